@@ -18,8 +18,9 @@ from topoglot.errors import InputError
 from topoglot.evaluate.bleu import Segments, statistics
 from topoglot.mt.features import Weights
 from topoglot.mt.tuning.pool import Pool
+from topoglot.ragged import offsets_of
 from topoglot.runtime import parallel_map
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.marks import JOINER
 
 _BATCH_CHARACTERS = 50_000

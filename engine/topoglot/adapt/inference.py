@@ -12,7 +12,8 @@ from topoglot.adapt.passages import find_passages
 from topoglot.adapt.routing import Evidence
 from topoglot.adapt.settings import Mode, Routing
 from topoglot.mt.decoder import Options
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
 _SHARPENING = 1.5

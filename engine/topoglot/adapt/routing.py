@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from topoglot.adapt.mixture import fit_weights, nearest_model, perplexity
 from topoglot.lm.model import LanguageModel
+from topoglot.ragged import offsets_of
 from topoglot.runtime import parallel_map
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
 _BATCH_TOKENS = 100_000

@@ -17,10 +17,10 @@ from topoglot.atlas import Atlas
 from topoglot.batching import batched
 from topoglot.errors import InputError
 from topoglot.jit import kernel
+from topoglot.ragged import offsets_of, take_runs
 from topoglot.som.samples import Sparse
 from topoglot.som.settings import VectorSettings
 from topoglot.som.vectorizer import Vectorizer
-from topoglot.text.corpus import offsets_of, take_runs
 from topoglot.text.documents import Document
 from topoglot.text.files import BLOCK_BYTES
 

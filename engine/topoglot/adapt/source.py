@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 
 LONG_LINE = 40  # Tokens. Shorter lines stay whole: a wrong cut costs more than a missed one.

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.mt.decoder import Options
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 
 _ADDRESS = re.compile(r"\w://|^www\.|\w@\w|^&#?\w+;$")
 _DIGIT = re.compile(r"[0-9]")

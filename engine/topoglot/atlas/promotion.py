@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.training import train
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 
 SAMPLE_WORDS = 1_000_000
 HELD_OUT_EVERY = 10

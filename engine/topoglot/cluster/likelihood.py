@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.text.corpus import Corpus, take_runs
+from topoglot.ragged import take_runs
+from topoglot.text.corpus import Corpus
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile, runtime
 from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of
 from topoglot.dictionary.readers import Article, Sense
-from topoglot.mt.ragged import offsets_of
+from topoglot.ragged import offsets_of
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import Vocabulary, spans_of_words
 

@@ -15,7 +15,8 @@ from topoglot.mt.decoder.options import Spelling
 from topoglot.mt.features import DICTIONARY, LOG_FLOOR, UNKNOWN_PENALTY, table_feature
 from topoglot.mt.phrases.table import Entry, PhraseTable
 from topoglot.mt.system import System
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 
 _GLOSSARY = "Glossary"

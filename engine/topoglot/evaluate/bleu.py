@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot.jit import kernel, subroutine
-from topoglot.text.vocabulary import are_offsets
+from topoglot.ragged import are_offsets
 
 ORDER = 4
 # The columns of a row of statistics: matches per order, n-grams per order, reference length.

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from topoglot.dictionary.index import Dictionary
 from topoglot.lm.model import LanguageModel
-from topoglot.mt.ragged import offsets_of, positions_of
 from topoglot.mwe.problems import Problem
 from topoglot.mwe.settings import MAX_WINDOW_WORDS, Window
+from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.ragged import are_offsets
 from topoglot.som.batch import train_batch
 from topoglot.som.codebook import Codebook, Matches
 from topoglot.som.dense import DenseCodebook
@@ -19,7 +20,6 @@ from topoglot.som.samples import Samples, Sparse, SparseSamples
 from topoglot.som.settings import SomSettings
 from topoglot.som.sparse import SparseCodebook
 from topoglot.som.start import first_units
-from topoglot.text.vocabulary import are_offsets
 
 FORMAT = arrayfile.Format("map", 1)
 _MAX_FOLLOWED = 20_000

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile, runtime
 from topoglot.jit import kernel
+from topoglot.ragged import offsets_of
 from topoglot.som.ranks import cut
 from topoglot.som.samples import Sparse, SparseSamples
 from topoglot.som.settings import VectorSettings
 from topoglot.som.terms import NgramCounts, Terms, Walk
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.text.corpus import Corpus
 
 FORMAT = arrayfile.Format("vectorizer", 1)
 _PIECE_TOKENS = 1 << 21

@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from topoglot import arrayfile
 from topoglot.jit import kernel
+from topoglot.ragged import are_offsets, joined_offsets, offsets_of, take_runs
 from topoglot.runtime import parallel_map
-from topoglot.text.vocabulary import MARKERS, Vocabulary, are_offsets, spans_of_words
+from topoglot.text.vocabulary import MARKERS, Vocabulary, spans_of_words
 
 FORMAT = arrayfile.Format("tokenised corpus", 1)
 
@@ -48,8 +49,8 @@ class Corpus:
         return cls(
             vocabulary,
             tokens,
-            _joined_offsets([part.sentence_offsets for part in parts]),
-            _joined_offsets([part.document_offsets for part in parts]),
+            joined_offsets([part.sentence_offsets for part in parts]),
+            joined_offsets([part.document_offsets for part in parts]),
         )
 
     @property
@@ -127,38 +128,11 @@ class Corpus:
         return corpus
 
 
-def offsets_of(lengths: ArrayLike) -> NDArray[np.int64]:
-    """The offsets of consecutive runs of these lengths."""
-    lengths = np.asarray(lengths)
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:], dtype=np.int64)
-    return offsets
-
-
-def take_runs(
-    values: NDArray[np.int32], offsets: NDArray[np.int64], indices: ArrayLike
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """The values and offsets of the given runs (positions or a mask) of ragged data."""
-    indices = np.asarray(indices)
-    indices = indices if indices.size else np.empty(0, np.int64)
-    starts = offsets[:-1][indices]
-    new_offsets = offsets_of(offsets[1:][indices] - starts)
-    out = np.empty(new_offsets[-1], np.int32)
-    _copy_runs(values, starts, new_offsets, out)
-    return out, new_offsets
-
-
 def recode(tokens: NDArray[np.int32], id_map: NDArray[np.int32]) -> NDArray[np.int32]:
     """`id_map[tokens]`, without NumPy's 64-bit copy of the indices."""
     out = np.empty_like(tokens)
     _recode(tokens, np.ascontiguousarray(id_map, np.int32), out)
     return out
-
-
-def _joined_offsets(parts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
-    bases = offsets_of([part[-1] for part in parts])
-    shifted = (part[1:] + base for part, base in zip(parts, bases, strict=False))
-    return np.concatenate([bases[:1], *shifted])
 
 
 @kernel
@@ -182,16 +156,3 @@ def _number_words(
 def _count(tokens: NDArray[np.int32], counts: NDArray[np.int64]) -> None:
     for i in range(len(tokens)):
         counts[np.uint32(tokens[i])] += 1
-
-
-@kernel
-def _copy_runs(
-    values: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    offsets: NDArray[np.int64],
-    out: NDArray[np.int32],
-) -> None:
-    for run in range(len(starts)):
-        source, target = values[starts[run] :], out[offsets[run] :]
-        for i in range(offsets[run + 1] - offsets[run]):
-            target[i] = source[i]

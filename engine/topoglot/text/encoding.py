@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
+from topoglot.ragged import offsets_of
 from topoglot.text import scanning
 from topoglot.text.characters import classes_for
-from topoglot.text.corpus import Corpus, offsets_of, recode
+from topoglot.text.corpus import Corpus, recode
 from topoglot.text.interning import PADDING, Spans, padded
 from topoglot.text.languages import language
 from topoglot.text.marks import JOINER

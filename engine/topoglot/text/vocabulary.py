@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
+from topoglot.ragged import are_offsets
 from topoglot.text.interning import PADDING, Interner, Spans, Strings, as_lines, look_up, table_of
 
 UNK, BOS, EOS = 0, 1, 2
@@ -111,17 +112,6 @@ class Vocabulary:
         if self._table is None:
             self._table = table_of(self.data, self.offsets)
         return Strings(self.data, self.offsets, self._table)
-
-
-def are_offsets(offsets: NDArray[Any], total: int) -> bool:
-    """Whether `offsets` cuts `range(total)` into consecutive runs."""
-    return bool(
-        (offsets.dtype, offsets.ndim) == (np.int64, 1)
-        and len(offsets)
-        and offsets[0] == 0
-        and offsets[-1] == total
-        and (offsets[:-1] <= offsets[1:]).all()
-    )
 
 
 def spans_of_words(words: Iterable[str]) -> Spans:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.adapt.terms.guesses import Guesses
-from topoglot.mt.ragged import positions_of
+from topoglot.ragged import positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.interning import as_lines
 from topoglot.text.vocabulary import Vocabulary

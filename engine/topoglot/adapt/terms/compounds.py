@@ -9,9 +9,9 @@ from topoglot.adapt.terms.guesses import Guesses
 from topoglot.mt.decoder import collect_options
 from topoglot.mt.decoder.options import PASSED_THROUGH
 from topoglot.mt.features import table_feature
-from topoglot.mt.ragged import positions_of
 from topoglot.mt.system import System
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of, positions_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
 _MIN_PART = 4  # Letters

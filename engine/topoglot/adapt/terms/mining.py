@@ -19,7 +19,8 @@ from topoglot.mt.decoder import Options
 from topoglot.mt.decoder.options import PASSED_THROUGH
 from topoglot.mt.features import LOG_FLOOR, UNKNOWN_PENALTY, table_feature
 from topoglot.mt.system import System
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
 # Per option: 1 if it is made of parts; 1 if it is a cognate; minus that one's changed letters.

@@ -14,7 +14,8 @@ from topoglot import runtime
 from topoglot.batching import batched
 from topoglot.errors import InputError
 from topoglot.lm.filetypes import FileType, type_of
-from topoglot.text.corpus import Corpus, offsets_of, recode
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus, recode
 from topoglot.text.documents.formats import format_of
 from topoglot.text.documents.reading import read_documents, sentence_blocks
 from topoglot.text.documents.settings import ReadSettings

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.jit import kernel
 from topoglot.mt.alignment.spelling import Spellings, spelling_prior
-from topoglot.mt.ragged import offsets_of, stable_order
+from topoglot.ragged import offsets_of, stable_order
 from topoglot.text.corpus import Corpus
 
 _BATCH_CELLS = 2_000_000

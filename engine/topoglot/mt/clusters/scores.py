@@ -11,8 +11,8 @@ from topoglot import arrayfile
 from topoglot.mt.decoder.options import Options
 from topoglot.mt.features import table_feature
 from topoglot.mt.phrases.table import FORMAT
-from topoglot.mt.ragged import positions_of
 from topoglot.mt.system import System, table_file
+from topoglot.ragged import positions_of
 
 MIXED_TABLE = "DomainTable0"  # The feature that `mixed_scores` gives.
 STARTING_WEIGHTS = (0.15, 0.15, 0.15)

@@ -11,7 +11,7 @@ from topoglot.mt.decoder.matching import copy_phrases, find_spans, measure_phras
 from topoglot.mt.decoder.options import PASSED_THROUGH, Options, with_fallbacks
 from topoglot.mt.features import LOG_FLOOR, REORDERING, UNKNOWN_PENALTY, table_feature
 from topoglot.mt.phrases.table import PhraseTable
-from topoglot.mt.ragged import offsets_of
+from topoglot.ragged import offsets_of
 from topoglot.runtime import parallel_map, split_range
 from topoglot.text.corpus import Corpus, recode
 from topoglot.text.interning import Spans

@@ -25,7 +25,7 @@ from topoglot.mt.features import (
     WORD_PENALTY,
     Weights,
 )
-from topoglot.mt.ragged import offsets_of
+from topoglot.ragged import offsets_of
 from topoglot.runtime import checkpoint, parallel_map, thread_count
 
 _OPTIONAL = {DISTORTION: 1, WORD_PENALTY: 1, PHRASE_PENALTY: 1, UNKNOWN_PENALTY: 1, REORDERING: 6}

@@ -11,7 +11,7 @@ from topoglot.lm.model import LanguageModel
 from topoglot.mt.decoder.lm_cache import Models
 from topoglot.mt.decoder.packing import pack
 from topoglot.mt.features import Weights
-from topoglot.mt.ragged import offsets_of
+from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from topoglot.mt.ragged import offsets_of, positions_of
-from topoglot.text.corpus import Corpus, take_runs
+from topoglot.ragged import offsets_of, positions_of, take_runs
+from topoglot.text.corpus import Corpus
 
 PASSED_THROUGH = -1
 

@@ -11,7 +11,7 @@ from topoglot import arrayfile
 from topoglot.mt.moses.formatting import NUMBER_BYTES, Phrases, format_rows
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.table import PhraseTable
-from topoglot.mt.ragged import offsets_of, positions_of
+from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.vocabulary import Vocabulary
 
 _CHUNK_PAIRS = 1 << 16

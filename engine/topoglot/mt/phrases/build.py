@@ -23,7 +23,7 @@ from topoglot.mt.phrases.scoring import Scorer, Statistics
 from topoglot.mt.phrases.settings import PhraseSettings
 from topoglot.mt.phrases.spill import Spill, Spilled
 from topoglot.mt.phrases.table import PhraseTable, save_arrays
-from topoglot.mt.ragged import offsets_of, stable_order
+from topoglot.ragged import offsets_of, stable_order
 from topoglot.text.corpus import Corpus
 
 _BYTES_PER_OCCURRENCE = 150  # At the peak of counting a shard.

@@ -14,7 +14,7 @@ from topoglot.mt.phrases.scoring import Scorer
 from topoglot.mt.phrases.settings import PhraseSettings
 from topoglot.mt.phrases.spill import Spill, Spilled
 from topoglot.mt.phrases.trie import Trie, build_trie
-from topoglot.mt.ragged import offsets_of, stable_order
+from topoglot.ragged import offsets_of, stable_order
 
 
 class Column(NamedTuple):

@@ -13,7 +13,7 @@ from topoglot.errors import InputError
 from topoglot.mt.phrases.lookup import ROOT, PhraseArrays
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.trie import build_trie
-from topoglot.mt.ragged import offsets_of, positions_of
+from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 

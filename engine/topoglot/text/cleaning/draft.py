@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.ragged import offsets_of
 from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.fingerprints import Fingerprints
 from topoglot.text.cleaning.language import can_identify, identify
 from topoglot.text.cleaning.noise import denoised
 from topoglot.text.cleaning.repair import repaired
 from topoglot.text.cleaning.settings import CleanSettings
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.documents import Document
 from topoglot.text.tokenizer import Tokenizer
 

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import kernel
-from topoglot.text.corpus import Corpus, offsets_of
+from topoglot.ragged import offsets_of
+from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK, Vocabulary
 
 LONGEST_TOKEN = 49  # Characters.

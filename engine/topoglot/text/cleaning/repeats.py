@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile, runtime
+from topoglot.ragged import offsets_of
 from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.draft import Draft
 from topoglot.text.cleaning.fingerprints import Fingerprints
 from topoglot.text.cleaning.settings import CleanSettings
-from topoglot.text.corpus import offsets_of
 
 FORMAT = arrayfile.Format("verdict on documents", 1)
 REASONS = ("", "empty", "duplicate", "near duplicate", "boilerplate")

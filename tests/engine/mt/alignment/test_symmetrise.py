@@ -5,7 +5,7 @@ import pytest
 
 from topoglot.mt.alignment.settings import Symmetrisation
 from topoglot.mt.alignment.symmetrise import symmetrise
-from topoglot.text.corpus import offsets_of
+from topoglot.ragged import offsets_of
 
 
 def with_sets(forward, reverse, method):
