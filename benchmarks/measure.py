@@ -17,6 +17,9 @@ T = TypeVar("T")
 
 TOPOGLOT = [sys.executable, "-m", "topoglot_api"]
 
+# An installed package has bytecode. Without it, every command would compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 # Linux starts a child's peak memory at its parent's size, so a small process launches the command.
 _LAUNCHER = """
 import os, sys, time
