@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, func, or_, select, update
 
 from topoglot_storage.artifacts import Manifest, Store
 from topoglot_storage.database import NOW, Database, batches
-from topoglot_storage.schema import artifacts, jobs, key_prefix, loans, versions
+from topoglot_storage.schema import artifacts, jobs, key_prefix, loans, schedule_files, versions
 
 GRACE_S = 30.0  # For fetching the result of a job that has just ended.
 HISTORY_S = 30 * 86400.0  # How long the record of a job is kept.
@@ -93,6 +93,11 @@ class Catalog:
             return freed
         with self.database.write() as connection:
             forgotten = jobs.c.finished_at < NOW - max(older_than_s, HISTORY_S)
+            # Without its record, such a job would seem to have taken its schedule's files.
+            unfinished = select(jobs.c.id).where(forgotten, jobs.c.state != "done")
+            connection.execute(
+                delete(schedule_files).where(schedule_files.c.job_id.in_(unfinished))
+            )
             connection.execute(delete(jobs).where(forgotten))
         return freed._replace(strays=self._sweep(older_than_s))
 

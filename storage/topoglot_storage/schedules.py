@@ -117,7 +117,11 @@ def _outcome(run: Any) -> str:
         return f"failed: {': '.join(filter(None, (run.error.get('path'), run.error['cause'])))}"
     if not run.result:
         return f"{run.state}: {run.note}" if run.state else run.note
-    version = f"{run.name}@{run.result['version']}"
-    if run.result["promoted"]:
-        return f"promoted {version}"
-    return f"did not promote {version}: {run.result['summary'].get('verdict')}"
+    version, summary = f"{run.name}@{run.result['version']}", run.result["summary"]
+    outcome = f"promoted {version}"
+    if not run.result["promoted"]:
+        outcome = f"did not promote {version}: {summary.get('verdict')}"
+    if left_out := summary.get("left_out"):
+        more = f" and {len(left_out) - 1} more" if len(left_out) > 1 else ""
+        outcome += f"; left out {next(iter(left_out))}{more}"
+    return outcome

@@ -145,7 +145,8 @@ class Scheduler(Schedules):
         if current is None:
             return BuildSpec(crawl=files, ranks=1)
         base = named_model(self.backend, str(current), current)
-        return UpdateSpec(base=base, crawl=files, max_age_days=schedule.max_age_days, ranks=1)
+        days = schedule.max_age_days
+        return UpdateSpec(base=base, crawl=files, max_age_days=days, sift=True, ranks=1)
 
     def _skip(self, schedule: Schedule, note: str, files: list[str] | None = None) -> None:
         next_at = self._next(schedule)

@@ -5,7 +5,9 @@ from datetime import datetime
 from functools import partial
 
 import pytest
+from sqlalchemy import update
 
+from topoglot_storage import schema
 from topoglot_storage.jobs import end_job
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
@@ -77,6 +79,19 @@ def test_runs_do_not_overlap_and_take_only_what_no_finished_run_took(scheduler, 
     (tmp_path / "a.txt").write_text("changed")
     scheduler.trigger("web")
     assert fire(scheduler)[2:] == [["a.txt"]]
+
+
+def test_the_files_of_a_failed_run_are_tried_again_after_its_job_is_forgotten(scheduler, tmp_path):
+    (tmp_path / "a.txt").write_text("text")
+    scheduler.trigger("web")
+    fire(scheduler)
+    end_last_job(scheduler, "failed")
+    with scheduler.database.write() as connection:
+        connection.execute(update(schema.jobs).values(finished_at=0.0))
+    scheduler.backend.catalog.clean(older_than_s=0)
+    assert not scheduler.backend.jobs.recent()
+    scheduler.trigger("web")
+    assert fire(scheduler) == [["a.txt"]]
 
 
 def test_an_empty_prefix_and_a_paused_schedule_start_nothing(scheduler, tmp_path):

@@ -59,3 +59,11 @@ def test_two_crawls_give_two_versions_and_junk_is_not_promoted(cluster, s3, topo
     wait_until(lambda: scheduler.runs("web")[0].slot > rolled_back_at + 1)
     assert scheduler.runs("web")[0].outcome == "nothing new"
     assert len(cluster.jobs.recent()) == 3
+
+    # Junk does not take the good files of its batch with it.
+    scheduler.pause("web")
+    drop("good.jsonl", DOCUMENTS[:30:3])
+    drop("junk-2.jsonl", word_salad()[1:])
+    scheduler.resume("web")
+    assert outcome(4) == f"promoted web@4; left out {prefix}/junk-2.jsonl"
+    assert names.get("web").summary["changes"]["added"] == 10

@@ -1,7 +1,9 @@
 """From an atlas and a new crawl to the atlas's next version."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from topoglot.atlas.options import MapOptions
@@ -14,7 +16,7 @@ from topoglot_tasks.build.plan import plan_models, settings_details
 from topoglot_tasks.build.reading import Intake, Part
 from topoglot_tasks.build.reading_plan import Reading, plan_reading
 from topoglot_tasks.build.spec import AtlasOptions
-from topoglot_tasks.inputs import Ref
+from topoglot_tasks.inputs import File, Ref
 from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.task import Summary
 from topoglot_tasks.update import tasks
@@ -39,21 +41,30 @@ def plan_update(plan: Plan, spec: UpdateSpec) -> Result:
         cleaning=options.cleaning,
         barred_hosts=spec.removal.hosts,
     )
-    read = plan_reading(plan, files, intake, old)
+
+    def trial(files: list[File]) -> tuple[Reading, Ref | None]:
+        """What the files add, and the task that judges it if that is anything."""
+        read = plan_reading(plan, files, intake, old)
+        if not read.parts:
+            return read, None
+        whole, order = _parts(opened, base["whole"]), options.lm.order
+        return read, plan.add(tasks.compare_perplexity, old=whole, added=read.parts, order=order)
+
+    def objection(files: list[File]) -> str | None:
+        comparison = trial(files)[1]
+        decision = plan.summary(comparison) if comparison else _NO_NEW_TEXT
+        return None if decision["promote"] else decision["verdict"]
+
+    files, left_out = _sift(plan, files, objection) if spec.sift else (files, {})
+    read, comparison = trial(files)
     parts = old + read.parts
     if not parts:
         raise InputError(
             "no document would be left", "remove fewer, or add a crawl", spec.base.name
         )
     if not read.parts and not base["removed"] and options.options() == base["options"]:
-        return _unchanged(plan, spec, base, read, options)
+        return _unchanged(plan, spec, base, read, options, left_out)
 
-    comparison = read.parts and plan.add(
-        tasks.compare_perplexity,
-        old=_parts(opened, base["whole"]),
-        added=read.parts,
-        order=options.lm.order,
-    )
     n_documents, n_words = sum(p.documents for p in parts), sum(p.words for p in parts)
     vector_settings = options.terms.for_documents(n_documents)
     map_settings = _warm_settings(options.map, base["grid"], n_documents)
@@ -112,17 +123,38 @@ def plan_update(plan: Plan, spec: UpdateSpec) -> Result:
         next_cluster_id=base["next_cluster_id"],
     )
     outcome = {"changed": True, "clusters": found["clusters"], "changes": changes}
-    return Result(atlas, totals | read.figures() | decision | outcome)
+    return Result(atlas, totals | read.figures() | decision | outcome | {"left_out": left_out})
+
+
+def _sift(
+    plan: Plan, files: list[File], objection: Callable[[list[File]], str | None]
+) -> tuple[list[File], dict[str, str]]:
+    """The files to go on with, and by name why each of the others was left out.
+
+    If none passes they all stay, so that there is a version for the user to promote after all.
+    """
+    if len(files) < 2 or not objection(files):
+        return files, {}
+    objections = plan.together(partial(objection, [file]) for file in files)
+    left_out = {file.name: why for file, why in zip(files, objections, strict=True) if why}
+    good = [file for file, why in zip(files, objections, strict=True) if not why]
+    return (good, left_out) if good else (files, {})
 
 
 def _unchanged(
-    plan: Plan, spec: UpdateSpec, base: Summary, read: Reading, options: AtlasOptions
+    plan: Plan,
+    spec: UpdateSpec,
+    base: Summary,
+    read: Reading,
+    options: AtlasOptions,
+    left_out: dict[str, str],
 ) -> Result:
     verdict = read.why_empty() if read.dropped else "nothing is new"
     if found := read.foreign_language(options.tokenizer.language):
         verdict = f"the new documents are in the language {found}, not {options.tokenizer.language}"
     totals = {name: sum(part[name] for part in base["left"]) for name in ("documents", "words")}
     outcome = {"changed": False, "clusters": base["clusters"], "promote": False, "verdict": verdict}
+    outcome["left_out"] = left_out
     return Result(plan.add(tasks.keep_base, base=spec.base), totals | read.figures() | outcome)
 
 

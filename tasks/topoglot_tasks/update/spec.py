@@ -27,6 +27,8 @@ class UpdateSpec(Spec):
     remove_hosts: list[str] = Field(default_factory=list)
     # Changes to the atlas's `AtlasOptions`, such as {"lm": {"order": 3}}.
     options: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    # If the crawl as a whole would not be promoted, leave out the files that fail by themselves.
+    sift: bool = False
     ranks: int = Field(1, ge=1, le=4096)
 
     @field_validator("remove_hosts")
