@@ -25,7 +25,7 @@ from topoglot_tasks.update.spec import UpdateSpec
 # Enough for a new topic to push its neighbours aside, but not to rearrange the map.
 _WARM_EPOCHS = 6
 _WARM_RADIUS = 1 / 12  # Of the longer side.
-_NO_NEW_TEXT = {"promote": True, "verdict": "no text was added", "held_out": None}
+_NO_NEW_TEXT: Summary = {"promote": True, "verdict": "no text was added", "held_out": None}
 
 
 def plan_update(plan: Plan, spec: UpdateSpec) -> Result:
