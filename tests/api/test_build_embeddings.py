@@ -52,3 +52,13 @@ def test_embeddings_decide_the_clusters_and_text_can_still_be_placed(build, tmp_
 def test_unusable_embeddings_get_one_message(build, tmp_path, name, ids, vectors, message):
     outcome = build(save(tmp_path / name, ids, vectors))
     assert outcome.code == 2 and message in outcome.err
+
+
+def test_rows_without_ids_count_the_documents_that_cleaning_drops(topoglot, tmp_path):
+    crawl = write_crawl(tmp_path / "crawl.jsonl", [TEXTS[0], *TEXTS])
+    path = save(tmp_path / "e.npy", None, np.vstack([VECTORS[:1], VECTORS]))
+    options = "--out", tmp_path / "atlas", "--clusters", 2, "--basis", "vectors", "--json"
+    assert (
+        topoglot("build", crawl, "--embeddings", path, *options).json["dropped"]["duplicate"] == 1
+    )
+    assert assignments(tmp_path / "atlas")[1] == (GROUPS + 1).tolist()

@@ -7,7 +7,8 @@ import typer
 
 from topoglot.errors import InputError
 from topoglot.evaluate.comparison import METRICS, Estimate, compare
-from topoglot.text.files import language_of, read_lines
+from topoglot.mt.parallel.segments import read_parallel
+from topoglot.text.files import language_of
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.tables import table
 
@@ -60,21 +61,13 @@ def evaluate(
 
 
 def _read(paths: list[Path]) -> list[list[str]]:
-    """Blank lines at the end of a file count only as far as another file has text there."""
-    texts = [list(read_lines(path)) for path in paths]
-    size = max((i for lines in texts for i, line in enumerate(lines, 1) if line.strip()), default=0)
+    texts = read_parallel(paths)
     for path, lines in zip(paths, texts, strict=True):
-        if not size or not lines:
-            raise InputError("this file is empty", "give one segment a line", path)
-        if len(lines) < size:
-            longest = max(range(len(paths)), key=lambda i: len(texts[i]))
-            cause = f"has {len(lines):,} lines, but {paths[longest]} has {len(texts[longest]):,}"
-            raise InputError(cause, "give one line for each line of the reference", path)
         for number, line in enumerate(lines, 1):
             if len(line.split()) > _MAX_WORDS:
                 cause = f"this line has more than {_MAX_WORDS:,} words"
                 raise InputError(cause, "give one sentence or paragraph a line", path, number)
-    return [lines[:size] for lines in texts]
+    return texts
 
 
 def _cell(estimate: Estimate) -> str:

@@ -1,19 +1,20 @@
 """Reading users' own document vectors."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.som.samples import MAX_MAGNITUDE, save_dense
 from topoglot.som.settings import Metric
-from topoglot.text.files import read_lines
+from topoglot.text.documents.jsonl import records
+from topoglot.text.documents.settings import ReadSettings
+from topoglot.text.documents.source import Source
 
 _BLOCK_VALUES = 1 << 22
 _FIX = (
@@ -25,29 +26,36 @@ Block = tuple[list[str] | None, NDArray[Any], int | None]  # Ids, vectors, line.
 
 
 def store_embeddings(
-    folder: Path, paths: Sequence[Path], ids: Sequence[str], metric: Metric, scratch: Path
+    folder: Path,
+    paths: Sequence[Path],
+    ids: Sequence[str],
+    all_ids: Iterable[str],
+    metric: Metric,
+    scratch: Path,
 ) -> int:
-    """Store the vector of each document in `ids` for `load_either`, and return their length."""
+    """Store the vector of each document in `ids` for `load_either`, and return their length.
+
+    Vectors without ids follow `ids`, or else `all_ids`: the documents before any was dropped.
+    """
     row_of_id: dict[str, int] = {}
-    n_rows, width, unnamed = 0, 0, 0
+    n_rows = width = 0
     with (scratch / "vectors").open("wb") as spool:
         for path in paths:
             for names, vectors, line in _read(path):
                 runtime.checkpoint()
                 width = width or vectors.shape[1]
                 spool.write(_checked(vectors, width, metric, path, line).data)
-                for row, name in enumerate(names or [], n_rows):
-                    if row_of_id.setdefault(name, row) != row:
-                        cause = f"document {name} has two embeddings"
-                        raise InputError(cause, "give each document its own id", path, line)
+                _add_rows(row_of_id, names or [], path, line)
                 n_rows += len(vectors)
-                unnamed += len(vectors) * (names is None)
-    if unnamed or not n_rows:
-        if not unnamed == n_rows == len(ids):
-            cause = f"there are {unnamed:,} embeddings without ids, but {len(ids):,} documents"
-            raise InputError(f"{cause} are left after reading and cleaning", _FIX, paths[0])
+    if not row_of_id and n_rows == len(ids):
         rows = np.arange(n_rows)
     else:
+        if unnamed := n_rows - len(row_of_id):
+            _add_rows(row_of_id, all_ids if unnamed == n_rows else [], paths[0], None)
+        if len(row_of_id) != n_rows:
+            cause = f"there are {unnamed:,} embeddings without ids"
+            others = f"but {len(row_of_id):,} documents" if unnamed == n_rows else "and some with"
+            raise InputError(f"{cause}, {others}", _FIX, paths[0])
         rows = np.array([row_of_id.get(id_, -1) for id_ in ids])
         if rows.min() < 0:
             raise InputError(f"document {ids[int(rows.argmin())]} has no embedding", _FIX, paths[0])
@@ -60,6 +68,14 @@ def store_embeddings(
 
     save_dense(folder, (len(rows), width), blocks())
     return width
+
+
+def _add_rows(row_of_id: dict[str, int], ids: Iterable[str], path: Path, line: int | None) -> None:
+    for id_ in ids:
+        if id_ in row_of_id:
+            cause = f"document {id_} has two embeddings"
+            raise InputError(cause, "give each document its own id", path, line)
+        row_of_id[id_] = len(row_of_id)
 
 
 def _checked(
@@ -79,9 +95,8 @@ def _checked(
 
 def _read(path: Path) -> Iterator[Block]:
     if path.suffix.lower() not in (".npy", ".npz"):
-        for number, line in enumerate(read_lines(path), 1):
-            if line.strip():
-                yield _parse(line, path, number)
+        for number, record in records(Source(path, "", ReadSettings())):
+            yield _parse(record, path, number)
         return
     try:
         names, vectors = None, np.load(path, mmap_mode="r", allow_pickle=False)
@@ -98,10 +113,9 @@ def _read(path: Path) -> Iterator[Block]:
         yield names and names[start : start + step], vectors[start : start + step], None
 
 
-def _parse(line: str, path: Path, number: int) -> Block:
+def _parse(record: dict[str, Any], path: Path, number: int) -> Block:
     try:
-        record = orjson.loads(line)
-        name, vectors = str(record["id"]), np.array([record["embedding"]])
+        name, vectors = str(record["id"]).strip(), np.array([record["embedding"]])
     except (ValueError, KeyError, TypeError) as error:
         cause = 'this is not a JSON object with an "id" and an "embedding"'
         raise InputError(cause, _FIX, path, number) from error

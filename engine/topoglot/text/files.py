@@ -5,6 +5,7 @@ import glob
 import gzip
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,12 @@ MAX_LINE_BYTES = 256 << 20
 MAX_EXPANSION = 200  # Text compresses about fourfold.
 _FREE_EXPANSION_BYTES = 128 << 20
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
+_NOT_TEXT = (
+    (rb"PK\x03\x04", "a ZIP archive or an Office file", "unpack it, or save it as text or CSV"),
+    (rb"\xd0\xcf\x11\xe0", "an Office file", "save it as text or CSV"),
+    (rb"%PDF-\d", "a PDF file", "extract its text"),
+    (rb"(?s).{257}ustar(\x0000|  \0)", "a tar archive", "unpack it, and give its files"),
+)
 
 
 def expand(patterns: Iterable[str | PathLike[str]]) -> list[Path]:
@@ -98,7 +105,7 @@ def is_decompression_error(error: BaseException) -> bool:
 
 
 def read_blocks(path: Path, block_bytes: int = BLOCK_BYTES) -> Iterator[bytes]:
-    """Runs of whole lines, checked to be UTF-8, without a byte-order mark. Only LF ends a line."""
+    """Runs of whole lines, checked to be UTF-8, without a byte-order mark. Lines end in LF."""
     for line, block in numbered_blocks(path, block_bytes):
         check_utf8(block, path, line)
         yield block
@@ -122,7 +129,8 @@ def numbered_blocks(
                 block, pieces = b"".join(pieces), []
                 total += len(block)
                 check_expansion(file, total)
-                yield line, block.removeprefix(codecs.BOM_UTF8) if line == 1 else block
+                block = as_text(block) if line == 1 else block
+                yield line, block
                 line += block.count(b"\n")
     except InputError as error:
         fault = error
@@ -133,6 +141,18 @@ def numbered_blocks(
         line += block.count(b"\n")
         place = line if line > 1 or fault.path is None else None
         raise InputError(fault.cause, fault.fix, path, place) from fault.__cause__
+
+
+def as_text(start: bytes) -> bytes:
+    """A file, or its first whole lines, without a byte-order mark and with lines that end in LF.
+
+    CR ends lines only in a file that has no LF, as spreadsheets on a Mac save them.
+    """
+    for magic, what, fix in _NOT_TEXT:
+        if re.match(magic, start):
+            raise InputError(f"this is {what}, not text", fix)
+    start = start.removeprefix(codecs.BOM_UTF8)
+    return start if b"\n" in start else start.replace(b"\r", b"\n")
 
 
 def _fill(file: Any, pieces: list[bytes], size: int, max_line_bytes: int) -> bool:

@@ -68,7 +68,10 @@ def _parse(
             return
         except csv.Error as error:
             fix = 'close each quoted cell and write " within it as "", or use TSV'
-            fault = InputError(f"this row is not valid CSV ({error})", fix, path, line)
+            cause = f"this row is not valid CSV ({error})"
+            if "new-line character" in cause:
+                cause, fix = "a CR stands outside quotes here", "save it with LF or CRLF line ends"
+            fault = InputError(cause, fix, path, line)
             if reject is None:
                 raise fault from error
             reject(fault)

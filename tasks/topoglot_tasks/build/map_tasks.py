@@ -1,9 +1,12 @@
 """Training the map. Each block of epochs leaves a checkpoint for the next."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from topoglot.atlas import layout
 from topoglot.som.settings import Metric, SomSettings
+from topoglot.text.documents.reading import read_raw
+from topoglot.text.documents.settings import ReadSettings
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.build.vector_tasks import load_entries
 from topoglot_tasks.inputs import File, Ref
@@ -21,13 +24,22 @@ def load_map(ctx: TaskContext, map_: Ref) -> "Map":
 
 @task(version=1)
 def read_embeddings(
-    ctx: TaskContext, *, files: list[File], parts: list[Part], metric: Metric
+    ctx: TaskContext,
+    *,
+    files: list[File],
+    parts: list[Part],
+    crawl: list[File],
+    reading: ReadSettings,
+    metric: Metric,
 ) -> Summary:
     from topoglot.som.embeddings import store_embeddings
 
     ids = [entry.id for entry in load_entries(ctx, parts)]
+    all_ids = (
+        d.id for file in crawl for d in read_raw(ctx.path(file), file.name, reading, Counter())
+    )
     paths = [ctx.path(file) for file in files]
-    return {"dimensions": store_embeddings(ctx.out, paths, ids, metric, ctx.scratch)}
+    return {"dimensions": store_embeddings(ctx.out, paths, ids, all_ids, metric, ctx.scratch)}
 
 
 @task(version=1)

@@ -36,7 +36,12 @@ def plan_build(plan: Plan, spec: BuildSpec) -> Result:
     samples = vectors
     if spec.embeddings:
         samples = plan.add(
-            map_tasks.read_embeddings, files=spec.embeddings, parts=parts, metric=spec.map.metric
+            map_tasks.read_embeddings,
+            files=spec.embeddings,
+            parts=parts,
+            crawl=spec.crawl,
+            reading=spec.reading,
+            metric=spec.map.metric,
         )
     map_ = plan_map(plan, samples, n_words * vector_settings.ngrams, map_settings, spec.ranks)
     clusters = plan.add(

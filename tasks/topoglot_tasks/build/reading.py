@@ -60,7 +60,7 @@ def detect_language(ctx: TaskContext, *, files: list[File], reading: ReadSetting
     return {"language": code if count > 0.4 * total or unknown < 0.2 * total else None}
 
 
-@task(version=1)
+@task(version=2)
 def split_file(ctx: TaskContext, *, file: File, reading: ReadSettings) -> Summary:
     """Cut a large file into pieces for other tasks. A compressed file can only be read in order."""
     from topoglot.text.documents.pieces import in_pieces, write_piece
@@ -74,7 +74,7 @@ def split_file(ctx: TaskContext, *, file: File, reading: ReadSettings) -> Summar
     return {"pieces": count, "dropped": dict(dropped)}
 
 
-@task(version=1)
+@task(version=2)
 def read_files(ctx: TaskContext, *, files: list[File], intake: Intake) -> Summary:
     dropped: Counter[str] = Counter()
     documents = (

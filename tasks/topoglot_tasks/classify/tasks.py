@@ -22,7 +22,7 @@ PREDICTIONS = "predictions.jsonl"
 _RECORDS = "records.json"
 
 
-@task(version=1)
+@task(version=2)
 def read_labelled(
     ctx: TaskContext, *, files: list[File], only: tuple[str, ...], tokenizer: Tokenizer
 ) -> Summary:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from topoglot.adapt.settings import resolve_mode
 from topoglot.errors import InputError
 from topoglot.evaluate.grid import Grid
+from topoglot.mt.parallel.segments import read_parallel
 from topoglot.text.cleaning.settings import DETECT
-from topoglot.text.files import read_lines
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_storage.artifacts import link
 from topoglot_tasks.experiment.spec import ExperimentSpec, Scoring, Setting
@@ -97,7 +98,7 @@ def combine_systems(
     return {}
 
 
-@task(version=1)
+@task(version=2)
 def score_translations(
     ctx: TaskContext,
     *,
@@ -109,16 +110,19 @@ def score_translations(
     """Compare the means over test sets. `translations` is by setting, run and test set."""
     from topoglot.evaluate.comparison import compare
 
-    def lines(files: list[File] | list[Ref]) -> list[str]:
-        return [line for file in files for line in read_lines(ctx.path(file))]
-
+    by_set = [
+        read_parallel([ctx.path(reference), *map(ctx.path, outputs)])
+        for reference, *outputs in zip(references, *chain(*translations), strict=True)
+    ]
+    texts = ([*chain(*sets)] for sets in zip(*by_set, strict=True))
+    reference = next(texts)
     comparison = compare(
-        [[lines(run) for run in runs] for runs in translations],
-        [lines(references)],
+        [[next(texts) for _ in runs] for runs in translations],
+        [reference],
         metrics=scoring.metrics,
         language=language[:2],
         lowercase=scoring.lowercase,
-        test_sets=[len(lines([file])) for file in references],
+        test_sets=[len(files[0]) for files in by_set],
     )
     (ctx.out / _SCORES_FILE).write_text(json.dumps([comparison.records(), comparison.signatures]))
     return {}

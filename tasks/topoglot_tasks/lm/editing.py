@@ -32,7 +32,7 @@ def prune_model(ctx: TaskContext, *, spec: LmPruneSpec) -> Summary:
     return {"counts_before": source.counts, **_write(ctx, spec, pruned, tokenizer)}
 
 
-@task(version=1)
+@task(version=2)
 def mix_models(ctx: TaskContext, *, spec: LmMixSpec) -> Summary:
     from topoglot.lm.formats import tokenizer_for
     from topoglot.lm.model import normalised_weights

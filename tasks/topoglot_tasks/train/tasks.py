@@ -28,13 +28,13 @@ def lm_corpus_file(index: int) -> str:
     return f"lm-{index}.corpus"
 
 
-@task(version=1)
+@task(version=2)
 def check_text(ctx: TaskContext, *, files: ParallelFiles) -> Summary:
     """Finds a fault in files that are needed late, before the work that leads up to them."""
     return {"pairs": sum(map(len, _read(ctx, files)))}
 
 
-@task(version=1)
+@task(version=2)
 def prepare_text(
     ctx: TaskContext,
     *,
@@ -172,7 +172,7 @@ def assemble_system(
     return {"tables": len(tables), "phrase_pairs": sum(map(len, system.tables))}
 
 
-@task(version=1)
+@task(version=2)
 def align_files(
     ctx: TaskContext, *, files: ParallelFiles, symmetrisation: Symmetrisation, tokens: bool
 ) -> Summary:

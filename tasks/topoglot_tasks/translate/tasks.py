@@ -17,7 +17,7 @@ def batch_file(index: int) -> str:
     return f"batch-{index}.jsonl"
 
 
-@task(version=1)
+@task(version=2)
 def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
     sizes: list[int] = []
     lines = documents = 0

@@ -6,9 +6,9 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from topoglot.adapt.settings import Mode
+from topoglot.mt.parallel.segments import read_parallel
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.settings import TuningSettings
-from topoglot.text.files import read_lines
 from topoglot_tasks.inputs import File, Ref, Source
 from topoglot_tasks.task import Summary, TaskContext, task
 
@@ -34,7 +34,7 @@ def add_dictionary(ctx: TaskContext, *, system: Source, dictionary: list[File]) 
     return {"articles": compiled.n_articles}
 
 
-@task(version=1, queue="decode")
+@task(version=2, queue="decode")
 def tune_at_once(
     ctx: TaskContext,
     *,
@@ -53,7 +53,7 @@ def tune_at_once(
     return _write(ctx, system, tuning, tuning.run())
 
 
-@task(version=1)
+@task(version=2)
 def prepare_development(
     ctx: TaskContext,
     *,
@@ -138,10 +138,10 @@ def _load(ctx: TaskContext, system: Source, atlas: Source | None) -> Models:
 def _read(ctx: TaskContext, models: Models, src: list[File], tgt: list[File], mode: Mode) -> DevSet:
     from topoglot.adapt.development import DevDocument, DevSet
 
-    documents = [
-        DevDocument(source.name, [*read_lines(ctx.path(source))], [*read_lines(ctx.path(target))])
-        for source, target in zip(src, tgt, strict=True)
-    ]
+    documents = []
+    for source, target in zip(src, tgt, strict=True):
+        sources, references = read_parallel([ctx.path(source), ctx.path(target)])
+        documents.append(DevDocument(source.name, sources, references))
     return DevSet.prepare(models, documents, models.mode(mode))
 
 

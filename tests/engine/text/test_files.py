@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -78,3 +79,36 @@ def test_bad_records_name_their_line(tmp_path, content, cause, line):
     with pytest.raises(InputError, match=cause) as caught:
         list(read_documents(path))
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [("zip", "a ZIP archive"), ("gztar", "a tar archive")]
+)
+def test_archives_are_not_taken_for_text(tmp_path, kind, message):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/a.txt").write_text("Some text.\n")
+    path = Path(shutil.make_archive(tmp_path / "packed", kind, tmp_path / "texts"))
+    for read in (read_lines, read_documents):
+        with pytest.raises(InputError, match=f"packed.*: this is {message}"):
+            list(read(path))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '\ufeff{"text": "a", "label": " caf\u00e9"}\n'
+        '\ufeff{"text": "b", "labels": ["cafe\u0301", ""]}',
+        ' [\n {"text": "a",\n  "label": "café"},\n {"text": "b", "label": "café "}\n]\n',
+    ],
+    ids=["joined files", "array"],
+)
+def test_json_and_its_labels_as_people_save_them(tmp_path, text):
+    (tmp_path / "a.json").write_text(text)
+    found = [(d.id, d.text, d.labels) for d in read_documents(tmp_path / "a.json", "f")]
+    assert found == [("f:1", "a", ("café",)), ("f:2", "b", ("café",))]
+
+
+def test_a_fault_in_a_json_array_has_its_line(tmp_path):
+    (tmp_path / "a.json").write_text('[\n{"text": "a"},\n{"text" "b"}\n]')
+    with pytest.raises(InputError, match=r"a\.json:3: broken JSON"):
+        list(read_documents(tmp_path / "a.json"))

@@ -101,6 +101,8 @@ def read_alignment(path: Path, lengths: NDArray[np.int64], kept: NDArray[np.bool
             raise InputError(f"{error.args[0][:40]!r} is not a link", fix, path, number) from None
         packed.extend(links)
         counts.append(len(links))
+    if not any(counts[len(kept) :]):  # Blank lines at the end
+        del counts[len(kept) :]
     if len(counts) != len(kept):
         cause = f"has {len(counts)} lines, but its corpus has {len(kept)} sentence pairs"
         raise InputError(cause, "give one line of links per pair", path)

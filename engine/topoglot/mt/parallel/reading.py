@@ -8,8 +8,9 @@ from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.mt.parallel.jrc import read_jrc
-from topoglot.mt.parallel.sgml import SGML_SUFFIXES, read_sgml_pairs
-from topoglot.mt.parallel.tables import read_csv, read_tsv
+from topoglot.mt.parallel.segments import check_lengths, read_parallel
+from topoglot.mt.parallel.sgml import is_sgml
+from topoglot.mt.parallel.tables import read_csv, read_jsonl, read_tsv
 from topoglot.mt.parallel.tmx import read_tmx
 from topoglot.text.files import plain_name
 from topoglot.text.tokenizer import Tokenizer
@@ -20,43 +21,42 @@ _READERS = {
     ".tab": read_tsv,
     ".txt": read_tsv,
     ".csv": read_csv,
+    ".jsonl": read_jsonl,
+    ".json": read_jsonl,
     ".tmx": read_tmx,
 }
 
 
 def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Tokenizer]) -> Bitext:
     """Two files that translate each other line by line or, in WMT SGML, segment by segment."""
-    suffixes = [plain_name(path).suffix for path in (source, target)]
-    for path, suffix in zip((source, target), suffixes, strict=True):
-        if suffix in (".tmx", ".tsv", ".csv"):
-            raise InputError("this format holds both languages", "give it with --corpus", path)
-    if any(suffix in SGML_SUFFIXES for suffix in suffixes):
-        return _encode(read_sgml_pairs(source, target), tokenizers, source)
     paths = (source, target)
+    for path in paths:
+        if plain_name(path).suffix in (".tmx", ".tsv", ".csv", ".jsonl"):
+            fix = "give a file of both languages with --corpus"
+            raise InputError("this format does not hold one sentence a line", fix, path)
+    if any(map(is_sgml, paths)):
+        return _encode(zip(*read_parallel(paths), strict=True), tokenizers, source)
     sides = runtime.parallel_map(lambda i: tokenizers[i].encode_files([paths[i]]), range(2))
-    for path, side in zip(paths, sides, strict=True):
-        if not len(side.tokens):
-            raise InputError("this file holds no text", "check the path", path)
-    if sides[0].n_sentences != sides[1].n_sentences:
-        raise InputError(
-            f"has {sides[0].n_sentences} lines, but {target} has {sides[1].n_sentences}",
-            "make each line of one file the translation of the same line of the other; "
-            "blank lines count",
-            source,
-        )
+    lengths = [side.n_sentences for side in sides]
+    used = [int(side.sentence_offsets.searchsorted(len(side.tokens))) for side in sides]
+    if not all(used):
+        raise InputError("this file holds no text", "check the path", paths[used.index(0)])
+    check_lengths(paths, lengths, used)
+    if lengths[0] != lengths[1]:
+        sides = [side.take_sentences(range(min(lengths))) for side in sides]
     return Bitext(*sides)
 
 
 def read_corpus(
     path: Path, tokenizers: tuple[Tokenizer, Tokenizer], documents: Sequence[Path] = ()
 ) -> Bitext:
-    """One file with both languages: TSV, CSV, TMX, or JRC-Acquis links into TEI `documents`."""
+    """One file with both languages: a table, TMX, or JRC-Acquis links into TEI `documents`."""
     languages = (tokenizers[0].language, tokenizers[1].language)
     suffix = plain_name(path).suffix
     if suffix == ".xml":
         return _encode(read_jrc(path, documents, languages), tokenizers, path)
     if suffix not in _READERS:
-        fix = "name it .tsv, .csv, .tmx or .xml; give a file per language with --src and --tgt"
+        fix = "name it .tsv, .csv, .jsonl, .tmx or .xml, or give each language with --src and --tgt"
         raise InputError("this name does not tell the format of a parallel corpus", fix, path)
     return _encode(_READERS[suffix](path, languages), tokenizers, path)
 

@@ -1,23 +1,29 @@
 """The SGML of the WMT test sets, which is not XML: `&` and `<` may stand bare."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
 from xml.sax.saxutils import unescape
 
 from topoglot.errors import InputError
-from topoglot.text.files import read_lines
+from topoglot.text.files import numbered_blocks, plain_name, read_lines
 
-SGML_SUFFIXES = (".sgm", ".sgml")
-
+_ROOT = re.compile(rb"\s*<(src|ref|tst)set\s", re.IGNORECASE)
 _TAG = re.compile(r"<(doc|seg|/seg)((?:\s[^<>]*)?)>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
+Key = tuple[str, str]  # The ids of a document and of a segment in it
 
-def read_segments(path: Path) -> dict[tuple[str, str], str]:
+
+def is_sgml(path: Path) -> bool:
+    _, start = next(numbered_blocks(path, 100), (1, b""))
+    return plain_name(path).suffix in (".sgm", ".sgml") or bool(_ROOT.match(start))
+
+
+def read_segments(path: Path) -> dict[Key, str]:
     """The text of each segment, by document and segment id. Of several references, the first."""
     text = "\n".join(read_lines(path))
-    segments: dict[tuple[str, str], str] = {}
+    segments: dict[Key, str] = {}
     document, systems, system, opened, key = "", [], "", None, ("", "")
 
     def fault(cause: str, tag: re.Match[str]) -> InputError:
@@ -47,15 +53,16 @@ def read_segments(path: Path) -> dict[tuple[str, str], str]:
     return segments
 
 
-def read_sgml_pairs(source: Path, target: Path) -> Iterator[tuple[str, str]]:
-    """The segments of `source`, in order, each with the one of the same ids in `target`."""
-    sources, targets = read_segments(source), read_segments(target)
-    if unmatched := sources.keys() ^ targets.keys():
+def in_order_of(
+    first: Mapping[Key, str], other: Mapping[Key, str], paths: tuple[Path, Path]
+) -> list[str]:
+    """The segments of `other` that have the ids of those of `first`, which must be all."""
+    if unmatched := first.keys() ^ other.keys():
         document, segment = min(unmatched)
         raise InputError(
-            f"has {len(sources)} segments and {target} has {len(targets)}; "
+            f"has {len(first)} segments and {paths[1]} has {len(other)}; "
             f"only one has segment {segment} of document {document!r}",
-            "give the source and reference files of one test set",
-            source,
+            "give files of one test set",
+            paths[0],
         )
-    return ((text, targets[key]) for key, text in sources.items())
+    return [other[key] for key in first]

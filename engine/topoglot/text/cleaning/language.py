@@ -20,6 +20,7 @@ _NO_LANGUAGE = 1200  # Numbers and tables lie so far from every profile.
 _MATCHES = 1.03
 _PLAINLY_OTHER = 1.35
 _RUNNERS_UP = 3
+_LEANS = 1.1  # The same ratio between two given languages.
 
 # Languages that are too alike to be told apart reliably.
 _FAMILIES = (("no", "nb", "nn"), ("hr", "bs", "sr"), ("id", "ms"), ("en", "sco", "pcm"))
@@ -48,6 +49,20 @@ def identify(text: str, expected: str) -> str | None:
         return expected
     near: Any = detect_fast(sample, 1 << 30, _RUNNERS_UP)
     return found if any(code in _family(found) for code, _ in near) else None
+
+
+def are_swapped(texts: tuple[str, str], languages: tuple[str, str]) -> bool:
+    """Whether each of two texts is clearly more like the other one's language than its own."""
+    if min(map(len, texts)) < _WINDOW or not all(map(can_identify, languages)):
+        return False
+
+    def distance(text: str, language: str) -> int:
+        return detect_fast(_sample(text, _WINDOW), 1 << 30, langs=_family(language)[:1])[1]
+
+    return all(
+        distance(text, own) > _LEANS * distance(text, other)
+        for text, own, other in zip(texts, languages, languages[::-1], strict=True)
+    )
 
 
 def can_identify(language: str) -> bool:

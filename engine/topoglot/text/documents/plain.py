@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 from topoglot.errors import InputError
 from topoglot.text.documents.settings import MAX_RECORD_BYTES
-from topoglot.text.documents.source import Document, Source, with_line_feeds
-from topoglot.text.files import open_binary
+from topoglot.text.documents.source import Document, Source
+from topoglot.text.files import as_text, open_binary
 
 
 def read_text(source: Source) -> Iterator[Document]:
-    text = (
-        source.decode(with_line_feeds(_content(source)))
-        .removeprefix("\ufeff")
-        .replace("\r\n", "\n")
-    )
+    content = _content(source)
+    try:
+        text = source.decode(as_text(content)).replace("\r\n", "\n")
+    except InputError as error:
+        source.reject(error)
+        return
     if text.strip():
         yield Document(source.name, text)
 

@@ -1,5 +1,6 @@
 """What all readers share: the document, and the file that is being read."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -46,9 +47,7 @@ class Source:
     def blocks(self) -> Iterator[tuple[int, bytes]]:
         """Runs of lines, which may not be UTF-8, with the number of their first."""
         try:
-            blocks = numbered_blocks(self.path, _BLOCK_BYTES, MAX_RECORD_BYTES, self.salvage)
-            for line, block in blocks:
-                yield line, with_line_feeds(block) if line == 1 else block
+            yield from numbered_blocks(self.path, _BLOCK_BYTES, MAX_RECORD_BYTES, self.salvage)
         except InputError as error:
             self.reject_rest(error)
 
@@ -89,15 +88,15 @@ class Source:
         text = _field(fields, self.settings.text_field)
         if not isinstance(text, str | None) or (text is None and not self._has_text(fields)):
             raise self.no_text_field(list(record), number)
-        labels = fields.get("labels", fields.get("label"))
-        labels = labels if isinstance(labels, list) else [] if labels in (None, "") else [labels]
+        given = fields.get("labels", fields.get("label"))
+        labels = map(_string, given if isinstance(given, list) else [given])
         url = next((fields[name] for name in _URL_FIELDS if name in fields), None)
         return Document(
             _string(_field(fields, self.settings.id_field)) or f"{self.name}:{number}",
             text or "",
             _string(url or _field(fields, "metadata.url") or _field(fields, "meta.url")),
             _string(fields.get("title")),
-            tuple(map(str, labels)),
+            tuple(unicodedata.normalize("NFC", label) for label in labels if label),
         )
 
     def no_text_field(self, names: list[str], line: int | None) -> InputError:
@@ -107,11 +106,6 @@ class Source:
 
     def _has_text(self, fields: Mapping[str, Any]) -> bool:
         return self.settings.text_field.lower() in fields
-
-
-def with_line_feeds(content: bytes) -> bytes:
-    """A file without any LF may end its lines with CR, as spreadsheets on a Mac do."""
-    return content if b"\n" in content else content.replace(b"\r", b"\n")
 
 
 def is_damage(error: InputError) -> bool:

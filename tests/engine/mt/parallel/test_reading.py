@@ -1,11 +1,14 @@
 import gzip
+import json
 
 import pytest
 
 from topoglot.errors import InputError
 from topoglot.mt.parallel.reading import read_corpus, read_file_pair
+from topoglot.mt.parallel.segments import read_parallel
 from topoglot.mt.parallel.settings import CleaningSettings
 from topoglot.text.tokenizer import Tokenizer
+from topoglot_api.commands.demo import EXAMPLE
 
 PAIRS = [("Ja, gut.", "Yes, fine."), ('Er sagt "nö"; ok', 'He says "no"; ok'), ("A & B", "A & B")]
 DE_EN = (Tokenizer.whitespace("de"), Tokenizer.whitespace("en"))
@@ -41,6 +44,9 @@ def write(tmp_path):
         ("a.tsv", "English\tGerman\n" + "".join(f"{en}\t{de}\n" for de, en in PAIRS)),
         ("a.tsv", TSV.replace("\t".join(PAIRS[1]) + "\n", quoted("\t", PAIRS[1:2]))),
         ("a.tsv", quoted("\t")),
+        ("a.tsv", TSV.replace("\n", "\r")),
+        ("a.jsonl", "".join(json.dumps({"id": 1, "en": en, "DE": de}) + "\n" for de, en in PAIRS)),
+        ("a.json", json.dumps([{"translation": {"de": de, "en": en}} for de, en in PAIRS])),
         ("a.csv", quoted(",")),
         ("a.csv", quoted(", ")),
         ("a.csv", quoted(";").replace("\n", "\r\n")),
@@ -65,7 +71,10 @@ def test_a_cell_may_hold_a_line_break_and_a_row_may_lack_a_side(write):
         ("a.csv", 'a,b\nc,d\n"e,f\ng,h\n', r"a\.csv:3: this row is not valid CSV"),
         ("a.tsv", "a b\nc d\n", "no row has two columns"),
         ("a.en-de.tsv", "a\tb\n", "suggests that en is the first column"),
-        ("a.csv", "a,b\rc,d\r", "end with CR alone"),
+        ("a.csv", 'a,b\rc,"d\ne"\r', "a CR stands outside quotes"),
+        ("a.csv", '"a, b",c,1\nd,e,2\n', r"a\.csv:1: this row has 3 columns"),
+        ("a.jsonl", '{"de": "a", "en": "b"}\n{"de": "a"}', r"a\.jsonl:2: .* in each language"),
+        ("a.jsonl", '{"de": "a", "en": ["b"]}', "in each language"),
         ("a.tsv", "", "no sentence pairs"),
         ("a.docx", "a\tb\n", "does not tell the format"),
         ("a.tmx", "<tmx>\n<tu>\n</tmx>", r"a\.tmx:3: this is not valid XML"),
@@ -177,3 +186,34 @@ def test_unfit_pairs_are_counted_by_their_first_fault(write):
     fit, skipped = bitext.screen(CleaningSettings())
     assert fit.tolist() == [False, False, False, False, True]
     assert skipped == {"empty": 2, "too_long": 1, "lopsided": 1}
+
+
+def test_columns_in_the_wrong_order_are_refused_unless_a_header_names_them(write):
+    german, english = read_parallel([EXAMPLE / "train.de", EXAMPLE / "train.en"])
+    rows = "".join(f"{en}\t{de}\n" for de, en in zip(german, english, strict=True))
+    with pytest.raises(InputError, match="this text suggests that en is the first column"):
+        read_corpus(write("a.tsv", rows), DE_EN)
+    assert pairs_of(read_corpus(write("a.tsv", rows), DE_EN[::-1]))[0] == (english[0], german[0])
+    assert pairs_of(read_corpus(write("a.tsv", "en\tde\n" + rows), DE_EN))[0][0] == german[0]
+
+
+@pytest.mark.parametrize("text", ["a\n\nb", "a\n\nb\n\n \n", "a\r\rb\r", "\ufeffa\r\n\r\nb\r\n"])
+def test_line_ends_and_blank_lines_at_the_end_do_not_matter(write, text):
+    paths = write("a.de", text), write("a.en", "x\ny\nz\n")
+    assert read_parallel(paths) == [["a", "", "b"], ["x", "y", "z"]]
+    assert pairs_of(read_file_pair(*paths, DE_EN)) == [("a", "x"), ("", "y"), ("b", "z")]
+
+
+def test_a_blank_line_that_shifts_the_text_is_refused(write):
+    paths = write("a.de", "a\n\nb\n"), write("a.en", "x\ny\n")
+    for read in (read_parallel, lambda paths: read_file_pair(*paths, DE_EN)):
+        with pytest.raises(InputError, match=r"a\.en: has 2 lines, but .*a\.de has 3"):
+            read(paths)
+
+
+def test_sgml_of_any_name_is_matched_by_ids_and_plain_text_by_position(write):
+    segments = ['<seg id="1">a &amp; b</seg>\n', '<seg id="2">c</seg>\n']
+    reference = write("ref.sgm", "".join(['<doc docid="d">\n', *segments]))
+    output = write("out.en", "".join(['<srcset id="s">\n<doc docid="d">\n', *segments[::-1]]))
+    plain = write("plain.en", "a & b\nc\n")
+    assert read_parallel([reference, output, plain]) == [["a & b", "c"]] * 3
