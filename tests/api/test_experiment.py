@@ -123,7 +123,7 @@ def test_runs_the_grid_and_reuses_it(experiment, tmp_path):
         ('"computing"]', '"cooking"]', ["cooking.de", "no such file"]),
         ("crawl.jsonl", "{domain}.jsonl", ["all domains share this"]),
         ('tgt = "test/{domain}.en"', 'tgt = "train.en"', ["lines, but", "train.en has 350"]),
-        ('tgt = "train.en"\nclusters', 'tgt = "dev/park.en"\nclusters', ["has 350 lines, but"]),
+        ('tgt = "train.en"\nclusters', 'tgt = "dev/park.en"\nclusters', ["has 10 lines, but"]),
     ],
 )
 def test_faults_are_refused_before_any_model_is_built(experiment, home, old, new, messages):

@@ -150,7 +150,7 @@ def test_faulty_links_are_refused(topoglot, files, out, tmp_path, links, message
 @pytest.mark.parametrize("command", ["train", "align"])
 def test_faulty_files_are_refused(topoglot, files, out, command):
     corpus = files([*PAIRS, ("Noch eine.",)])
-    sizes = f"train.de: has {len(PAIRS) + 1} lines", f"train.en has {len(PAIRS)}"
+    sizes = f"train.en: has {len(PAIRS)} lines", f"train.de has {len(PAIRS) + 1}"
     refused(topoglot(command, *corpus, "--out", out), out, *sizes)
     corpus[3].write_bytes(b"fine\n\xfc\n")
     refused(topoglot(command, *corpus, "--out", out), out, "train.en:2:", "UTF-8")
@@ -164,7 +164,7 @@ def test_faulty_files_are_refused(topoglot, files, out, command):
 
 def test_faults_are_found_before_training(topoglot, files, out):
     development = files([("Eins.", "One."), ("Zwei.",)], "dev", "--dev-")
-    refused(topoglot("train", *files(), *development, "--out", out), out, "dev.de: has 2 lines")
+    refused(topoglot("train", *files(), *development, "--out", out), out, "dev.en: has 1 lines")
     refused(topoglot("train", *files(UNFIT, "bad"), "--out", out), out, "bad.de: no pair is fit")
     refused(topoglot("train", *files(), "--max-length", 999, "--out", out), out, "1 to 255")
     refused(topoglot("train", *files(), "--clusters", "many", "--out", out), out, "auto, or a")

@@ -33,6 +33,6 @@ def check_lengths(paths: Sequence[Path], lengths: Sequence[int], used: Sequence[
         if not length or not used[longest]:
             raise InputError("this file holds no text", "give one segment a line", path)
         if length < used[longest]:
-            cause = f"has {length:,} lines, but {paths[longest]} has {lengths[longest]:,}"
+            cause = f"has {length} lines, but {paths[longest]} has {lengths[longest]}"
             fix = "give each file the same segments, one a line; blank lines between them count"
             raise InputError(cause, fix, path)
