@@ -23,11 +23,13 @@ class Bar:
         self._started = self._printed = time.monotonic()
         self._display: Any = None
         self._drawing = threading.Lock()
+        self._reported = self._shown = 0.0
 
     def update(self, fraction: float, detail: str = "", remaining_s: float | None = None) -> None:
         now = time.monotonic()
         if remaining_s is None and fraction > 0.01:
             remaining_s = (now - self._started) * (1 - fraction) / fraction
+        fraction = self._onward(min(fraction, 1.0))
         left = "" if remaining_s is None else f"{format_duration(remaining_s)} left"
         if sys.stderr.isatty() or self._display:
             if now > self._started + _BAR_AFTER_S:
@@ -41,6 +43,13 @@ class Bar:
     def close(self) -> None:
         if self._display:
             self._display.stop()
+
+    def _onward(self, fraction: float) -> float:
+        """A job's fraction falls when its plan grows. The bar only goes on more slowly."""
+        if fraction > self._reported:
+            self._shown += (1 - self._shown) * (fraction - self._reported) / (1 - self._reported)
+        self._reported = fraction
+        return self._shown
 
     def _draw(self, fraction: float, left: str, detail: str) -> None:
         if self._display is None:
