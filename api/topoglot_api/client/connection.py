@@ -1,5 +1,6 @@
 """Requests to the service, with its answers as typed values and its refusals as our errors."""
 
+import ssl
 import time
 from collections.abc import Callable
 from functools import cache
@@ -51,7 +52,8 @@ class Connection:
             timeout=httpx.Timeout(3600, connect=5),  # A large file is stored before the answer.
             limits=httpx.Limits(max_connections=None, keepalive_expiry=30),
             trust_env=not local,
-            verify=address.scheme == "https",  # Loading the certificates takes a while.
+            # Loading certificates takes a while. These are the system's, or SSL_CERT_FILE's.
+            verify=address.scheme == "https" and ssl.create_default_context(),
         )
 
     def close(self) -> None:

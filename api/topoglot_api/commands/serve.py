@@ -1,9 +1,11 @@
 """`topoglot serve`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from topoglot.errors import InputError
 from topoglot_api.command import Run, command
 from topoglot_api.server.limits import Limits
 from topoglot_tasks.settings import parse_size, variable
@@ -24,6 +26,12 @@ def serve(
             "separated by commas, or none.",
         ),
     ] = None,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="Speak HTTPS, with this certificate chain.")
+    ] = None,
+    tls_key: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="Its key, unless the same file holds it.")
+    ] = None,
     max_upload: Annotated[
         str, typer.Option(metavar="SIZE", help="Of one file.")
     ] = f"{Limits.upload_bytes >> 30}G",
@@ -43,4 +51,7 @@ def serve(
         translate_characters=max_text,
     )
     roots = root or [place.strip() for place in variable("ROOTS").split(",") if place.strip()]
-    app.serve(run.backend, host=host, port=port, roots=roots, limits=limits)
+    if tls_key and not tls_cert:
+        raise InputError("--tls-key needs --tls-cert")
+    tls = app.tls_context(tls_cert, tls_key) if tls_cert else None
+    app.serve(run.backend, host=host, port=port, roots=roots, limits=limits, tls=tls)

@@ -2,8 +2,10 @@
 
 import logging
 import socket
+import ssl
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -12,7 +14,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from topoglot import __version__
-from topoglot.errors import TopoglotError
+from topoglot.errors import InputError, TopoglotError
 from topoglot_api.server.gate import Gate, respond
 from topoglot_api.server.limits import Limits
 from topoglot_api.server.pages import views
@@ -75,7 +77,19 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def http_server(service: Service) -> uvicorn.Server:
+def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(certificate, key, password="")
+    except OSError as error:
+        cause = f"this certificate and its key cannot be used: {error.strerror}"
+        raise InputError(
+            cause, "give PEM files, the key without a password", certificate
+        ) from error
+    return context
+
+
+def http_server(service: Service, tls: ssl.SSLContext | None = None) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(service),
         http="h11",  # It bounds the size of headers, which are read before any token.
@@ -87,17 +101,28 @@ def http_server(service: Service) -> uvicorn.Server:
         timeout_keep_alive=75,  # Longer than clients keep a connection, so that they close first.
         timeout_graceful_shutdown=10,
     )
+    config.load()
+    config.ssl = tls  # Made beforehand, so that a wrong file gets a plain message.
     return uvicorn.Server(config)
 
 
-def serve(backend: Backend, *, host: str, port: int, roots: Sequence[str], limits: Limits) -> None:
+def serve(
+    backend: Backend,
+    *,
+    host: str,
+    port: int,
+    roots: Sequence[str],
+    limits: Limits,
+    tls: ssl.SSLContext | None,
+) -> None:
     with listen(host, port) as listener, open_service(backend, roots, limits) as service:
-        server = http_server(service)
+        server = http_server(service, tls)
         configure_logging()
-        if not is_loopback(host):
-            log.warning("Other machines can connect, unencrypted; put a TLS proxy in front.")
+        if not (tls or is_loopback(host)):
+            log.warning("Other machines can connect, unencrypted; give --tls-cert, or use a proxy.")
         log.info(
-            "The server is at http://%s:%d. Jobs run %s. The token is in %s.",
+            "The server is at %s://%s:%d. Jobs run %s. The token is in %s.",
+            "https" if tls else "http",
             f"[{host}]" if ":" in host else host,
             listener.getsockname()[1],
             "in this process" if service.runner.embedded else "on workers",
