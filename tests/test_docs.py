@@ -12,12 +12,15 @@ from pathlib import Path
 import pytest
 
 from tests.doc_files import write_files
+from tests.servers import Process, free_port
+from tests.waiting import wait_until
 from topoglot_api import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```([\w ]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-eo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+WITH_SERVERS = ("sh servers", "python servers")
 
 
 def blocks(page, *kinds):
@@ -38,21 +41,60 @@ def files(tmp_path_factory):
     return folder
 
 
+@pytest.fixture
+def folder(files, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return shutil.copytree(files, tmp_path / "work")
+
+
 @pages_with(*RUNNERS)
-def test_examples_run(page, files, home, tmp_path):
-    folder = shutil.copytree(files, tmp_path / "work")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+def test_examples_run(page, folder):
     for kind, code in blocks(page, *RUNNERS):
-        assert "://" not in code, "an example that names a server must be fenced as shell or py"
+        assert "://" not in code, "an example that names a server must be fenced as `sh servers`"
         done = subprocess.run(
             [*RUNNERS[kind], code],
             cwd=folder,
-            env=os.environ | {"PATH": path},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
         )
         assert done.returncode == 0, f"{code}\n{done.stderr}"
+
+
+def run_in_one_shell(pages, folder):
+    """Run the `servers` blocks as they are written, but on free ports."""
+    ports = {"8000": free_port(), "5555": free_port()}
+    script = ["trap 'kill $(jobs -p)' ERR", "set -x"]
+    for page in pages:
+        for kind, code in blocks(ROOT / "docs" / page, *WITH_SERVERS):
+            code = code.replace("serve &", "serve --port 8000 &")
+            code = code.replace("flower &", "flower --port 5555 &")
+            code = re.sub("|".join(ports), lambda port: str(ports[port[0]]), code)
+            script.append(code if kind == "sh servers" else f"python -c {shlex.quote(code)}")
+    # The shell stays, so that the processes which it started can be found and ended.
+    script += ["touch finished", "wait"]
+    with Process([*RUNNERS["sh"], "\n".join(script)], folder / "log", cwd=folder) as shell:
+        wait_until(lambda: shell.process.poll() is not None or (folder / "finished").exists(), 500)
+        assert (folder / "finished").exists(), shell.output()
+        return shell.output()
+
+
+def test_the_examples_of_the_server_and_its_client_run(folder):
+    if not shutil.which("curl"):
+        pytest.skip("needs curl on PATH")
+    assert '"text":"The mouse' in run_in_one_shell(["http-api.md"], folder)
+
+
+def test_the_examples_of_the_service_and_its_schedules_run(folder, cluster):
+    (folder / "incoming").mkdir()
+    output = run_in_one_shell(["service.md", "schedules.md"], folder)
+    for expected in ("promoted web@2", "Documents added: 1.", "web now means web@1", "Flower is"):
+        assert expected in output
+
+
+def test_no_example_with_servers_is_left_out():
+    found = {page.name for page in PAGES if blocks(page, *WITH_SERVERS)}
+    assert found == {"http-api.md", "service.md", "schedules.md"}
 
 
 @pages_with("shell", "py")

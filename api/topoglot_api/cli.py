@@ -57,6 +57,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "jobs cancel": ("jobs:cancel", "Stop a job."),
     "jobs retry": ("jobs:retry", "Run a failed or cancelled job again."),
     "models list": ("models:list_models", "List registered names and their versions."),
+    "models show": ("models:show", "Show a version's summary, and what an update changed."),
     "models promote": ("models:promote", "Choose the version that a name means."),
     "models rollback": ("models:rollback", "Go back to the previous version."),
     "models add": ("models:add", "Register a model that is already made."),

@@ -2,24 +2,20 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection, delete, func, or_, select, update
 
 from topoglot_storage.artifacts import Manifest, Store
 from topoglot_storage.database import NOW, Database, batches
+from topoglot_storage.records import Freed
 from topoglot_storage.schema import artifacts, jobs, key_prefix, loans, schedule_files, versions
 
 GRACE_S = 30.0  # For fetching the result of a job that has just ended.
 HISTORY_S = 30 * 86400.0  # How long the record of a job is kept.
-
-
-class Freed(NamedTuple):
-    artifacts: int
-    size_bytes: int
-    strays: int = 0  # Left in the store by attempts that died before being recorded.
 
 
 class Catalog:
@@ -99,7 +95,7 @@ class Catalog:
                 delete(schedule_files).where(schedule_files.c.job_id.in_(unfinished))
             )
             connection.execute(delete(jobs).where(forgotten))
-        return freed._replace(strays=self._sweep(older_than_s))
+        return replace(freed, strays=self._sweep(older_than_s))
 
     def _sweep(self, older_than_s: float) -> int:
         with self.database.read() as connection:

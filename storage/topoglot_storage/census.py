@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from topoglot_storage.database import NOW, Database
 from topoglot_storage.dispatch import Dispatch
 from topoglot_storage.records import QUEUES
+from topoglot_storage.schedules import Schedules
 from topoglot_storage.schema import artifacts, jobs, tasks
 
 
@@ -33,6 +34,11 @@ def census(database: Database) -> list[Gauge]:
     count, by_queue = func.count(), ("queue",)
     oldest = NOW - func.min(jobs.c.started_at)
     size, failures = func.sum(artifacts.c.size_bytes), func.sum(tasks.c.failures)
+    schedules = Schedules(database)
+    troubles = schedules.troubles()
+    in_order: dict[tuple[str, ...], float] = {
+        (each.name,): each.name not in troubles for each in schedules.all()
+    }
     return [
         gauge("jobs", "Jobs on record.", select(), count, jobs.c.kind, jobs.c.state),
         gauge("oldest_job_seconds", "Age of the oldest running job.", select().where(live), oldest),
@@ -41,4 +47,5 @@ def census(database: Database) -> list[Gauge]:
         gauge("artifact_bytes", "Size of all artifacts.", select(), size),
         Gauge("workers", "Live workers.", by_queue, {q: len(c) for q, c in serving.items()}),
         Gauge("worker_cores", "Their cores.", by_queue, {q: sum(c) for q, c in serving.items()}),
+        Gauge("schedule_ok", "0 if it is overdue or its last slot failed.", ("name",), in_order),
     ]

@@ -51,6 +51,8 @@ class Names:
         )
         if number is None:
             number = row.latest + 1
+            if row.current:  # Where `rollback` is to return to.
+                version["summary"] = version["summary"] | {"replaced": row.current}
             connection.execute(
                 insert(versions).values(name=name, version=number, created_at=NOW, **version)
             )
@@ -90,10 +92,14 @@ class Names:
         return self.get(str(version))
 
     def rollback(self, name: str) -> Version:
-        """Make the version before the current one current, passing over rejected ones."""
+        """Go back to the version that was current when the current one was made.
+
+        If that is gone or unknown, the nearest older one that was not rejected stands in for it.
+        """
         current = self.get(self.get(name).name)
-        earlier = [v for v in self.versions(name) if v.version < current.version]
-        earlier = earlier[:1] + [v for v in earlier[1:] if not is_rejected(v.summary)]
+        older = [v for v in self.versions(name) if v.version < current.version]
+        replaced = [v for v in older if v.version == current.summary.get("replaced")]
+        earlier = replaced or [v for v in older if not v.objection] or older[:1]
         if not earlier:
             raise Conflict(f"{current} is the oldest version, so there is none to go back to")
         return self.promote(str(earlier[-1]))

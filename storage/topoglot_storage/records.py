@@ -5,6 +5,8 @@ from typing import Any
 
 PLAN = "plan"  # The function name of a step of the plan, and its queue.
 QUEUES = (PLAN, "cpu", "decode", "mpi")
+FAILED = "failed: "  # How the outcome of a schedule's slot begins if it needs the operator.
+NOT_FIRED = "due, but nothing has fired it; run `topoglot beat`, or `serve` if there is no broker"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +129,11 @@ class Version:
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
 
+    @property
+    def objection(self) -> str:
+        """Why its job did not promote it; empty if there was nothing against it."""
+        return self.summary.get("verdict", "rejected") if is_rejected(self.summary) else ""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
@@ -144,6 +151,13 @@ class ScheduleRun:
     slot: float
     job_id: str | None
     outcome: str
+
+
+@dataclass(frozen=True)
+class Freed:
+    artifacts: int
+    size_bytes: int
+    strays: int = 0  # Left in the store by attempts that died before being recorded.
 
 
 def is_rejected(summary: dict[str, Any]) -> bool:

@@ -8,11 +8,12 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from topoglot_storage.database import NOW, Database
 from topoglot_storage.errors import Conflict, NotFound
-from topoglot_storage.records import Schedule, ScheduleRun
+from topoglot_storage.records import FAILED, NOT_FIRED, Schedule, ScheduleRun
 from topoglot_storage.schema import jobs, schedule_files, schedule_runs, schedules
 
 _SCHEDULES = select(*(schedules.c[field.name] for field in fields(Schedule))).order_by("name")
 _RUNS_KEPT_S = 30 * 86400.0
+_LATE_S = 60.0
 
 
 class SlotTaken(Exception):
@@ -53,10 +54,10 @@ class Schedules:
     def all(self) -> list[Schedule]:
         return self._select(_SCHEDULES)
 
-    def due(self) -> list[Schedule]:
-        """Those whose slot has come. One waits while any job for its name is running."""
+    def due(self, for_s: float = 0.0) -> list[Schedule]:
+        """Those whose slot came `for_s` ago. One waits while any job for its name is running."""
         busy = select(jobs.c.id).where(jobs.c.state == "running", jobs.c.name == schedules.c.name)
-        waiting = (~schedules.c.paused, schedules.c.next_at <= NOW, ~busy.exists())
+        waiting = (~schedules.c.paused, schedules.c.next_at <= NOW - for_s, ~busy.exists())
         return self._select(_SCHEDULES.where(*waiting))
 
     def taken(self, name: str) -> set[str]:
@@ -107,6 +108,12 @@ class Schedules:
             rows = connection.execute(query.limit(limit)).all()
         return [ScheduleRun(row.slot, row.job_id, _outcome(row)) for row in rows]
 
+    def troubles(self) -> dict[str, str]:
+        """By name, why a schedule is not keeping its atlas up to date."""
+        latest = ((s.name, run) for s in self.all() if not s.paused for run in self.runs(s.name, 1))
+        failed = {name: run.outcome for name, run in latest if run.outcome.startswith(FAILED)}
+        return failed | {schedule.name: NOT_FIRED for schedule in self.due(_LATE_S)}
+
     def _select(self, query: Any) -> list[Schedule]:
         with self.database.read() as connection:
             return [Schedule(**row._asdict()) for row in connection.execute(query)]
@@ -114,7 +121,8 @@ class Schedules:
 
 def _outcome(run: Any) -> str:
     if run.error:
-        return f"failed: {': '.join(filter(None, (run.error.get('path'), run.error['cause'])))}"
+        place = ":".join(str(run.error[key]) for key in ("path", "line") if run.error.get(key))
+        return FAILED + ": ".join(filter(None, (place, run.error["cause"])))
     if not run.result:
         return f"{run.state}: {run.note}" if run.state else run.note
     version, summary = f"{run.name}@{run.result['version']}", run.result["summary"]

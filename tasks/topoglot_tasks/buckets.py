@@ -7,18 +7,21 @@ from topoglot_storage.bucket import Bucket, split_url
 from topoglot_tasks.inputs import File, Input, digest_of
 
 
-def list_files(url: str) -> list[File]:
+def objects_at(url: str) -> list[File]:
     """The object at `url`, or else the visible ones under it, in the order of their keys."""
     root, key = split_url(url)
     bucket = Bucket(root)
     found = [exact] if key and (exact := bucket.head(key)) else bucket.list(key)
-    files = [
+    return [
         File(name=name, location=name, digest=digest_of(item["e_tag"]), size=item["size"])
         for item in sorted(found, key=lambda item: item["path"].split("/"))
         if "/." not in item["path"][len(key) :] and item["path"] != f"{key}/"
         for name in [f"{root}/{item['path']}"]
     ]
-    if not files:
+
+
+def list_files(url: str) -> list[File]:
+    if not (files := objects_at(url)):
         raise InputError("there are no objects at this address", "check the address", url)
     return files
 

@@ -15,13 +15,14 @@ from sqlalchemy import Connection
 from topoglot.atlas import layout
 from topoglot.atlas.sources import known_digests
 from topoglot.errors import InputError
-from topoglot_storage.records import Schedule
+from topoglot.text.files import expand
+from topoglot_storage.records import FAILED, Schedule
 from topoglot_storage.schedules import Schedules, SlotTaken
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.fingerprints import stamp_of
 from topoglot_tasks.inputs import File, digest_of
-from topoglot_tasks.resolve import Resolver, named_model, share
+from topoglot_tasks.resolve import Resolver, local_file, named_model, share
 from topoglot_tasks.settings import Settings
 from topoglot_tasks.spec import Spec
 from topoglot_tasks.update.spec import UpdateSpec
@@ -107,14 +108,12 @@ class Scheduler(Schedules):
                 try:
                     self._fire(schedule, submit)
                 except (InputError, OSError) as error:
-                    self._skip(schedule, str(error).partition("\nfix:")[0])
+                    self._skip(schedule, FAILED + str(error).partition("\nfix:")[0])
 
     def _fire(self, schedule: Schedule, submit: Submit) -> None:
         resolver = Resolver(self.backend)
         taken = self.taken(schedule.name)
-        listed = {
-            _identity(file): file for p in schedule.crawl for file in _files_under(resolver, p)
-        }
+        listed = {_identity(file): file for p in schedule.crawl for file in _files_under(p)}
         unseen = {identity: file for identity, file in listed.items() if identity not in taken}
         spec = self._job_for(schedule, resolver.resolve(list(unseen.values()))) if unseen else None
         if spec is None:
@@ -161,11 +160,10 @@ class Scheduler(Schedules):
 def _checked_prefix(prefix: str, settings: Settings) -> str:
     """An s3:// prefix or a folder, either of which may still be empty."""
     place = _canonical(prefix)
-    if "://" not in place and not os.path.isdir(place):  # noqa: PTH112 (`is_dir` can raise)
-        raise InputError("there is no such folder", "give a folder or an s3:// prefix", prefix)
     for own in (str(settings.home), settings.store_url):
         if f"{_canonical(own)}/".startswith(place.removesuffix("/") + "/"):
             raise InputError("this holds topoglot's own files", "give the crawls a place", prefix)
+    _files_under(place)  # A wrong folder, bucket or password is told now, not at the first slot.
     return place
 
 
@@ -177,10 +175,20 @@ def _canonical(place: str) -> str:
     return "/".join(split_url(place)).removesuffix("/")
 
 
-def _files_under(resolver: Resolver, prefix: str) -> list[File]:
-    """Whoever may drop files there must not thereby make the service read others."""
-    files = resolver.files(prefix)
-    for file in files if "://" not in prefix else ():
+def _files_under(prefix: str) -> list[File]:
+    """There may be none. Whoever can drop files there must not make the service read others."""
+    if "://" in prefix:
+        from topoglot_tasks.buckets import objects_at
+
+        return objects_at(prefix)
+    if not os.path.isdir(prefix):  # noqa: PTH112 (`is_dir` can raise)
+        raise InputError("there is no such folder", "give a folder or an s3:// prefix", prefix)
+    try:
+        paths = expand([prefix])
+    except InputError:  # The folder is empty.
+        return []
+    files = [*map(local_file, paths)]
+    for file in files:
         real = Path(os.path.realpath(file.location))
         if not (real.is_relative_to(prefix) and real.is_file()):
             cause = "this is not a regular file inside the schedule's folder"

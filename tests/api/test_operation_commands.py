@@ -1,9 +1,11 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from topoglot_api import progress
 from topoglot_storage import catalog
 
 
@@ -25,6 +27,25 @@ def test_names_have_versions_that_can_be_promoted_and_rolled_back(words, topoglo
     assert topoglot("models", "promote", "web@3").code == 2
     assert topoglot("models", "remove", "web").out == "Removed web@1, web@2.\n"
     assert current(topoglot) == []
+
+
+def test_old_versions_can_be_removed_at_once(words, topoglot):
+    for texts in (["a.txt"], ["b.txt"], ["a.txt", "b.txt"], ["b.txt", "a.txt"]):
+        words(*texts, "--name", "web")
+    topoglot("models", "promote", "web@1")
+    assert topoglot("models", "show", "web@4").out.startswith("web@4: atlas, not current")
+    assert topoglot("models", "remove", "web", "--keep", 1).out == "Removed web@2, web@3.\n"
+    assert topoglot("models", "remove", "web", "--keep", 5).out == "Removed nothing.\n"
+    assert topoglot("models", "remove", "web", "--keep", 0).out == "Removed web@4.\n"
+    assert current(topoglot) == ["web@1"]
+
+
+def test_the_bar_never_goes_back_when_a_plan_grows(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_LINE_EVERY_S", -1)
+    with progress.progress_bar("job") as bar:
+        for fraction in (0.5, 0.2, 0.6, 1.0):
+            bar.update(fraction)
+    assert re.findall(r"(\d+)%", capsys.readouterr().err) == ["50", "50", "75", "100"]
 
 
 def test_resolving_a_name_does_not_load_sqlalchemy(words):

@@ -171,3 +171,13 @@ def test_names_are_found_alike_with_and_without_sqlalchemy(database, tmp_path):
         assert found == {r: find_in_file(tmp_path / "jobs.sqlite", r) for r in found}
     with pytest.raises(Conflict, match="another kind"):
         names.check("web", "system")
+
+
+def test_a_rollback_does_not_return_to_a_version_that_was_rolled_back(database):
+    names = Names(database)
+    for key in ("good", "bad", "next"):
+        with database.write() as connection:
+            names.register(connection, "web", "atlas", key=key, member="", summary={})
+        if key == "bad":
+            names.rollback("web")
+    assert names.rollback("web").key == "good"

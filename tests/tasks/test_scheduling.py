@@ -12,6 +12,7 @@ from topoglot_storage.jobs import end_job
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
 from topoglot_tasks.scheduling import Scheduler, next_slot
+from topoglot_worker.metrics import render_metrics
 
 YEARLY = "0 0 1 1 *"
 
@@ -96,13 +97,35 @@ def test_the_files_of_a_failed_run_are_tried_again_after_its_job_is_forgotten(sc
 
 def test_an_empty_prefix_and_a_paused_schedule_start_nothing(scheduler, tmp_path):
     scheduler.trigger("web")
-    assert fire(scheduler) == [] and "holds no files" in scheduler.runs("web")[0].outcome
+    assert fire(scheduler) == [] and scheduler.runs("web")[0].outcome == "nothing new"
     (tmp_path / "a.txt").write_text("text")
     scheduler.trigger("web")
     scheduler.pause("web")
     assert fire(scheduler) == []
     scheduler.resume("web")
     assert fire(scheduler) == []
+
+
+def test_an_empty_prefix_does_not_hold_up_another(scheduler, tmp_path, tmp_path_factory):
+    scheduler.change("web", crawl=[str(tmp_path_factory.mktemp("empty")), str(tmp_path)])
+    (tmp_path / "a.txt").write_text("text")
+    scheduler.trigger("web")
+    assert fire(scheduler) == [["a.txt"]]
+
+
+def test_doctor_and_the_metrics_tell_of_a_schedule_in_trouble(scheduler, tmp_path, topoglot):
+    def check():
+        (found,) = topoglot("doctor", "schedules", "--json").json["checks"]
+        troubled = b'topoglot_schedule_ok{name="web"} 0.0' in render_metrics(scheduler.backend)
+        assert troubled == (found["status"] == "warning")
+        return found["detail"]
+
+    assert check() == "1 in order"
+    scheduler.change("web", next_at=0.0)
+    assert "topoglot beat" in check() and "topoglot beat" in topoglot("schedule", "list").out
+    tmp_path.rmdir()
+    fire(scheduler)
+    assert "no such folder" in check()
 
 
 def test_a_link_out_of_the_folder_is_not_followed(scheduler, tmp_path):

@@ -144,7 +144,7 @@ def run(task_id: int, memory_bytes: int) -> Any:
 
 @shared_task(name=COLLECT_TASK, throws=(TopoglotError,))
 def collect(older_than_s: float) -> dict[str, int]:
-    return _child().coordinator.catalog.clean(older_than_s=older_than_s)._asdict()
+    return vars(_child().coordinator.catalog.clean(older_than_s=older_than_s))
 
 
 @signals.setup_logging.connect

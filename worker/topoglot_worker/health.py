@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from topoglot.errors import InputError, TopoglotError
 from topoglot_storage.dispatch import Dispatch
 from topoglot_storage.records import QUEUES
+from topoglot_storage.schedules import Schedules
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.settings import format_size
 from topoglot_worker.logs import redact
@@ -25,10 +26,11 @@ class Check:
     detail: str
 
 
-def diagnose(backend: Backend, names: Sequence[str] = ()) -> list[Check]:
+def chosen_checks(names: Sequence[str]) -> Sequence[str]:
+    """All, if none is named."""
     if unknown := sorted(set(names) - set(CHECKS)):
         raise InputError(f"there is no check {unknown[0]!r}", fix=f"use {', '.join(CHECKS)}")
-    return [run_check(name, backend) for name in names or CHECKS]
+    return names or list(CHECKS)
 
 
 def run_check(name: str, backend: Backend) -> Check:
@@ -77,6 +79,14 @@ def _workers(backend: Backend) -> tuple[str, str]:
     return "ok", detail
 
 
+def _schedules(backend: Backend) -> tuple[str, str]:
+    schedules = Schedules(backend.database)
+    if troubles := schedules.troubles():
+        return "warning", "; ".join(f"{name}: {trouble}" for name, trouble in troubles.items())
+    count = len(schedules.all())
+    return ("ok", f"{count} in order") if count else ("unused", "there are none")
+
+
 def _mpi(backend: Backend) -> tuple[str, str]:
     command = launcher(2)
     done = subprocess.run(
@@ -98,5 +108,6 @@ CHECKS: dict[str, Callable[[Backend], tuple[str, str]]] = {
     "store": _store,
     "broker": _broker,
     "workers": _workers,
+    "schedules": _schedules,
     "mpi": _mpi,
 }

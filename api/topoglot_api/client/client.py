@@ -13,7 +13,7 @@ from topoglot_api.client import transfer
 from topoglot_api.client.connection import Connection, segment
 from topoglot_api.client.remote import RemoteJobs, RemoteNames, RemoteSchedules
 from topoglot_api.messages import JOB, JobStatus, Routing, Score, ServiceStatus, Translation
-from topoglot_storage.records import Progress, Version
+from topoglot_storage.records import Freed, Progress, Version
 from topoglot_tasks import registry
 from topoglot_tasks.failures import outcome
 from topoglot_tasks.inputs import File, Model, encode
@@ -90,6 +90,10 @@ class Client:
 
     def status(self) -> ServiceStatus:
         return self.connection.get(ServiceStatus, "/status")
+
+    def gc(self, *, older_than_s: float = 0.0, dry_run: bool = False) -> Freed:
+        query = {"older_than_s": older_than_s, "dry_run": dry_run}
+        return self.connection.call(Freed, "POST", "/gc", query=query)
 
     def build(self, crawl: Files, **options: Any) -> SubmittedJob:
         """Make an atlas. The options are those of `submit`."""

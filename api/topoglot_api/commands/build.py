@@ -15,15 +15,9 @@ from topoglot.text.files import read_lines
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.commands import map_options as options
 from topoglot_api.commands import reading_options as reading
+from topoglot_api.summaries import describe_atlas
 from topoglot_tasks.build.spec import AtlasOptions, BuildSpec
 from topoglot_tasks.update.spec import UpdateSpec
-
-_EVENTS = {
-    "new": "Cluster {id} is a new topic.",
-    "split": "Cluster {id} has split from {from}.",
-    "merged": "Cluster {id} has merged into {into}.",
-    "retired": "Cluster {id} has no documents left.",
-}
 
 
 @command(job=True, result=True)
@@ -127,7 +121,8 @@ def build(
         changed = _changed(chosen) | {"reading": read}
         done = run.job(UpdateSpec, base=base, options=changed, **common, **removal)
     report = done.report(layout.REPORT)
-    run.show(done.describe() | {"report": report}, _describe(done.summary, report))
+    text = f"{describe_atlas(done.summary)}\nReport: {report}"
+    run.show(done.describe() | {"report": report}, text)
 
 
 def _changed(chosen: AtlasOptions) -> dict[str, dict[str, Any]]:
@@ -137,27 +132,3 @@ def _changed(chosen: AtlasOptions) -> dict[str, dict[str, Any]]:
         section: {name: value for name, value in values.items() if value != defaults[section][name]}
         for section, values in chosen.options().items()
     }
-
-
-def _describe(summary: dict[str, Any], report: str) -> str:
-    lines = [f"{'cluster':>7}  {'documents':>10}  {'words':>13}  name"]
-    total = {**summary, "id": "total", "name": ""}
-    for row in [*summary["clusters"], total]:
-        line = f"{row['id']:>7}  {row['documents']:>10,}  {row['words']:>13,}  {row['name']}"
-        lines.append(line.rstrip())
-    if "language" in summary:
-        lines.append(f"Language: {summary['language']}.")
-    changes = summary.get("changes", {})
-    if changes:
-        lines.append(f"Documents added: {changes['added']:,}.")
-    for label, counts in (("dropped", summary["dropped"]), ("removed", changes.get("removed"))):
-        if counts:
-            listed = ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
-            lines.append(f"Documents {label}: {listed}.")
-    if changes.get("unknown_ids"):
-        lines.append(f"Ids that the atlas does not have: {changes['unknown_ids']:,}.")
-    lines += [_EVENTS[event["event"]].format_map(event) for event in changes.get("events", [])]
-    if "verdict" in summary:
-        outcome = "Accepted" if summary["promote"] else "Not promoted"
-        lines.append(f"{outcome if summary['changed'] else 'Unchanged'}: {summary['verdict']}.")
-    return "\n".join([*lines, f"Report: {report}"])

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from topoglot.errors import InputError
 from topoglot_api.command import Run, command
+from topoglot_api.summaries import describe_atlas
 from topoglot_api.tables import format_time, table
 
 Reference = Annotated[str, typer.Argument(metavar="NAME[@VERSION]")]
@@ -16,13 +18,29 @@ Reference = Annotated[str, typer.Argument(metavar="NAME[@VERSION]")]
 def list_models(run: Run, name: Annotated[str | None, typer.Argument()] = None) -> None:
     """List the versions of every name, or of one. A star marks the one that the name means."""
     versions = run.names.versions(name)
-    rows = [("*" * v.current, v, v.kind, format_time(v.created_at), v.job_id) for v in versions]
+    rows = [
+        ("*" * v.current, v, v.kind, format_time(v.created_at), v.job_id, v.objection)
+        for v in versions
+    ]
     run.show(
         {"models": versions},
-        table(("", "MODEL", "KIND", "CREATED", "JOB"), rows)
+        table(("", "MODEL", "KIND", "CREATED", "JOB", "NOT PROMOTED"), rows)
         if rows
         else "There are no registered models; --name registers a result.",
     )
+
+
+@command(compute=False, server=True)
+def show(run: Run, model: Reference) -> None:
+    """Show what the job that made a version found: for an atlas, its clusters and what changed."""
+    version = run.names.get(model)
+    state = "current" if version.current else "not current"
+    lines = [f"{version}: {version.kind}, {state}, made {format_time(version.created_at)}"]
+    if version.kind == "atlas" and "clusters" in version.summary:
+        lines.append(describe_atlas(version.summary))
+    else:
+        lines += [f"{k}: {v}" for k, v in version.summary.items() if not isinstance(v, dict | list)]
+    run.show(asdict(version), "\n".join(lines))
 
 
 @command(compute=False, server=True)
@@ -52,16 +70,31 @@ def promote(run: Run, model: Reference) -> None:
 
 @command(compute=False, server=True)
 def rollback(run: Run, name: str) -> None:
-    """Make a name mean the version before its current one."""
+    """Make a name mean the version that its current one replaced."""
     version = run.names.rollback(name)
     run.show(asdict(version), f"{version.name} now means {version}.")
 
 
 @command(compute=False, server=True)
-def remove(run: Run, model: Reference) -> None:
+def remove(
+    run: Run,
+    model: Reference,
+    keep: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Keep the N newest versions and the current one."),
+    ] = None,
+) -> None:
     """Forget a version, or a name with all its versions. `topoglot gc` then frees the files."""
-    versions = run.names.remove(model)
-    run.show({"removed": versions}, f"Removed {', '.join(map(str, versions))}.")
+    if keep is None:
+        removed = run.names.remove(model)
+    elif "@" in model:
+        raise InputError("--keep goes with a name, not with one of its versions")
+    else:
+        older = run.names.versions(model)[: -keep or None]
+        removed = [version for version in older if not version.current]
+        for version in removed:
+            run.names.remove(str(version))
+    run.show({"removed": removed}, f"Removed {', '.join(map(str, removed)) or 'nothing'}.")
 
 
 @command(compute=False, server=True)

@@ -9,7 +9,7 @@ from topoglot_api.tables import table
 from topoglot_tasks.settings import format_size, parse_duration
 
 
-@command(compute=False)
+@command(compute=False, server=True)
 def gc(
     run: Run,
     older_than: Annotated[
@@ -18,28 +18,38 @@ def gc(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Free the artifacts that no name or running job needs. It is safe beside running jobs."""
-    from topoglot_tasks.coordinator import Coordinator
-
     older_than_s = parse_duration(older_than, "--older-than")
-    coordinator = Coordinator(run.backend)
-    coordinator.clear_abandoned()
-    freed = coordinator.catalog.clean(older_than_s=older_than_s, dry_run=dry_run)
+    if run.client:
+        freed = run.client.gc(older_than_s=older_than_s, dry_run=dry_run)
+    else:
+        from topoglot_tasks.coordinator import Coordinator
+
+        coordinator = Coordinator(run.backend)
+        coordinator.clear_abandoned()
+        freed = coordinator.catalog.clean(older_than_s=older_than_s, dry_run=dry_run)
     verb = "Would free" if dry_run else "Freed"
     text = f"{verb} {format_size(freed.size_bytes)} in {freed.artifacts + freed.strays} artifacts."
-    run.show(freed._asdict(), text)
+    run.show(vars(freed), text)
 
 
-@command(compute=False)
+@command(compute=False, server=True)
 def doctor(
     run: Run,
     only: Annotated[
         list[str] | None, typer.Argument(metavar="[CHECK...]", help="Default: all.")
     ] = None,
 ) -> None:
-    """Check the home folder, database, store, broker, workers and MPI. Exit 1 if one fails."""
-    from topoglot_worker.health import diagnose
+    """Check the home, database, store, broker, workers, schedules and MPI. Exit 1 if one fails.
 
-    checks = diagnose(run.backend, only or ())
+    With --server, the server makes the checks, all but MPI's.
+    """
+    from topoglot_worker.health import Check, chosen_checks, run_check
+
+    names = chosen_checks(only or ())
+    if run.client:
+        checks = [Check(**each) for each in run.client.status().checks if each["name"] in names]
+    else:
+        checks = [run_check(name, run.backend) for name in names]
     rows = [(c.name, c.status, c.detail.replace("\n", "; ")) for c in checks]
     healthy = all(check.status != "failed" for check in checks)
     run.show({"ok": healthy, "checks": checks}, table(("CHECK", "STATUS", "DETAIL"), rows))

@@ -1,5 +1,6 @@
 """Commands with --server behave as they do without it."""
 
+import shutil
 import signal
 import stat
 import subprocess
@@ -13,6 +14,7 @@ from tests.servers import free_port
 from tests.tasks.example import gate_runs
 from tests.waiting import wait_until
 from topoglot_api import Client
+from topoglot_storage import catalog
 
 
 def test_a_job_uploads_its_inputs_and_brings_back_its_result(server, words, home):
@@ -112,6 +114,30 @@ def test_serve_alone_is_a_service_whose_jobs_outlive_it(words, gate, home, topog
         wait_until(lambda: process.process.poll() is not None)
         assert process.process.returncode == 0
         assert (home / "token").read_text().strip() not in process.output()
+
+
+def test_serve_speaks_https_to_a_client_that_trusts_it(topoglot, tmp_path, monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl on PATH")
+    monkeypatch.chdir(tmp_path)
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out cert.pem"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
+    serve = ["serve", "--port", port := free_port(), "--tls-cert", "cert.pem"]
+    assert "cannot be used" in topoglot(*serve).err
+    url = f"https://127.0.0.1:{port}"
+    with Service([*COMMAND, *serve, "--tls-key", "key.pem"], "log", url):
+        assert "CERTIFICATE_VERIFY_FAILED" in topoglot("doctor", "--server", url).err
+        monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+        assert topoglot("doctor", "--server", url, "--json").json["ok"]
+
+
+def test_gc_and_doctor_act_on_the_server(words, server, topoglot, monkeypatch):
+    words("a.txt", "--name", "web")
+    monkeypatch.setattr(catalog, "GRACE_S", 0.0)
+    assert topoglot("gc", "--older-than", "1h", "--json").json["artifacts"] == 0
+    assert topoglot("gc", "--json").json["artifacts"] == 3
+    assert str(server.service.backend.settings.home) in topoglot("doctor", "home").out
 
 
 def test_the_client_loads_neither_numba_nor_celery():

@@ -1,8 +1,9 @@
-"""Health checks and metrics."""
+"""Health checks, metrics and `gc`."""
 
 from dataclasses import asdict
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import generate_latest
 
@@ -10,8 +11,9 @@ from topoglot import __version__
 from topoglot_api.messages import ServiceStatus
 from topoglot_api.server.problems import DOCUMENTED, Json
 from topoglot_api.server.service import Service
+from topoglot_storage.records import Freed
 from topoglot_tasks import registry
-from topoglot_worker.health import run_check
+from topoglot_worker.health import CHECKS, run_check
 from topoglot_worker.metrics import render_metrics
 
 
@@ -32,9 +34,7 @@ def router(service: Service) -> APIRouter:
     @api.get("/v1/status", responses=DOCUMENTED)
     def status() -> ServiceStatus:
         """The version, the kinds of job, the limits and the state of each connection."""
-        checks = ("home", "database", "store") + ("broker", "workers") * (
-            not service.runner.embedded
-        )
+        checks = [name for name in CHECKS if name != "mpi"]  # Ranks start on the workers.
         return ServiceStatus(
             version=__version__,
             embedded=service.runner.embedded,
@@ -42,6 +42,13 @@ def router(service: Service) -> APIRouter:
             limits=asdict(service.limits),
             checks=[asdict(run_check(name, backend)) for name in checks],
         )
+
+    @api.post("/v1/gc", responses=DOCUMENTED)
+    def collect_garbage(
+        older_than_s: Annotated[float, Query(ge=0, le=1e10)] = 0, dry_run: bool = False
+    ) -> Freed:
+        """Free the artifacts that no name or running job needs, and that are unused so long."""
+        return backend.catalog.clean(older_than_s=older_than_s, dry_run=dry_run)
 
     @api.get("/metrics", response_class=PlainTextResponse, responses={401: {}, 503: {}})
     def metrics() -> Response:

@@ -45,7 +45,7 @@ def router(service: Service) -> APIRouter:
 
     @api.post("/models/{reference}/rollback")
     def roll_back_model(reference: str) -> Version:
-        """Make a name mean the version before its current one, from the next request on."""
+        """Make a name mean the version that its current one replaced, from the next request on."""
         return moved(names.rollback(reference))
 
     @api.delete("/models/{reference}")

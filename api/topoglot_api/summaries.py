@@ -1,0 +1,36 @@
+"""The summaries of jobs as text."""
+
+from typing import Any
+
+_EVENTS = {
+    "new": "Cluster {id} is a new topic.",
+    "split": "Cluster {id} has split from {from}.",
+    "merged": "Cluster {id} has merged into {into}.",
+    "retired": "Cluster {id} has no documents left.",
+}
+
+
+def describe_atlas(summary: dict[str, Any]) -> str:
+    """Its clusters, and what an update changed."""
+    lines = [f"{'cluster':>7}  {'documents':>10}  {'words':>13}  name"]
+    total = {**summary, "id": "total", "name": ""}
+    for row in [*summary["clusters"], total]:
+        line = f"{row['id']:>7}  {row['documents']:>10,}  {row['words']:>13,}  {row['name']}"
+        lines.append(line.rstrip())
+    if "language" in summary:
+        lines.append(f"Language: {summary['language']}.")
+    changes = summary.get("changes", {})
+    if changes:
+        lines.append(f"Documents added: {changes['added']:,}.")
+    for label, counts in (("dropped", summary["dropped"]), ("removed", changes.get("removed"))):
+        if counts:
+            listed = ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
+            lines.append(f"Documents {label}: {listed}.")
+    if changes.get("unknown_ids"):
+        lines.append(f"Ids that the atlas does not have: {changes['unknown_ids']:,}.")
+    lines += [_EVENTS[event["event"]].format_map(event) for event in changes.get("events", [])]
+    if "verdict" in summary:
+        outcome = "Accepted" if summary["promote"] else "Not promoted"
+        lines.append(f"{outcome if summary['changed'] else 'Unchanged'}: {summary['verdict']}.")
+    lines += [f"Left out {name}: {why}." for name, why in summary.get("left_out", {}).items()]
+    return "\n".join(lines)
