@@ -1,21 +1,16 @@
 """Scoring whole sentences. Their words are known ahead, so cache misses overlap."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.intrinsics import load_u64, store_u64, to_int
-from topoglot.jit import inline, kernel
+from topoglot.jit import kernel
 from topoglot.lm.keys import HALF, LOW_HALF, extend_key, word_key
-from topoglot.lm.lanes import component_buffer, float_from_bits
-from topoglot.lm.postings import prefetch_postings
-from topoglot.lm.scoring import begin_sentence, mix, score_components
+from topoglot.lm.lanes import float_from_bits
 from topoglot.lm.table import (
     ORDER,
     Scorer,
     field,
-    find_slot,
     prefetch_key,
     seek_slot,
     slot_key,
@@ -87,46 +82,3 @@ def score_text(
                 )
                 row += np.uint64(1)
         done = start + len(words)
-
-
-@inline
-def _prefetch_ngrams(lm: Scorer, text: NDArray[np.int32], end: int, postings: bool) -> None:
-    """Start loading the slots of the n-grams that end here, or later their postings."""
-    key = word_key(text[end])
-    for order in range(1, min(field(lm, 0, ORDER), end) + 1):
-        if not postings:
-            prefetch_key(lm, order, key)
-        elif (slot := find_slot(lm, order, key) if order > 1 else to_int(text[end])) >= 0:
-            prefetch_postings(lm, order, slot)
-        else:
-            break
-        key = extend_key(key, text[end - order])
-
-
-@kernel
-def score_text_mixed(
-    lm: Scorer,
-    text: NDArray[np.int32],
-    state: NDArray[np.uint64],
-    log10_probs: NDArray[np.float32],
-    matrix: NDArray[Any],
-) -> None:
-    """For each token but `<s>`, write the mixture's log10 probability.
-
-    If `matrix` has rows, also write each component's linear probability, the total model's last.
-    """
-    probs = component_buffer()
-    row = 0
-    for index in range(len(text)):
-        _prefetch_ngrams(lm, text, min(index + 6, len(text) - 1), False)
-        _prefetch_ngrams(lm, text, min(index + 3, len(text) - 1), True)
-        if text[index] == BOS:
-            begin_sentence(lm, state, 0)
-            continue
-        total = score_components(lm, state, 0, to_int(text[index]), state, 0, probs)
-        log10_probs[row] = mix(lm, probs, total)
-        if len(matrix):
-            for component in range(matrix.shape[1] - 1):
-                matrix[row, component] = probs[component]
-            matrix[row, -1] = total
-        row += 1

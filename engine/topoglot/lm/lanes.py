@@ -13,6 +13,8 @@ from numba.core import cgutils
 from topoglot.intrinsics import instruction
 from topoglot.lm.layout import LANES, MAX_COMPONENTS
 
+LN_10 = np.float32(np.log(10))
+
 _FLOAT = ir.FloatType()
 _VECTOR = ir.VectorType(_FLOAT, LANES)
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from topoglot import arrayfile, lm, runtime
 from topoglot.errors import InputError
 from topoglot.lm import layout
-from topoglot.lm.batch import WINDOW, score_text, score_text_mixed
+from topoglot.lm.batch import WINDOW, score_text
+from topoglot.lm.components import score_text_mixed
 from topoglot.lm.evaluation import Scores
 from topoglot.lm.filetypes import is_arpa_name
 from topoglot.lm.marked import MarkedText
@@ -79,7 +80,7 @@ class LanguageModel:
 
     @property
     def state_width(self) -> int:
-        """The number of uint64 cells in a state of `topoglot.lm.scoring`."""
+        """The number of uint64 cells in a state of `topoglot.lm.stepping`."""
         return self.order + 1
 
     @property
@@ -166,8 +167,8 @@ class LanguageModel:
         probs = np.empty((len(log10_probs) if matrix else 0, self.n_components), np.float32)
 
         def score_block(text: NDArray[np.int32], rows: slice) -> None:
-            state = np.zeros(self.state_width, np.uint64)
-            score_text_mixed(scorer, text, state, log10_probs[rows], probs[rows])
+            slots = np.zeros(self.order + 1, np.int64)
+            score_text_mixed(scorer, text, slots, log10_probs[rows], probs[rows])
 
         self._each_block(corpus, score_block)
         return log10_probs, probs

@@ -28,7 +28,7 @@ def prefetch_postings(lm: Scorer, order: int, slot: int) -> None:
 
 
 @inline
-def _component(lm: Scorer, offset: int, length: int, index: int) -> int:
+def component_at(lm: Scorer, offset: int, length: int, index: int) -> int:
     return to_int(load_u64(lm.data, offset + 8 * length + 4 * index)) & (MAX_COMPONENTS - 1)
 
 
@@ -41,7 +41,7 @@ def apply_probabilities(lm: Scorer, order: int, slot: int, probs: Any) -> None:
             override_lanes(probs, lane, lm.data, offset + 4 * lane)
     else:
         for index in range(length):
-            probs[_component(lm, offset, length, index)] = load_f32(lm.data, offset + 4 * index)
+            probs[component_at(lm, offset, length, index)] = load_f32(lm.data, offset + 4 * index)
 
 
 @inline
@@ -54,4 +54,6 @@ def apply_backoffs(lm: Scorer, order: int, slot: int, probs: Any) -> None:
             scale_lanes(probs, lane, lm.data, backoffs + 4 * lane)
     else:
         for index in range(length):
-            probs[_component(lm, offset, length, index)] *= load_f32(lm.data, backoffs + 4 * index)
+            probs[component_at(lm, offset, length, index)] *= load_f32(
+                lm.data, backoffs + 4 * index
+            )

@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.jit import kernel
-from topoglot.lm.scoring import begin_sentence, prefetch_score, score
+from topoglot.lm.stepping import Stepper, new_stepper, restart, take_steps
 from topoglot.lm.table import Scorer
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import BOS
 
-_AHEAD = 8
+_BATCH = 512  # Candidates
 
 
 def next_log10_probs(lm: Scorer, contexts: Corpus, state_width: int) -> NDArray[np.float32]:
@@ -18,7 +18,9 @@ def next_log10_probs(lm: Scorer, contexts: Corpus, state_width: int) -> NDArray[
     out = np.empty((contexts.n_sentences, len(contexts.vocabulary)), np.float32)
 
     def fill(row: int) -> None:
-        _distribution(lm, contexts.sentence(row), np.zeros(2 * state_width, np.uint64), out[row])
+        stepper = new_stepper(lm, _BATCH, state_width**2)
+        states = np.zeros((_BATCH + 2) * state_width, np.uint64)
+        _distribution(stepper, contexts.sentence(row)[-state_width:], states, state_width, out[row])
 
     runtime.parallel_map(fill, range(len(out)))
     out[:, BOS] = -np.inf
@@ -27,12 +29,24 @@ def next_log10_probs(lm: Scorer, contexts: Corpus, state_width: int) -> NDArray[
 
 @kernel
 def _distribution(
-    lm: Scorer, context: NDArray[np.int32], states: NDArray[np.uint64], out: NDArray[np.float32]
+    stepper: Stepper,
+    context: NDArray[np.int32],
+    states: NDArray[np.uint64],
+    width: int,
+    out: NDArray[np.float32],
 ) -> None:
-    begin_sentence(lm, states, 0)
-    for step in range(-len(context), len(out)):
-        word = context[step] if step < 0 else step
-        prefetch_score(lm, states, 0, word + _AHEAD)
-        # The context's words advance the state; the candidates' states go to the spare half.
-        log10_prob = score(lm, states, 0, word, states, 0 if step < 0 else len(states) // 2)
-        out[max(step, 0)] = log10_prob
+    """The context's states take turns in the first two rows; the candidates' go to the others."""
+    steps = stepper.steps
+    for first in range(0, len(out), len(steps)):
+        state, count = 0, min(len(steps), len(out) - first)
+        restart(stepper, states, width, state)
+        for word in context:
+            steps[0].state, steps[0].next_state, steps[0].word = state, width - state, word
+            take_steps(stepper, states, 1)
+            state = width - state
+        for index in range(count):
+            step = steps[index]
+            step.state, step.next_state, step.word = state, (index + 2) * width, first + index
+        take_steps(stepper, states, count)
+        for index in range(count):
+            out[first + index] = steps[index].log10_prob

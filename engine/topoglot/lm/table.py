@@ -44,6 +44,12 @@ def make_header(
     return header
 
 
+def mixture_vectors(lm: Scorer) -> tuple[NDArray[np.float32], NDArray[np.float32], np.float32]:
+    """The `unseen` and `weights` of the header, padded, and then the total model's weight."""
+    unseen, weights = lm.header[VECTORS:].view(np.float32).reshape(2, -1)
+    return unseen, weights, lm.header[TOTAL_WEIGHT:].view(np.float32)[0]
+
+
 @inline
 def field(lm: Scorer, order: int, name: int) -> Any:
     return to_int(load_u64(lm.header, ROW * order + name))

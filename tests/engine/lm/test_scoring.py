@@ -5,9 +5,8 @@ import pytest
 from tests.engine.lm.reference import ReferenceModel, random_sentences
 from topoglot import lm
 from topoglot.errors import InputError
-from topoglot.lm.scoring import begin_sentence, prefetch_score, score
+from topoglot.lm.stepping import has_room, new_stepper, restart, take_steps
 from topoglot.text.corpus import Corpus
-from topoglot.text.vocabulary import EOS
 
 CLUSTERS = [random_sentences(seed, count=20 + seed, words=10 + 2 * seed) for seed in range(19)]
 TEXT = [sentence for cluster in CLUSTERS for sentence in cluster]
@@ -15,23 +14,31 @@ HELD_OUT = random_sentences(99, count=500, words=60) + TEXT[::7]
 
 
 @numba.njit
-def walk(scorer, words, states, log10_probs, signatures):
-    begin_sentence(scorer, states, 3)
-    for index in range(len(words)):
-        prefetch_score(scorer, states, 3, np.int64(words[index]))
-        log10_probs[index] = score(scorer, states, 3, np.int64(words[index]), states, 3)
-        signatures[index] = states[3]
-        if words[index] == EOS:
-            begin_sentence(scorer, states, 3)
+def begin(stepper, states, start):
+    restart(stepper, states, 0, start)
+
+
+@numba.njit
+def advance(stepper, states, count):
+    if has_room(stepper, count):
+        take_steps(stepper, states, count)
 
 
 def stateful(model, sentences, weights=None):
-    words = model.token_ids(Corpus.from_sentences(sentences))
-    out = np.empty(len(words)), np.empty(len(words), np.uint64)
-    states = np.full(model.state_width + 4, 7, np.uint64)
-    walk(model.scorer(weights), words, states, *out)
-    assert states[[0, 1, 2, -1]].tolist() == [7] * 4
-    return out
+    """Each token's score and signature, from one batch for each position in the sentences."""
+    words, width = model.token_ids(Corpus.from_sentences(sentences)), model.state_width
+    lengths = np.array([len(sentence) + 1 for sentence in sentences])
+    stepper = new_stepper(model.scorer(weights), len(sentences), len(words) * model.order)
+    states, scores = np.full((len(words) + 2, width), 7, np.uint64), np.empty(len(words))
+    begin(stepper, states.ravel(), width)
+    for position in range(lengths.max()):
+        tokens = (lengths.cumsum() - lengths + position)[lengths > position]
+        steps = stepper.steps[: len(tokens)]
+        steps["state"] = (tokens + 1) * width if position else width
+        steps["next_state"], steps["word"] = (tokens + 2) * width, words[tokens]
+        advance(stepper, states.ravel(), len(tokens))
+        scores[tokens] = steps["log10_prob"]
+    return scores, states[2:, 0]
 
 
 @pytest.mark.parametrize(("order", "prune"), [(1, (0,)), (3, (0,)), (5, (0, 0, 1))])
@@ -50,6 +57,11 @@ def test_mixture_is_the_weighted_sum_of_its_components(order, prune):
     np.testing.assert_allclose(10 ** plain[0], expected[:, -1], 1e-5)
     np.testing.assert_allclose(10 ** model.token_log10_probs(corpus), expected[:, -1], 1e-5)
     assert (mixed[1] == plain[1]).all()
+
+    few = weights * (np.arange(len(weights)) % 3 == 0)  # The total model is not among them.
+    np.testing.assert_allclose(
+        10 ** stateful(model, HELD_OUT, few)[0], expected @ few / few.sum(), 1e-5
+    )
 
 
 def test_state_is_the_longest_context_that_is_continued():

@@ -25,7 +25,7 @@ from topoglot.mt.features import (
     WORD_PENALTY,
     Weights,
 )
-from topoglot.ragged import offsets_of
+from topoglot.ragged import joined_offsets, offsets_of
 from topoglot.runtime import checkpoint, parallel_map, thread_count
 
 _OPTIONAL = {DISTORTION: 1, WORD_PENALTY: 1, PHRASE_PENALTY: 1, UNKNOWN_PENALTY: 1, REORDERING: 6}
@@ -64,7 +64,7 @@ def decode(
 
     def borrow() -> Workspace:
         with lock:
-            return idle.pop() if idle else Workspace(options, choices, models.arrays, settings)
+            return idle.pop() if idle else Workspace(options, choices, models, settings)
 
     def rank(run: tuple[int, int]) -> None:
         workspace = borrow()
@@ -84,9 +84,9 @@ def decode(
     results = parallel_map(translate, runs)
     parts = [part for _, part in results]
     return Translations(
-        offsets=_joined([offsets for offsets, _ in results]),
+        offsets=joined_offsets([offsets for offsets, _ in results]),
         scores=np.concatenate([np.zeros(0), *(part.scores for part in parts)]),
-        segment_offsets=_joined([part.segment_offsets for part in parts]),
+        segment_offsets=joined_offsets([part.segment_offsets for part in parts]),
         segments=np.concatenate([np.zeros((0, 3), np.int32), *(part.segments for part in parts)]),
         options=options,
         lms=mixtures,
@@ -132,7 +132,3 @@ def _runs(offsets: NDArray[np.int64], size: int) -> list[tuple[int, int]]:
     size = max(1, min(size, offsets[-1] // (4 * thread_count())))
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
     return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1})))
-
-
-def _joined(parts: list[NDArray[np.int64]]) -> NDArray[np.int64]:
-    return offsets_of(np.concatenate([np.zeros(0, np.int64), *map(np.diff, parts)]))

@@ -4,6 +4,7 @@ A state is a number that stands for the states of all models. A transition on a 
 weighted sum and the next state, so a repeated query costs one probe however many models there are.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,16 @@ from numpy.typing import NDArray
 
 from topoglot.intrinsics import multiply_high, prefetch, to_int
 from topoglot.jit import subroutine
-from topoglot.lm.scoring import Scorer, begin_sentence, empty_state, prefetch_score, score
-from topoglot.mt.decoder.packing import unpack
+from topoglot.lm.stepping import Stepper, has_room, new_stepper, restart, take_steps
+from topoglot.lm.table import Scorer
+from topoglot.mt.decoder.packing import pack, unpack
 from topoglot.text.vocabulary import EOS
 
 EMPTY_STATE, START_STATE = 0, 1
 
 _MIX = -0x61C8864680B583EB
 _FREE = -1
-_LOOK_AHEAD = 12  # Queries whose memory is on its way while one is scored.
+_NGRAMS_PER_STATE = 2  # About one is usual.
 _LIMIT = np.float32(1000)  # In log10. Keeps sums finite where a model has probabilities of zero.
 
 # Scores the words from `position` to `stop` after `state`, and is left with the state after them.
@@ -33,10 +35,8 @@ ENTRY = np.dtype((np.record, [("key", np.int64), ("score", np.float32), ("state"
 
 
 class Models(NamedTuple):
-    """The language models of one call. Threads share this."""
+    """What kernels need of the language models of one call. Threads share this."""
 
-    scorers: Any  # Packed
-    like: Scorer
     weights: NDArray[np.float32]  # (n_models,), per unit of log10
     word_ids: NDArray[np.int32]  # (n_models, n_words), each model's ids of the options' words
     columns: NDArray[np.int64]  # (n_models + 1,), where each model's state starts in a row
@@ -46,6 +46,8 @@ class LmCache(NamedTuple):
     """One thread's automaton. Its contents change the speed of a query, never the result."""
 
     models: Models
+    steppers: Any  # Packed, one per model
+    like: Stepper
     queries: NDArray[Any]  # QUERY
     active: NDArray[np.uint32]  # The queries with words left
     misses: NDArray[Any]  # ENTRY, from index 1: the transitions being computed
@@ -55,9 +57,15 @@ class LmCache(NamedTuple):
     n_states: NDArray[np.int64]  # (1,); 0 before first use
 
 
-def new_cache(models: Models, n_queries: int, n_states: int) -> LmCache:
-    return LmCache(
+def new_cache(
+    models: Models, scorers: Sequence[Scorer], n_queries: int, n_states: int
+) -> tuple[LmCache, list[Stepper]]:
+    """The cache holds only the addresses of the steppers: keep them as long as it."""
+    steppers = [new_stepper(scorer, n_queries, _NGRAMS_PER_STATE * n_states) for scorer in scorers]
+    cache = LmCache(
         models=models,
+        steppers=pack(steppers),
+        like=steppers[0],
         queries=np.empty(n_queries, QUERY),
         active=np.empty(n_queries, np.uint32),
         misses=np.zeros(n_queries + 2, ENTRY),
@@ -66,6 +74,7 @@ def new_cache(models: Models, n_queries: int, n_states: int) -> LmCache:
         states=np.empty((n_queries + 2 + n_states) * models.columns[-1], np.uint64),
         n_states=np.zeros(1, np.int64),
     )
+    return cache, steppers
 
 
 @subroutine
@@ -77,35 +86,33 @@ def forget_if_crowded(cache: LmCache) -> None:
         cache.transitions[index].key = _FREE
     for index in range(len(cache.known)):
         cache.known[index].state = _FREE
-    models = cache.models
-    width = models.columns[-1]
-    for model in range(len(models.weights)):
-        at = len(cache.misses) * width + models.columns[model]
-        empty_state(cache.states, at + EMPTY_STATE * width)
-        scorer = unpack(models.scorers, model, models.like)
-        begin_sentence(scorer, cache.states, at + START_STATE * width)
+    columns = cache.models.columns
+    for model in range(len(columns) - 1):
+        at = len(cache.misses) * columns[-1] + columns[model]
+        empty, start = at + EMPTY_STATE * columns[-1], at + START_STATE * columns[-1]
+        restart(unpack(cache.steppers, model, cache.like), cache.states, empty, start)
     cache.n_states[0] = 2
 
 
 @subroutine
-def _score_misses(
-    models: Models, misses: NDArray[Any], stop: int, states: NDArray[np.uint64]
-) -> None:
-    """Give each miss its score, and write its next state to its own row."""
+def _score_misses(cache: LmCache, stop: int) -> bool:
+    """Give each miss its score, and write its next state to its own row. False without room."""
+    models, misses = cache.models, cache.misses[1:stop]
     width = models.columns[-1]
     for model in range(len(models.weights)):
-        scorer = unpack(models.scorers, model, models.like)
+        stepper = unpack(cache.steppers, model, cache.like)
+        if not has_room(stepper, len(misses)):
+            return False
         ids, weight, column = models.word_ids[model], models.weights[model], models.columns[model]
-        first = len(misses) * width + column
-        for index in range(1 - _LOOK_AHEAD, stop):
-            if index + _LOOK_AHEAD < stop:
-                key = misses[index + _LOOK_AHEAD].key
-                prefetch_score(scorer, states, first + (key >> 32) * width, ids[np.uint32(key)])
-            if index > 0:
-                miss = misses[index]
-                at, word = first + (miss.key >> 32) * width, ids[np.uint32(miss.key)]
-                log10_prob = score(scorer, states, at, word, states, index * width + column)
-                miss.score += weight * (log10_prob if abs(log10_prob) < _LIMIT else -_LIMIT)
+        for index in range(len(misses)):
+            step, key = stepper.steps[index], misses[index].key
+            step.state = (len(cache.misses) + (key >> 32)) * width + column
+            step.next_state, step.word = (index + 1) * width + column, ids[np.uint32(key)]
+        take_steps(stepper, cache.states, len(misses))
+        for index in range(len(misses)):
+            log10_prob = stepper.steps[index].log10_prob
+            misses[index].score += weight * (log10_prob if abs(log10_prob) < _LIMIT else -_LIMIT)
+    return True
 
 
 @subroutine
@@ -163,9 +170,8 @@ def score_queries(cache: LmCache, words: NDArray[np.int32], count: int, ending: 
             query.score += entry.score
             misses[np.uint32(stop)].key, misses[np.uint32(stop)].score = key, 0.0
             stop += missed
-        if cache.n_states[0] + stop > len(table) // 2:
+        if cache.n_states[0] + stop > len(table) // 2 or not _score_misses(cache, stop):
             return False
-        _score_misses(cache.models, misses, stop, cache.states)
         _record_misses(cache, stop)
         remaining = 0
         for index in range(n_active):

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from topoglot.lm.model import LanguageModel
 from topoglot.mt.decoder.lm_cache import Models
-from topoglot.mt.decoder.packing import pack
 from topoglot.mt.features import Weights
 from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
@@ -40,11 +39,9 @@ class BoundModels:
         self, lms: Mapping[str, Mixture], weights: Weights, vocabulary: Vocabulary
     ) -> None:
         models = [lm.model for lm in lms.values()]
-        self._scorers = [lm.model.scorer(lm.weights) for lm in lms.values()]  # Kept alive here.
+        self.scorers = [lm.model.scorer(lm.weights) for lm in lms.values()]
         id_maps = {id(model): vocabulary.map_to(model.vocabulary) for model in models}
         self.arrays = Models(
-            scorers=pack(self._scorers),
-            like=self._scorers[0],
             weights=np.array([LN_10 * weights[name][0] for name in lms], np.float32),
             word_ids=np.stack([id_maps[id(model)] for model in models]),
             columns=offsets_of([model.state_width for model in models]),

@@ -1,11 +1,14 @@
 """One thread's scratch space, and the calls into the kernels that use it."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.mt.decoder.chart import new_chart
 from topoglot.mt.decoder.lattice import new_lattice
-from topoglot.mt.decoder.lm_cache import Models, new_cache
+from topoglot.mt.decoder.lm_cache import new_cache
+from topoglot.mt.decoder.models import BoundModels
 from topoglot.mt.decoder.nbest import Derivations, new_paths
 from topoglot.mt.decoder.options import Options
 from topoglot.mt.decoder.ranking import Choices, rank_options
@@ -22,7 +25,7 @@ class Workspace:
     """Kernels cannot allocate. Where one runs out of room, its work is repeated with more."""
 
     def __init__(
-        self, options: Options, choices: Choices, models: Models, settings: SearchSettings
+        self, options: Options, choices: Choices, models: BoundModels, settings: SearchSettings
     ) -> None:
         self._options, self._choices, self._settings = options, choices, settings
         token_offsets = options.source.sentence_offsets
@@ -31,7 +34,8 @@ class Workspace:
         n_spans = int(np.diff(self._span_offsets).max(initial=0))
         n_queries = max(settings.pop_limit, _MIN_QUERIES)
         n_steps = 2 * settings.n_best * min(n_words + 1, 50)
-        self._cache = new_cache(models, n_queries, _STATES_PER_POP * n_queries)
+        self._new_cache = partial(new_cache, models.arrays, models.scorers, n_queries)
+        self._cache, self._steppers = self._new_cache(_STATES_PER_POP * n_queries)
         self._chart = new_chart(n_words, n_spans, int(options.spans[:, 1].max(initial=0)))
         self._lattice = new_lattice(n_words, settings.pop_limit)
         self._cells = new_cells(settings.pop_limit, int(np.diff(choices.offsets).max(initial=0)))
@@ -76,5 +80,4 @@ class Workspace:
         return offsets, Derivations(out.scores[: offsets[-1]], segment_offsets, segments)
 
     def _grow_cache(self) -> None:
-        cache = self._cache
-        self._cache = new_cache(cache.models, len(cache.queries), 2 * len(cache.transitions))
+        self._cache, self._steppers = self._new_cache(2 * len(self._cache.transitions))
