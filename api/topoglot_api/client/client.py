@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, overload
 
+from topoglot.batching import batched
 from topoglot.errors import InputError
 from topoglot_api.client import transfer
 from topoglot_api.client.connection import Connection, segment
@@ -24,6 +25,7 @@ from topoglot_tasks.spec import Spec
 Files = str | Path | Sequence[str | Path]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+_REQUEST_CHARACTERS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -190,9 +192,17 @@ class Client:
         return self.connection.call(Translation, "POST", "/translate", body)
 
     def route(self, texts: Iterable[str], atlas: str | Result) -> Routing:
-        """The domains that fit each document."""
-        body = {"texts": _listed(texts), "atlas": str(atlas)}
-        return self.connection.call(Routing, "POST", "/route", body)
+        """The domains that fit each document. Many are sent in parts, all to one version."""
+        reference, documents = str(atlas), []
+        # The least size of a text keeps a request below the server's limit on their number.
+        parts = batched(_listed(texts), lambda text: len(text) + 200, _REQUEST_CHARACTERS)
+        for part in [*parts] or [[]]:
+            answer = self.connection.call(
+                Routing, "POST", "/route", {"texts": part, "atlas": reference}
+            )
+            reference = answer.atlas
+            documents += answer.documents
+        return Routing(atlas=reference, documents=documents)
 
     def score(
         self, lines: Iterable[str], model: str | Result, *, pretokenized: bool = False

@@ -16,7 +16,6 @@ from topoglot_api.commands.map_options import given
 from topoglot_api.messages import RoutedText
 
 _BATCH_CHARACTERS = 16 << 20
-_REQUEST_CHARACTERS = 1 << 20
 
 
 @command()
@@ -29,7 +28,7 @@ def route(
     id_field: reading.IdField = None,
 ) -> None:
     """Print each document's id, nearest cluster, mixture weights and perplexity as JSON Lines."""
-    router, characters = _router(run, atlas)
+    router = _router(run, atlas)
     chosen = given(format=format, text_field=text_field, id_field=id_field)
     settings = ReadSettings(**chosen)
     documents = (
@@ -37,7 +36,9 @@ def route(
     )
     records = (
         {"id": document.id} | vars(found)
-        for batch in batched(documents, lambda document: len(document.text) + 200, characters)
+        for batch in batched(
+            documents, lambda document: len(document.text) + 200, _BATCH_CHARACTERS
+        )
         for document, found in zip(batch, router([each.text for each in batch]), strict=True)
     )
     if run.json:
@@ -46,11 +47,11 @@ def route(
         sys.stdout.writelines(orjson.dumps(record).decode() + "\n" for record in records)
 
 
-def _router(run: Run, atlas: str) -> tuple[Callable[[list[str]], list[RoutedText]], int]:
-    """What routes texts, where the atlas is, and how many characters to give it at once."""
+def _router(run: Run, atlas: str) -> Callable[[list[str]], list[RoutedText]]:
+    """What routes texts, where the atlas is."""
     if (client := run.client) and (reference := run.on_server(atlas)):
-        return lambda texts: client.route(texts, reference).documents, _REQUEST_CHARACTERS
+        return lambda texts: client.route(texts, reference).documents
     from topoglot.atlas import Atlas
 
     loaded = Atlas.load(run.model(atlas))
-    return lambda texts: route_texts(loaded, texts), _BATCH_CHARACTERS
+    return lambda texts: route_texts(loaded, texts)
