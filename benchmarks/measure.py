@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 from topoglot.runtime import allowed_cpus
 
 T = TypeVar("T")
+Cost = tuple[float, float]  # Seconds, and peak MB.
 
 TOPOGLOT = [sys.executable, "-m", "topoglot_api"]
 
@@ -75,6 +76,14 @@ def timed(function: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
         result = function()
         best = min(best, time.perf_counter() - start)
     return result, best
+
+
+def cost_of(pid: int, seconds: Callable[[], float]) -> Cost:
+    """It needs Linux, which can reset the peak of a running process."""
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    taken = seconds()
+    status = Path(f"/proc/{pid}/status").read_text()
+    return taken, int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

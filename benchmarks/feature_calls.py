@@ -1,0 +1,111 @@
+"""What each command of `benchmarks.features` does, as calls of the library or of `Client`.
+
+They read the current folder, and write in its `library/`.
+"""
+
+from pathlib import Path
+
+import topoglot
+from topoglot import lm, mt
+from topoglot.adapt import DevDocument, rescoring
+from topoglot.adapt import tune as tune_system
+from topoglot.adapt.routing import route_documents
+from topoglot.adapt.selection import select as select_documents
+from topoglot.dictionary import load_dictionary
+from topoglot.evaluate import compare
+from topoglot.mt import moses
+from topoglot.mwe import Ranker, read_instances
+from topoglot.text import Tokenizer, read_documents
+from topoglot.text.files import read_lines
+
+OUT = Path("library")
+NGRAMS_KEPT = 200_000
+WORDS_SELECTED = 100_000
+
+
+def lines(name: str) -> list[str]:
+    return list(read_lines(Path(name)))
+
+
+def texts(name: str) -> list[str]:
+    return [document.text for document in read_documents(Path(name))]
+
+
+def route() -> object:
+    atlas = topoglot.Atlas.load("atlas")
+    return route_documents(atlas.mixture, atlas.tokenizer.encode_documents(texts("crawl.jsonl")))
+
+
+def select() -> object:
+    atlas, documents = topoglot.Atlas.load("atlas"), read_documents(Path("crawl.jsonl"))
+    return select_documents(atlas, documents, lines("dev.en"), WORDS_SELECTED)
+
+
+def rescore() -> object:
+    hypotheses = rescoring.read_n_best(Path("n-best.out"))
+    return rescoring.rescore(topoglot.Atlas.load("atlas"), hypotheses, None)
+
+
+def export() -> None:
+    atlas = topoglot.Atlas.load("atlas")
+    sample = atlas.tokenizer.encode_documents(texts("dev.en"))
+    ngrams = lm.ngrams_of(atlas.mixture, route_documents(atlas.mixture, sample)[0].weights)
+    lm.write_ngrams(OUT / "mixture.arpa", ngrams, atlas.tokenizer)
+
+
+def lm_build() -> None:
+    lm.train(Tokenizer().encode_documents(texts("crawl.jsonl"))).save(OUT / "crawl.lm")
+
+
+def lm_score() -> object:
+    return lm.load("crawl.lm").score(lines("train.en"))
+
+
+def lm_mix() -> None:
+    models = [lm.load("crawl.lm"), lm.load("train.lm")]
+    weights = lm.tune_weights(models, Tokenizer().encode(lines("dev.en")))
+    lm.write_ngrams(OUT / "mixed.lm", lm.mix([*map(lm.ngrams_of, models)], weights), Tokenizer())
+
+
+def lm_prune() -> None:
+    pruned = lm.prune(lm.ngrams_of(lm.load("crawl.lm")), NGRAMS_KEPT)
+    lm.write_ngrams(OUT / "pruned.lm", pruned, Tokenizer())
+
+
+def lm_convert() -> None:
+    lm.load("crawl.lm").save(OUT / "crawl.arpa")
+
+
+def align() -> object:
+    return mt.align(*(Tokenizer(code).encode(lines(f"train.{code}")) for code in ("fr", "en")))
+
+
+def train() -> object:
+    return mt.train(lines("train.fr"), lines("train.en"), OUT / "system", languages=("fr", "en"))
+
+
+def export_moses() -> object:
+    return moses.export_system(mt.System.load(Path("system")), OUT / "moses")
+
+
+def import_moses() -> object:
+    return moses.load_system("moses/moses.ini")
+
+
+def tune() -> object:
+    document = DevDocument("dev", lines("dev.fr"), lines("dev.en"))
+    return tune_system(topoglot.Translator.load("system", "atlas"), [document])
+
+
+def translate(mode: str) -> object:
+    return topoglot.Translator.load("tuned", "atlas").translate(lines("test.fr"), adapt=mode)
+
+
+def evaluate() -> object:
+    return compare([[lines("translate-mix.out")]], [lines("test.en")])
+
+
+def mwe() -> object:
+    ranker = Ranker(load_dictionary("ding.txt.gz", ("en", "de")), lm.load("de.lm"))
+    instances = list(read_instances(Path("test.en"), ranker.dictionary))
+    return [choices.ranked() for choices in ranker.choices(instances)]
