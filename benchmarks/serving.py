@@ -1,6 +1,8 @@
 """What HTTP adds to translating one sentence on warm models, and how fast files travel.
 
-The server, the clients and the library that they are compared with share the machine.
+The server, the clients and the library that they are compared with share the machine. What a
+request adds is its time at the client less the time that the server says it spent translating, so
+it includes waiting for a thread. The means show whether translating itself is slower in the server.
 """
 
 import os
@@ -14,7 +16,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from unittest import mock
 
+import httpx
 import numpy as np
+import orjson
 import psutil
 
 from benchmarks import measure
@@ -59,6 +63,14 @@ def latency(translator: Translator, clients: list[Client], sentences: list[str])
         with runtime.use(threads=1):
             return translator.translate(text)
 
+    computed: dict[str, float] = {}
+
+    def note(response: httpx.Response) -> None:
+        (text,) = orjson.loads(response.request.content)["texts"]
+        computed[text] = float(response.headers["Server-Timing"].partition("dur=")[2])
+
+    for client in clients:
+        client.connection._http.event_hooks["response"].append(note)
     remote = [lambda text, c=c: c.translate(text, "system", atlas="atlas") for c in clients]
     expected, _, _ = replay([library], sentences, None)
     replay(remote, sentences, None)
@@ -72,7 +84,7 @@ def latency(translator: Translator, clients: list[Client], sentences: list[str])
         _, direct, direct_rate = replay([library] * count, sentences, pace)
         found, served, rate = replay(remote[:count], sentences, pace)
         assert found == expected
-        added = np.percentile(served - direct, [50, 95]).tolist()
+        added = np.percentile(served - [computed[text] for text in sentences], [50, 95]).tolist()
         rows.append((label, direct_rate, rate, direct.mean(), served.mean(), *added))
     header = ("Library/s", "HTTP/s", "Library ms", "HTTP ms", "Added, median", "Added, 95%")
     measure.print_table((f"{len(sentences):,} sentences", *header), rows)
@@ -98,7 +110,7 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, default=640)
     parser.add_argument("--transfers", action="store_true", help="also time large files")
     arguments = parser.parse_args()
-    sentences = list(read_lines(arguments.text))[: arguments.sentences]
+    sentences = list(dict.fromkeys(read_lines(arguments.text)))[: arguments.sentences]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(mock.patch.dict(os.environ, TOPOGLOT_HOME=str(folder / "home")))

@@ -14,12 +14,13 @@ from pydantic import BaseModel, ConfigDict
 from topoglot import runtime
 from topoglot_api.server.access import Access
 from topoglot_api.server.admission import Admission
+from topoglot_api.server.desk import Desk
 from topoglot_api.server.limits import Limits
 from topoglot_api.server.problems import DOCUMENTED
 from topoglot_api.server.roots import Roots
 from topoglot_api.server.runner import Runner
 from topoglot_api.server.uploads import Uploads
-from topoglot_api.server.warm import Desk, WarmModels
+from topoglot_api.server.warm import WarmModels
 from topoglot_api.tokens import ensure_token, token_path
 from topoglot_tasks.backend import Backend
 

@@ -1,22 +1,16 @@
-"""Models that stay loaded, and the threads that answer short requests with them."""
+"""Models that stay loaded."""
 
-import asyncio
 import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from starlette.concurrency import run_in_threadpool
-
-from topoglot import runtime
-from topoglot.errors import Cancelled, InputError, TopoglotError
+from topoglot.errors import InputError, TopoglotError
 from topoglot_api.server.admission import Stored
-from topoglot_api.server.limits import Busy, Limits, TooLarge
 from topoglot_storage.artifacts import Store
 
 if TYPE_CHECKING:
@@ -26,9 +20,6 @@ if TYPE_CHECKING:
     from topoglot.lm.model import LanguageModel
 
 T = TypeVar("T")
-R = TypeVar("R")
-
-_ONE_THREAD_CHARACTERS = 2000  # Below this, starting helper threads costs more than it saves.
 
 
 class _Slot:
@@ -123,42 +114,3 @@ class WarmModels:
             self._slots.pop(failed, None)
             while len(self._slots) > self._capacity:
                 self._slots.popitem(last=False)
-
-
-class Desk:
-    """Bounds how many short requests wait, how many compute at once, and for how long."""
-
-    def __init__(self, threads: int, limits: Limits) -> None:
-        self._threads, self._limits = threads, limits
-        # More threads than cores, so that a sentence does not wait behind a long document.
-        self._executor = ThreadPoolExecutor(threads + 1, thread_name_prefix="desk")
-        self._waiting = 0
-
-    def close(self) -> None:
-        self._executor.shutdown(wait=False, cancel_futures=True)
-
-    async def answer(self, load: Callable[[], T], work: Callable[[T], R], characters: int) -> R:
-        """Loading happens on other threads, so a cold model holds up no warm one."""
-        if self._waiting >= self._limits.waiting_requests:
-            raise Busy(f"{self._waiting} requests are waiting already", fix="try again shortly")
-        self._waiting += 1
-        loop, stop = asyncio.get_running_loop(), threading.Event()
-        try:
-            models = await run_in_threadpool(load)
-            timer = loop.call_later(self._limits.request_seconds, stop.set)
-
-            def compute() -> R:
-                threads = 1 if characters < _ONE_THREAD_CHARACTERS else self._threads
-                with runtime.use(threads=threads, stop=stop):
-                    return work(models)
-
-            try:
-                return await loop.run_in_executor(self._executor, compute)
-            finally:
-                timer.cancel()
-        except Cancelled:
-            cause = f"the answer took more than {self._limits.request_seconds} s"
-            raise TooLarge(cause, fix="send less at once, or submit a job") from None
-        finally:
-            stop.set()
-            self._waiting -= 1

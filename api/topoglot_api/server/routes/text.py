@@ -13,7 +13,6 @@ from topoglot.adapt.windows import size_of
 from topoglot_api.answers import route_texts, score_lines
 from topoglot_api.messages import Routing, Score, Translation
 from topoglot_api.server.limits import TooLarge
-from topoglot_api.server.problems import Json
 from topoglot_api.server.service import Body, Service, api_router
 
 if TYPE_CHECKING:
@@ -75,17 +74,15 @@ def router(service: Service) -> APIRouter:
             )
             return translator.with_terms(dictionary, glossary), versions
 
-        return await answer(
-            load, lambda got: Json(got[1] | _translate(got[0], request)), characters
-        )
+        return await answer(load, lambda got: got[1] | _translate(got[0], request), characters)
 
     @api.post("/route", response_model=Routing)
     async def route(request: RouteRequest) -> Response:
         """The nearest cluster, mixture weights and perplexity of texts in the atlas's language."""
         return await answer(
             lambda: (atlas := stored(request.atlas), models.atlas(atlas)),
-            lambda got: Json(
-                Routing(atlas=got[0].reference, documents=route_texts(got[1], request.texts))
+            lambda got: Routing(
+                atlas=got[0].reference, documents=route_texts(got[1], request.texts)
             ),
             _measured(request.texts, limits.text_characters),
         )
@@ -95,9 +92,7 @@ def router(service: Service) -> APIRouter:
         """Perplexity under a language model, or under the total model of an atlas."""
         return await answer(
             lambda: (model := stored(request.model), models.language_model(model)),
-            lambda got: Json(
-                score_lines(got[1], got[0].reference, request.lines, request.pretokenized)
-            ),
+            lambda got: score_lines(got[1], got[0].reference, request.lines, request.pretokenized),
             _measured(request.lines, limits.text_characters),
         )
 
