@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from topoglot.lm.formats import as_model as as_model
     from topoglot.lm.formats import load as load
     from topoglot.lm.formats import write_ngrams as write_ngrams
+    from topoglot.lm.listing.stored import ngrams_of as ngrams_of
     from topoglot.lm.model import LanguageModel as LanguageModel
     from topoglot.lm.preparation.tokenizer import UnitTokenizer as UnitTokenizer
     from topoglot.lm.settings import LmSettings as LmSettings
-    from topoglot.lm.stored import ngrams_of as ngrams_of
     from topoglot.lm.training import train as train
     from topoglot.lm.training import train_mixture as train_mixture
 
@@ -28,7 +28,7 @@ __getattr__ = lazy_exports(
         "as_model": ".formats",
         "load": ".formats",
         "mix": ".editing.mixing",
-        "ngrams_of": ".stored",
+        "ngrams_of": ".listing.stored",
         "prune": ".editing.pruning",
         "prune_to_size": ".editing.sizes",
         "train": ".training",

@@ -32,7 +32,7 @@ def load(path: str | Path, scratch: Path | None = None) -> LanguageModel:
 def read_ngrams(path: Path) -> tuple[NgramSource, Tokenizer | None]:
     """A model's n-grams, and its tokenizer if that is known."""
     from topoglot.lm.arpa.reader import read_arpa
-    from topoglot.lm.stored import ngrams_of
+    from topoglot.lm.listing.stored import ngrams_of
 
     path = model_file(path)
     if _readable_type(path) is FileType.QUERY:

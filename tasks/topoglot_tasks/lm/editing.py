@@ -20,24 +20,24 @@ def convert_model(ctx: TaskContext, *, spec: LmConvertSpec) -> Summary:
     return _write(ctx, spec, *_read(ctx, spec, spec.model))
 
 
-@task(version=1)
+@task(version=2)
 def prune_model(ctx: TaskContext, *, spec: LmPruneSpec) -> Summary:
     source, tokenizer = _read(ctx, spec, spec.model)
-    if spec.size_bytes:
-        pruned = lm.prune_to_size(
-            source, spec.size_bytes, is_arpa_name(Path(spec.file_name)), tokenizer
-        )
-    else:
-        pruned = lm.prune(source, spec.ngrams or 0)
+    with runtime.stage(0.2, 0.9):
+        if spec.size_bytes:
+            is_arpa = is_arpa_name(Path(spec.file_name))
+            pruned = lm.prune_to_size(source, spec.size_bytes, is_arpa, tokenizer, ctx.scratch)
+        else:
+            pruned = lm.prune(source, spec.ngrams or 0, ctx.scratch)
     return {"counts_before": source.counts, **_write(ctx, spec, pruned, tokenizer)}
 
 
-@task(version=2)
+@task(version=3)
 def mix_models(ctx: TaskContext, *, spec: LmMixSpec) -> Summary:
     from topoglot.lm.formats import tokenizer_for
+    from topoglot.lm.listing.stored import StoredNgrams
     from topoglot.lm.model import normalised_weights
     from topoglot.lm.preparation.reading import read_text
-    from topoglot.lm.stored import StoredNgrams
 
     sources, tokenizers = zip(*(_read(ctx, spec, model) for model in spec.models), strict=True)
     tokenizer = _shared_tokenizer(spec, tokenizers)

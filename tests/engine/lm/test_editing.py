@@ -13,6 +13,7 @@ from tests.engine.lm.reference import (
 )
 from topoglot import lm, runtime
 from topoglot.errors import InputError
+from topoglot.lm import arena
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 
@@ -58,6 +59,18 @@ def test_components_of_a_mixture_can_be_listed():
     expected = model.token_log10_probs(corpus, weights)
     np.testing.assert_allclose(static.token_log10_probs(corpus), expected, atol=1e-5)
     np.testing.assert_allclose((10 ** model.next_log10_probs(["w1 w0"], weights)).sum(), 1, 1e-5)
+
+
+@pytest.mark.parametrize("weights", [[5, 1, 0, 2, 1], [1, 1, 1, 1, 0]])
+def test_a_stored_mixture_is_listed_with_its_exact_probabilities(weights):
+    texts = [random_sentences(seed, count=5000, words=400) for seed in range(4)]
+    model = lm.train_mixture([Corpus.from_sentences(text) for text in texts], 5)
+    assert model.counts[2] > arena.CHUNK
+    static = lm.as_model(lm.ngrams_of(model, weights), TOKENS)
+    corpus = Corpus.from_sentences([words for text in texts for words in text])
+    expected = model.token_log10_probs(corpus, weights)
+    np.testing.assert_allclose(static.token_log10_probs(corpus), expected, atol=1e-5)
+    assert_normalised(static, texts[0][:20])
 
 
 def added_entropy(entries, ngram):
@@ -108,7 +121,18 @@ def test_pruning_to_a_size(tmp_path, name, size):
         lm.prune_to_size(source, 1000, name == "m.arpa")
 
 
-def test_what_cannot_fit_in_memory_is_refused_at_once():
+def test_a_memory_limit_changes_nothing_but_where_the_arrays_lie(tmp_path, monkeypatch):
+    model = lm.train_mixture([Corpus.from_sentences(text) for text in (FIRST, SECOND)], 4)
+    expected = entries_of(lm.prune(lm.ngrams_of(model, [1, 2, 3]), 900))
+    monkeypatch.setattr(arena, "_LEAST_MAPPED_BYTES", 1)
+    with runtime.use(memory_bytes=2):
+        pruned = lm.prune(lm.ngrams_of(model, [1, 2, 3], tmp_path), 900)
+        assert entries_of(pruned) == expected
+    assert not pruned.levels[-1].contexts.flags.owndata
+    assert not any(tmp_path.iterdir())
+
+
+def test_mixing_what_cannot_fit_in_memory_is_refused_at_once():
     source = lm.ngrams_of(lm.train(FIRST, 3))
     with runtime.use(memory_bytes=10_000), pytest.raises(InputError, match="--memory"):
-        lm.prune(source, 100)
+        lm.mix([source, source], [1, 1])

@@ -54,13 +54,12 @@ def write_arpa(path: Path, source: NgramSource) -> None:
         file.write(b"\n\\end\\\n")
 
 
-def line_bytes(ngrams: Ngrams, vocabulary: Vocabulary, top: bool) -> NDArray[np.int64]:
-    """The most that each n-gram's line takes, if its backoff is 0."""
-    lengths, probs = np.diff(vocabulary.offsets) + 1, ngrams.log10_probs
-    sizes = len("-1.123456\n" if top else "-1.123456\t0\n") + (probs < -9.99) + (probs < -99) * 1
-    for column in ngrams.words.T:
-        sizes += lengths[column]
-    return sizes
+def line_bytes(
+    word_bytes: NDArray[np.int64], log10_probs: NDArray[np.float32], top: bool
+) -> NDArray[np.int64]:
+    """The most that each n-gram's line takes, if its backoff is 0. `word_bytes` is (n, order)."""
+    fixed = len("-1.123456\n" if top else "-1.123456\t0\n") + word_bytes.shape[1]
+    return fixed + word_bytes.sum(axis=1) + (log10_probs < -9.99) + (log10_probs < -99)
 
 
 def _compressor(path: Path) -> BinaryIO:

@@ -1,1 +1,1 @@
-"""Changing whole models in memory: completing, mixing and pruning them."""
+"""Changing whole models: completing, mixing and pruning them."""

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from topoglot import runtime
 from topoglot.adapt.mixture import fit_weights
 from topoglot.errors import InputError
+from topoglot.lm.arena import Arena
 from topoglot.lm.editing.index import KeyIndex, keys_of
+from topoglot.lm.editing.linked import LinkedNgrams
 from topoglot.lm.editing.ngram_list import NgramList, check_memory
 from topoglot.lm.model import LanguageModel, normalised_weights
 from topoglot.lm.ngrams import Ngrams, NgramSource, linear
@@ -33,7 +35,7 @@ def tune_weights(models: Sequence[LanguageModel], text: Corpus) -> NDArray[np.fl
     return fit_weights(probs[known.any(axis=1)])
 
 
-def mix(sources: Sequence[NgramSource], weights: ArrayLike) -> NgramList:
+def mix(sources: Sequence[NgramSource], weights: ArrayLike) -> LinkedNgrams:
     shares = normalised_weights(weights, len(sources))
     vocabulary, id_maps = Vocabulary.merge([source.vocabulary for source in sources])
     top = max(len(source.counts) for source in sources)
@@ -63,8 +65,7 @@ def mix(sources: Sequence[NgramSource], weights: ArrayLike) -> NgramList:
     sums[0][BOS] = 1
     for ngrams, total in zip(orders, sums, strict=True):
         ngrams.log10_probs[:] = np.log10(np.clip(total, _LEAST_PROB, 1))
-    mixed.normalise()
-    return mixed
+    return LinkedNgrams.of(mixed, Arena())
 
 
 def _blank(words: NDArray[np.int32]) -> Ngrams:

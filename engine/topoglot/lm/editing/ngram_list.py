@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.lm.editing.index import KeyIndex, keys_of
-from topoglot.lm.ngrams import Ngrams, NgramSource, linear
+from topoglot.lm.ngrams import Ngrams, NgramSource
 from topoglot.text.vocabulary import Vocabulary
 
 _BLOCK = 1 << 18
 _MAX_ROWS = 2**30
-_LEAST_MASS = 1e-7  # Below this, what float32 probabilities leave over is rounding error.
 
 
 class Links(NamedTuple):
@@ -96,13 +95,6 @@ class NgramList:
             zeros[links.contexts] = -0.0
             np.copyto(lower.log10_backoffs, zeros, where=lower.log10_backoffs == 0)
 
-    def normalise(self) -> None:
-        """Set the backoffs so that every context's distribution sums to one."""
-        for lower, ngrams, links in self.levels():
-            left, below = left_over(lower, ngrams, links)
-            lower.log10_backoffs[:] = np.log10(left / below)
-        self.mark_continued()
-
     def _link(self, order: int) -> Links:
         words = self.orders[order - 1].words
         if order == len(self.orders):
@@ -126,15 +118,3 @@ class NgramList:
             ngram = " ".join(self.vocabulary[word] for word in words[is_first.argmin()].tolist())
             raise InputError(f"the {order}-gram {ngram!r} is listed twice", "remove one")
         return index
-
-
-def left_over(
-    lower: Ngrams, ngrams: Ngrams, links: Links
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Per context, the probability of the words not listed after it: there, and an order below."""
-
-    def rest(log10_probs: NDArray[np.float32]) -> NDArray[np.float64]:
-        listed = np.bincount(links.contexts, linear(log10_probs), len(lower.words))
-        return np.maximum(1 - listed, _LEAST_MASS)
-
-    return rest(ngrams.log10_probs), rest(lower.log10_probs[links.suffixes])

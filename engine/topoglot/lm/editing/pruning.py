@@ -2,102 +2,182 @@
 
 import math
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot.lm.editing.ngram_list import Links, NgramList, check_memory, left_over
-from topoglot.lm.ngrams import Ngrams, NgramSource, linear
+from topoglot.jit import kernel
+from topoglot.lm.arena import Arena, chunks, gather
+from topoglot.lm.editing.linked import LinkedNgrams, Rows
+from topoglot.lm.editing.ngram_list import NgramList
+from topoglot.lm.listing.stored import StoredNgrams
+from topoglot.lm.ngrams import NgramSource, linear
 from topoglot.text.vocabulary import BOS, EOS
 
-# The cost of each n-gram, given whether it is the first to be kept of those with its context.
-Costs = Callable[[Ngrams, NDArray[np.bool_]], NDArray[np.int64]]
+Floats = NDArray[np.float32]
 
-_CHUNK = 1 << 20
+# From n-grams' words and log10 probabilities, and whether each is the first to be kept of those
+# with its context, to their prices.
+Prices = Callable[[NDArray[np.int32], Floats, NDArray[np.bool_]], NDArray[np.int64]]
+
+_BINS = 1 << 15  # Floats of one sign sort as their bits, so a rank's top bits are its bin.
 
 
-def count_each(ngrams: Ngrams, is_first: NDArray[np.bool_]) -> NDArray[np.int64]:
-    return np.ones(len(is_first), np.int64)
+def prune(source: NgramSource, budget: int, scratch: Path | None = None) -> LinkedNgrams:
+    """Keep the words and the most useful longer n-grams, `budget` in all.
 
-
-def prune(source: NgramSource, budget: int, costs: Costs = count_each) -> NgramList:
-    """Keep the words and the most useful n-grams, as far as their `costs` sum to `budget`."""
-    check_memory([count * 3 // 2 for count in source.counts])
-    model = NgramList.of(source)
-    if (least := int(costs(model.orders[0], np.zeros(model.counts[0], np.bool_)).sum())) > budget:
-        cause = f"the {least:,} words alone are over the limit of {budget:,}"
+    What this needs beyond the memory limit goes to the folder `scratch`.
+    """
+    if (words := source.counts[0]) > budget:
+        cause = f"the {words:,} words alone are over the limit of {budget:,}"
         raise InputError(cause, "allow more, or build the model with --vocab-size")
-    ranks = _ranks(model)
-    prices = []
-    for rank, (lower, ngrams, links) in zip(ranks, model.levels(), strict=True):
-        highest = np.zeros(len(lower.words), np.float32)
-        np.maximum.at(highest, links.contexts, rank)
-        prices.append(costs(ngrams, rank == highest[links.contexts]).astype(np.uint32))
-    masks = _best(ranks, prices, budget - least)
-    masks.insert(0, np.ones(model.counts[0], np.bool_))
-    orders = [ngrams.take(mask) for ngrams, mask in zip(model.orders, masks, strict=True)]
-    pruned = NgramList(model.vocabulary, [ngrams for ngrams in orders if len(ngrams.words)])
-    pruned.links = []
-    for level, links in enumerate(model.links[: len(pruned.orders) - 1]):
-        rows = np.cumsum(masks[level], dtype=np.int32) - 1
-        pruned.links.append(Links(*(rows[link[masks[level + 1]]] for link in links)))
-    pruned.normalise()
-    return pruned
+    return buy(source, budget - words, lambda w, *_: np.ones(len(w), np.int64), 1, scratch)
 
 
-def _ranks(model: NgramList) -> list[NDArray[np.float32]]:
+def buy(
+    source: NgramSource, budget: int, prices: Prices, least_price: int, scratch: Path | None
+) -> LinkedNgrams:
+    """Keep the words, and the most useful longer n-grams as far as `budget` pays for them."""
+    with runtime.stage(0, 0.4):
+        model = _linked(source, Arena(scratch))
+    with runtime.stage(0.4, 1):
+        ranks = _ranks(model)
+    # Only the n-grams that the budget could buy at the least price are spelt and priced.
+    edge, _ = _edge(ranks, None, budget // least_price)
+    model, ranks = _from_bin(model, ranks, edge)
+    priced = [_priced(model, order, rank, prices) for order, rank in enumerate(ranks, 2)]
+    edge, budget = _edge(ranks, priced, budget)
+    _drop_surplus(ranks, priced, edge, budget)
+    return _from_bin(model, ranks, edge)[0]
+
+
+def _linked(source: NgramSource, arena: Arena) -> LinkedNgrams:
+    if isinstance(source, StoredNgrams):
+        return source.linked(arena)
+    if isinstance(source, LinkedNgrams):
+        return source
+    return LinkedNgrams.of(NgramList.of(source), arena)
+
+
+def _ranks(model: LinkedNgrams) -> list[Floats]:
     """From the bigrams up, the relative entropy that dropping each n-gram alone would add.
 
     One that is the context or suffix of another ranks at least as high, so that it stays with it.
     """
-    history = linear(model.orders[0].log10_probs)
+    history = model.levels[0].log10_probs.copy()
     history[BOS] = history[EOS]
     ranks = []
-    for lower, ngrams, links in model.levels():
-        left, below = left_over(lower, ngrams, links)
-        ranks.append(np.empty(len(ngrams.words), np.float32))
-        for start in range(0, len(ngrams.words), _CHUNK):
-            runtime.checkpoint()
-            rows = slice(start, start + _CHUNK)
-            contexts = links.contexts[rows]
-            own, shorter = ngrams.log10_probs[rows], lower.log10_probs[links.suffixes[rows]]
-            prob, unlisted, unlisted_below = linear(own), left[contexts], below[contexts]
-            backoff = np.log((unlisted + prob) / (unlisted_below + linear(shorter)))
-            change = prob * ((shorter - own) * math.log(10) + backoff)
-            change += unlisted * (backoff - np.log(unlisted / unlisted_below))
-            ranks[-1][rows] = np.abs(history[contexts] * change)
-        history = history[links.contexts] * linear(ngrams.log10_probs)
+    for order in range(2, len(model.levels) + 1):
+        rank, history = _rank_order(model, order, history)
+        ranks.append(rank)
+        runtime.checkpoint(sum(model.counts[:order]) / sum(model.counts))
     for level in range(len(ranks) - 1, 0, -1):
-        for rows_below in model.links[level]:
-            np.maximum.at(ranks[level - 1], rows_below, ranks[level])
+        for links in model.levels[level + 1][:2]:
+            _raise(links, ranks[level], ranks[level - 1])
     return ranks
 
 
-def _best(
-    ranks: list[NDArray[np.float32]], prices: list[NDArray[np.uint32]], budget: int
-) -> list[NDArray[np.bool_]]:
-    """Masks of the highest ranks that the budget buys; ties go to lower orders, then earlier rows.
+def _rank_order(model: LinkedNgrams, order: int, lower_history: Floats) -> tuple[Floats, Floats]:
+    """A history is the log10 probability of all of an n-gram's words."""
+    lower, level = model.levels[order - 2 : order]
+    count, rest = model.counts[order - 1], model.left_over(order - 1)
+    ranks = model.arena.zeros(count, np.float32)
+    history = model.arena.zeros(count * (order < len(model.levels)), np.float32)
 
-    Floats of one sign sort as their bits, so only one bin of the top 16 bits needs sorting.
-    """
-    if not ranks:
-        return []
-    bins = [rank.view(np.uint32) >> 16 for rank in ranks]
-    sums = np.sum([np.bincount(b, prices[level], 1 << 16) for level, b in enumerate(bins)], axis=0)
+    def rank(rows: slice) -> None:
+        contexts = level.contexts[rows]
+        own, shorter = level.log10_probs[rows], gather(lower.log10_probs, level.suffixes[rows])
+        prob, before = linear(own), gather(lower_history, contexts)
+        unlisted, unlisted_below = pairs = np.empty((2, len(contexts)))
+        _gather_pairs(rest, contexts, pairs)
+        backoff = np.log((unlisted + prob) / (unlisted_below + linear(shorter)))
+        change = prob * ((shorter - own) * math.log(10) + backoff)
+        change += unlisted * (backoff - np.log(unlisted / unlisted_below))
+        ranks[rows] = np.fmin(np.abs(linear(before) * change), 1e30)
+        if len(history):
+            history[rows] = before + own
+
+    runtime.parallel_map(rank, chunks(count))
+    return ranks, history
+
+
+def _priced(model: LinkedNgrams, order: int, ranks: Floats, prices: Prices) -> Rows:
+    contexts, _, probs = model.levels[order - 1]
+    highest = model.arena.zeros(model.counts[order - 2], np.float32)
+    _raise(contexts, ranks, highest)
+    priced = model.arena.zeros(len(ranks), np.uint32)
+    for rows in chunks(len(ranks)):
+        runtime.checkpoint()
+        is_first = ranks[rows] == gather(highest, contexts[rows])
+        priced[rows] = prices(model.words(order, rows), probs[rows], is_first)
+    return priced
+
+
+def _bins(ranks: Floats) -> NDArray[np.int32]:
+    return ranks.view(np.int32) >> 16
+
+
+def _edge(ranks: list[Floats], prices: list[Rows] | None, budget: int) -> tuple[int, int]:
+    """The bin in which the budget runs out, and what the bins above leave of it."""
+    sums = np.zeros(_BINS)
+    for level, rank in enumerate(ranks):
+        for rows in chunks(len(rank)):
+            sums += np.bincount(_bins(rank[rows]), prices[level][rows] if prices else None, _BINS)
     above = np.cumsum(sums[::-1])[::-1] - sums
     edge = int(np.argmax(above <= budget))
-    masks = [b > edge for b in bins]
-    rows = [np.flatnonzero(b == edge) for b in bins]
-    best = np.argsort(
-        -np.concatenate([r[i] for r, i in zip(ranks, rows, strict=True)]), kind="stable"
+    return edge, budget - int(above[edge])
+
+
+def _drop_surplus(ranks: list[Floats], prices: list[Rows], edge: int, budget: int) -> None:
+    """Rank below all bins what the budget cannot buy of one. Ties go to lower orders and rows."""
+    if not ranks:
+        return
+    found = [
+        np.concatenate([np.flatnonzero(_bins(r[c]) == edge) + c.start for c in chunks(len(r))])
+        for r in ranks
+    ]
+    tied, cost = (
+        np.concatenate([array[rows] for array, rows in zip(arrays, found, strict=True)])
+        for arrays in (ranks, prices)
     )
-    spent = np.cumsum(np.concatenate([prices[level][i] for level, i in enumerate(rows)])[best])
-    bought = np.empty(len(best), np.bool_)
-    bought[best] = spent <= budget - above[edge]
-    for mask, i, chosen in zip(
-        masks, rows, np.split(bought, np.cumsum([*map(len, rows)])), strict=False
-    ):
-        mask[i] = chosen
-    return masks
+    best = np.argsort(-tied, kind="stable")
+    tied[best[np.cumsum(cost[best]) > budget]] = -1
+    for rank, rows in zip(ranks, found, strict=True):
+        rank[rows], tied = np.split(tied, [len(rows)])
+
+
+def _from_bin(
+    model: LinkedNgrams, ranks: list[Floats], edge: int
+) -> tuple[LinkedNgrams, list[Floats]]:
+    """The n-grams of that bin and above, with their ranks."""
+    least, zeros = np.int32(edge << 16).view(np.float32), model.arena.zeros
+    masks = [np.greater_equal(rank, least, out=zeros(len(rank), np.bool_)) for rank in ranks]
+    taken = model.take(masks)
+    kept = [zeros(count, np.float32) for count in taken.counts[1:]]
+    for rank, mask, out in zip(ranks, masks, kept, strict=False):
+        _compress(rank, mask, out)
+    return taken, kept
+
+
+@kernel
+def _gather_pairs(pairs: NDArray[np.float64], rows: Rows, out: NDArray[np.float64]) -> None:
+    for item in range(len(rows)):
+        out[0, item], out[1, item] = pairs[rows[item], 0], pairs[rows[item], 1]
+
+
+@kernel
+def _raise(rows: Rows, values: Floats, highest: Floats) -> None:
+    for item in range(len(rows)):
+        highest[rows[item]] = max(highest[rows[item]], values[item])
+
+
+@kernel
+def _compress(values: Floats, mask: NDArray[np.bool_], out: Floats) -> None:
+    count = 0
+    for item in range(len(values)):
+        if mask[item]:
+            out[count] = values[item]
+            count += 1

@@ -13,7 +13,7 @@ import xopen
 from topoglot import arrayfile, runtime
 from topoglot.errors import InputError
 from topoglot.lm.arpa.writer import write_arpa
-from topoglot.lm.stored import StoredNgrams
+from topoglot.lm.listing.stored import StoredNgrams
 from topoglot.mt import features
 from topoglot.mt.decoder.collection import find_phrases
 from topoglot.mt.moses.config import COUNTING_FEATURES

@@ -1,0 +1,1 @@
+"""Reading the n-grams back out of a model in the query format."""

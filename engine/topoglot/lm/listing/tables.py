@@ -1,0 +1,113 @@
+"""A stored model's tables as arrays, a block of slots at a time."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot import runtime
+from topoglot.errors import InputError
+from topoglot.intrinsics import load_u64, to_int
+from topoglot.jit import kernel
+from topoglot.lm.arena import chunks
+from topoglot.lm.keys import HALF, suffix_key
+from topoglot.lm.layout import EMPTY_KEY
+from topoglot.lm.model import LanguageModel
+from topoglot.lm.table import LAST_SLOT, Scorer, field, prefetch_key, seek_slot, slot_key
+from topoglot.pages import populate
+
+Slots = NDArray[np.uint32]
+Keys = NDArray[np.uint64]
+
+ABSENT = np.uint32(2**32 - 1)
+
+_AHEAD = 16
+
+
+class Tables:
+    """Nothing here trusts the file's contents."""
+
+    def __init__(self, model: LanguageModel) -> None:
+        self.model, self.lm = model, model.scorer()
+
+    def populate(self, order: int) -> None:
+        """Map an order that is about to be read all over."""
+        part = self.model.sections[order - 1]
+        if part.end - part.start < runtime.current().memory_bytes:
+            populate(self.lm.data[part.start : part.end])
+
+    def blocks(self, order: int) -> list[slice]:
+        return chunks(self.model.sections[order - 1].slots)
+
+    def occupied(self, order: int, block: slice) -> Slots:
+        is_used = self.keys(order)[block] != EMPTY_KEY
+        return (np.flatnonzero(is_used) + block.start).astype(np.uint32)
+
+    def keys(self, order: int) -> Keys:
+        return self._field(order, 0, np.uint64)
+
+    def log10_probs(self, order: int, slots: Slots) -> NDArray[np.float32]:
+        return self._finite(self._field(order, 8, np.float32)[slots])
+
+    def log10_backoffs(self, order: int, slots: Slots) -> NDArray[np.float32]:
+        if order == self.model.order:
+            return np.zeros(len(slots), np.float32)
+        return self._finite(self._field(order, 12, np.float32)[slots])
+
+    def posting_starts(self, order: int) -> NDArray[np.uint32]:
+        """Per slot of a mixture. A list ends where the next slot's starts."""
+        return self._field(order, self.model.sections[order - 1].stride - 4, np.uint32)
+
+    def split(self, order: int, slots: Slots) -> tuple[Slots, Slots]:
+        """The first word of each n-gram of order 2 or more, and the slot of the rest."""
+        part = self.model.sections[order - 1]
+        words, keys = np.empty_like(slots), np.empty(len(slots), np.uint64)
+        _split(self.lm, order, part.words_start, part.word_bytes, slots, words, keys)
+        self.require(words.max(initial=0) < len(self.model.vocabulary))
+        return words, self.find_all(order - 1, keys)
+
+    def find(self, order: int, keys: Keys) -> Slots:
+        """The slot of each key, or `ABSENT`."""
+        slots = np.empty(len(keys), np.uint32)
+        _find(self.lm, order, keys, slots)
+        return slots
+
+    def find_all(self, order: int, keys: Keys) -> Slots:
+        slots = self.find(order, keys)
+        self.require((slots < self.model.sections[order - 1].slots - 1).all())
+        self.require((keys != EMPTY_KEY).all())
+        return slots
+
+    def require(self, sound: object) -> None:
+        if not sound:
+            raise InputError("the language model is damaged", "copy it again", self.model.path)
+
+    def _field(self, order: int, offset: int, dtype: type) -> NDArray[Any]:
+        part = self.model.sections[order - 1]
+        return np.ndarray(part.slots, dtype, self.lm.data, part.start + offset, part.stride)
+
+    def _finite(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        self.require(np.isfinite(values).all())
+        return values
+
+
+@kernel
+def _split(
+    lm: Scorer, order: int, start: int, word_bytes: int, slots: Slots, words: Slots, keys: Keys
+) -> None:
+    mask = np.uint64((1 << 8 * word_bytes) - 1)
+    for row in range(len(slots)):
+        slot = to_int(slots[row])
+        word = load_u64(lm.data, start + slot * word_bytes) & mask
+        words[row], keys[row] = word, suffix_key(slot_key(lm, order, slot), word)
+
+
+@kernel
+def _find(lm: Scorer, order: int, keys: Keys, slots: Slots) -> None:
+    for row in range(len(keys)):
+        if order == 1:
+            slot = min(to_int(keys[row] >> HALF), field(lm, 1, LAST_SLOT))
+        else:
+            prefetch_key(lm, order, keys[min(row + _AHEAD, len(keys) - 1)])
+            slot = seek_slot(lm, order, keys[row])
+        slots[row] = np.uint32(slot) if slot_key(lm, order, slot) == keys[row] else ABSENT
