@@ -101,6 +101,17 @@ def test_select_fills_the_budget_from_the_samples_topic(topoglot, atlas, tmp_pat
     assert all(record["text"] == TEXTS[int(record["id"][1:])] for record in records)
 
 
+def test_select_reads_other_fields_and_skips_bad_records_if_asked(topoglot, atlas, tmp_path):
+    (tmp_path / "sample.txt").write_text(TEXTS[0])
+    (tmp_path / "docs.jsonl").write_text(json.dumps({"key": "k", "body": TEXTS[0]}) + "\n{\n")
+    arguments = atlas.path, tmp_path / "docs.jsonl", "--like", tmp_path / "sample.txt"
+    arguments += "--words", 100, "--text-field", "body", "--id-field", "key"
+    assert "docs.jsonl:2" in topoglot("select", *arguments).err
+    done = topoglot("select", *arguments, "--skip-bad", "--json").json
+    assert done["selected"] == [{"id": "k", "text": TEXTS[0]}]
+    assert sum(done["dropped"].values()) == 1
+
+
 def test_select_prefers_new_text_to_copies_even_in_a_small_pool(atlas, monkeypatch):
     monkeypatch.setattr(selection, "_POOL_WORDS", 0)
     monkeypatch.setattr(selection, "BLOCK_BYTES", 100)
@@ -161,6 +172,30 @@ def test_exported_models_score_as_the_atlas_does(topoglot, atlas, tmp_path):
     mixed, total = (lm.load(tmp_path / name) for name in ("one/mixture.arpa", "all/total.arpa"))
     assert mixed.token_log10_probs(corpus).sum() > total.token_log10_probs(corpus).sum()
     assert topoglot("export", atlas.path, "--cluster", 9, "--out", tmp_path / "no").code == 2
+
+
+def test_a_spoken_export_equals_models_of_the_text_as_it_is_said(topoglot, atlas, tmp_path):
+    alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZ'"
+    options = "--alphabet", alphabet, "--order", 3
+    assert topoglot("export", atlas.path, *options, "--out", tmp_path / "all").code == 0
+    words = (tmp_path / "all/words.txt").read_text().split()
+    assert {"AAA", "TWENTY"} <= {*words} and not "".join(words[3:]).strip(alphabet)
+    lines = [" ".join(part.words(i)) for part in atlas.corpora() for i in range(part.n_sentences)]
+    arguments = "-", *options, "--out", tmp_path / "own.arpa"
+    assert topoglot("lm", "build", *arguments, stdin="\n".join(lines)).code == 0
+    exported, built = (lm.load(tmp_path / name) for name in ("all/total.arpa", "own.arpa"))
+    assert exported.counts == built.counts
+    assert exported.score(["Aaa21, the3."]) == pytest.approx(
+        built.score(["aaa twenty one the 3"]), abs=1e-4
+    )
+
+    (tmp_path / "sample.txt").write_text("\n".join(topical_texts([0, 0, 20], seed=2)[0]))
+    options += "--for", tmp_path / "sample.txt", "--out", tmp_path / "one"
+    assert topoglot("export", atlas.path, *options, "--json").json["sample"]["oov"] == 0
+    weights = json.loads((tmp_path / "one/models.json").read_text())["weights"]["mixture"]
+    assert max(weights, key=weights.get) == "3"
+    for wrong in (("--alphabet", "αβγδεζηθικλμνξοπρστυφχψω"), ("--order", 3)):
+        assert topoglot("export", atlas.path, *wrong, "--out", tmp_path / "no").code == 2
 
 
 def test_the_report_of_an_update_says_what_changed(topoglot, atlas, tmp_path, page):

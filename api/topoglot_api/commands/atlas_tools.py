@@ -11,6 +11,8 @@ import orjson
 import typer
 
 from topoglot_api.command import Run, command
+from topoglot_api.commands.lm_options import Alphabet, Spoken
+from topoglot_api.commands.reading_options import Format, IdField, SkipBad, TextField, read_settings
 from topoglot_api.tables import table
 from topoglot_tasks.settings import parse_size
 
@@ -29,11 +31,18 @@ def select(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: standard output.")
     ] = None,
+    format: Format = None,
+    text_field: TextField = None,
+    id_field: IdField = None,
+    skip_bad: SkipBad = False,
 ) -> None:
     """Print the documents that together are most like SAMPLE, best first, as JSON Lines."""
     from topoglot_tasks.select.spec import SelectSpec
 
-    done = run.job(SelectSpec, atlas=atlas, docs=docs, like=like, words=words, out=out)
+    fields = {"docs": docs, "like": like, "words": words, "reading": read_settings(locals())}
+    done = run.job(SelectSpec, atlas=atlas, out=out, **fields)
+    for reason, count in done.summary["dropped"].items():
+        log.warning("Skipped %d record(s): %s.", count, reason)
     log.info("Selected {documents:,} documents with {words:,} words.".format(**done.summary))
     if out:
         run.show(done.describe(), "")
@@ -88,6 +97,11 @@ def export(
         str | None, typer.Option("--size", metavar="SIZE", help="Prune each file to this: 50M.")
     ] = None,
     compress: Annotated[bool, typer.Option("--compress", help="Write .arpa.gz.")] = False,
+    spoken: Spoken = False,
+    alphabet: Alphabet = None,
+    order: Annotated[
+        int | None, typer.Option(metavar="N", help="Of --spoken models. Default: the atlas's.")
+    ] = None,
 ) -> None:
     """Write each cluster's model and the total model as ARPA, with their word list."""
     from topoglot_tasks.export.spec import ExportSpec
@@ -99,7 +113,12 @@ def export(
         cluster=cluster or [],
         size_bytes=None if size is None else parse_size(size, "--size"),
         compress=compress,
+        spoken=spoken,
+        alphabet=alphabet,
+        order=order,
     )
+    if fit := done.summary.get("sample"):
+        log.info("The atlas lacks {oov:,} of the sample's {words:,} words.".format(**fit))
     rows = [[m["file"], f"{m['ngrams']:,}", f"{m['bytes']:,}"] for m in done.summary["models"]]
     run.show(done.describe(), table(["file", "n-grams", "bytes"], rows))
 

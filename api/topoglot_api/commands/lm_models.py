@@ -10,9 +10,8 @@ from topoglot_api.commands.lm_options import (
     ModelName,
     describe_counts,
     numbers,
-    read_settings,
 )
-from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField
+from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField, read_settings
 from topoglot_tasks.lm.spec import EditSpec, LmConvertSpec, LmMixSpec, LmPruneSpec
 from topoglot_tasks.settings import format_size, parse_size
 

@@ -1,12 +1,11 @@
 """What the `lm` commands share."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Annotated, TypeVar
 
 import typer
 
 from topoglot.errors import InputError
-from topoglot.text.documents.settings import ReadSettings
 
 T = TypeVar("T")
 
@@ -23,12 +22,13 @@ Text = Annotated[
 Pretokenized = Annotated[
     bool, typer.Option("--pretokenized", help="The text is tokens: split at whitespace only.")
 ]
-
-
-def read_settings(options: Mapping[str, Any]) -> ReadSettings:
-    """From a command's reading options, those that were given."""
-    names = "format", "text_field", "column", "skip_bad"
-    return ReadSettings(**{name: options[name] for name in names if options[name] is not None})
+Spoken = Annotated[
+    bool, typer.Option("--spoken", help="Words as they are said: no punctuation, numbers spelt.")
+]
+Alphabet = Annotated[
+    str | None,
+    typer.Option(metavar="CHARACTERS", help="Spell --spoken words with a recogniser's letters."),
+]
 
 
 def numbers(text: str | None, option: str, convert: Callable[[str], T]) -> tuple[T, ...]:

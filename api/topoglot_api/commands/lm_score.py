@@ -12,9 +12,8 @@ from topoglot_api.commands.lm_options import (
     ModelName,
     Pretokenized,
     Text,
-    read_settings,
 )
-from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField
+from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField, read_settings
 
 if TYPE_CHECKING:
     from topoglot.lm.evaluation import Totals

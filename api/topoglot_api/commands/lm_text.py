@@ -1,6 +1,8 @@
 """`lm build` and `lm stats`: the commands that estimate a model of text."""
 
+import inspect
 import logging
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -10,13 +12,14 @@ from topoglot.lm.preparation.tokenizer import Cleaning, Units, parse_cleaning
 from topoglot.lm.settings import FALLBACK_DISCOUNTS, LmSettings
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.commands.lm_options import (
+    Alphabet,
     Pretokenized,
+    Spoken,
     Text,
     describe_counts,
     numbers,
-    read_settings,
 )
-from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField
+from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField, read_settings
 from topoglot_api.tables import table
 from topoglot_tasks.lm.spec import DEFAULT_PIECES, LmBuildSpec, LmStatsSpec, Preparation
 
@@ -36,11 +39,10 @@ Pieces = Annotated[int | None, _option("N", f"Subwords to learn. Default: {DEFAU
 SubwordModel = Annotated[str | None, _option("FILE", "Your own SentencePiece model.")]
 Vocab = Annotated[str | None, _option("FILE", "The words to know, one a line.")]
 VocabSize = Annotated[int | None, _option("N", "Know only the most frequent words.")]
+HeldOut = Annotated[float, typer.Option(metavar="SHARE", help="Of the sentences.")]
 
 
-@command(job=True, result=True)
-def build(
-    run: Run,
+def _text_fields(
     text: Text,
     order: Order = 5,
     prune: Prune = None,
@@ -49,6 +51,8 @@ def build(
     lang: Language = None,
     cased: Cased = False,
     clean: Clean = None,
+    spoken: Spoken = False,
+    alphabet: Alphabet = None,
     units: Unit = Units.WORD,
     pieces: Pieces = None,
     subword_model: SubwordModel = None,
@@ -58,9 +62,29 @@ def build(
     text_field: TextField = None,
     column: Column = None,
     skip_bad: SkipBad = False,
-) -> None:
+) -> dict[str, Any]:
+    """The fields of a `TextSpec`, from the options that both commands have."""
+    options = dict(locals())
+    preparation = {name: options.get(name) for name in Preparation.model_fields}
+    preparation["clean"] = parse_cleaning((clean or "").split(","))
+    preparation["reading"] = read_settings(options)
+    settings = LmSettings(order=order, prune=numbers(prune, "--prune", int), shards=shards)
+    return {"text": text, "preparation": preparation, "settings": settings}
+
+
+def _with_text_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the parameters of `_text_fields` in place of its `**options`."""
+    run, *own, _ = inspect.signature(function).parameters.values()
+    shared = inspect.signature(_text_fields).parameters.values()
+    function.__signature__ = inspect.Signature([run, *shared, *own])  # type: ignore[attr-defined]
+    return function
+
+
+@command(job=True, result=True)
+@_with_text_options
+def build(run: Run, **options: Any) -> None:
     """Estimate a modified Kneser-Ney model: ARPA if --out ends in .arpa or .arpa.gz."""
-    done = run.job(LmBuildSpec, file_name=artifact_name(run.out), **_fields(locals()))
+    done = run.job(LmBuildSpec, file_name=artifact_name(run.out), **_text_fields(**options))
     summary = done.summary
     _note_fallbacks(summary["discounts"])
     built = f"{describe_counts(summary['counts'])} from {summary['tokens']:,} tokens"
@@ -68,30 +92,10 @@ def build(
 
 
 @command(job=True)
-def stats(
-    run: Run,
-    text: Text,
-    held_out: Annotated[float, typer.Option(metavar="SHARE", help="Of the sentences.")] = 0.1,
-    seed: Seed = 0,
-    order: Order = 5,
-    prune: Prune = None,
-    shards: Shards = None,
-    pretokenized: Pretokenized = False,
-    lang: Language = None,
-    cased: Cased = False,
-    clean: Clean = None,
-    units: Unit = Units.WORD,
-    pieces: Pieces = None,
-    subword_model: SubwordModel = None,
-    vocab: Vocab = None,
-    vocab_size: VocabSize = None,
-    format: Format = None,
-    text_field: TextField = None,
-    column: Column = None,
-    skip_bad: SkipBad = False,
-) -> None:
+@_with_text_options
+def stats(run: Run, held_out: HeldOut = 0.1, seed: Seed = 0, **options: Any) -> None:
     """Count a text's n-grams, and test its model and dictionary on sentences held out at random."""
-    done = run.job(LmStatsSpec, held_out=held_out, seed=seed, **_fields(locals()))
+    done = run.job(LmStatsSpec, held_out=held_out, seed=seed, **_text_fields(**options))
     summary, tested = done.summary, done.summary["held_out"]
     orders = [
         (n, f"{count:,}", *(f"{amount:.4f}" for amount in summary["discounts"][n - 1]))
@@ -110,16 +114,6 @@ def stats(
         table(["count above", "words", "share", "held-out unknown"], curve),
     ]
     run.show(done.describe(), "\n\n".join(parts))
-
-
-def _fields(options: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a `TextSpec`, from the options that both commands have."""
-    preparation = {name: options.get(name) for name in Preparation.model_fields}
-    preparation["clean"] = parse_cleaning((options["clean"] or "").split(","))
-    preparation["reading"] = read_settings(options)
-    prune = numbers(options["prune"], "--prune", int)
-    settings = LmSettings(order=options["order"], prune=prune, shards=options["shards"])
-    return {"text": options["text"], "preparation": preparation, "settings": settings}
 
 
 def _note_fallbacks(discounts: list[list[float]]) -> None:

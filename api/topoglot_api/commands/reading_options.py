@@ -1,6 +1,7 @@
 """The options of commands that read documents, and of those that clean and update a crawl."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
@@ -44,6 +45,12 @@ RemoveHost = Annotated[
 ]
 MaxAge = Annotated[int | None, _option("Updating", "Remove crawls that are older.", "DAYS")]
 Date = Annotated[str | None, _option("Updating", "Of this crawl. Default: today.", "YYYY-MM-DD")]
+
+
+def read_settings(options: Mapping[str, Any]) -> settings.ReadSettings:
+    """From a command's reading options, those that it has and that were given."""
+    names = "format", "text_field", "id_field", "column", "skip_bad"
+    return settings.ReadSettings(**{n: options[n] for n in names if options.get(n) is not None})
 
 
 def parse_date(text: str) -> datetime.date:

@@ -1,6 +1,8 @@
 """Gathering the clusters' text, and putting the atlas together."""
 
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -16,26 +18,39 @@ from topoglot_tasks.inputs import Ref
 from topoglot_tasks.lm.plan import MODEL_FILE
 from topoglot_tasks.task import Summary, TaskContext, task
 
-
-def text_of(cluster: int | str) -> str:
-    """The name of a cluster's file in the result of `gather_text`."""
-    return f"{cluster}.corpus"
-
-
-@task(version=1)
-def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
-    """Write all the text, and each cluster's, in one vocabulary."""
+if TYPE_CHECKING:
     from topoglot.cluster.partition import Partition
     from topoglot.text.corpus import Corpus
 
+
+def text_of(cluster: int | str) -> str:
+    """The name of a cluster's file from `write_texts`."""
+    return f"{cluster}.corpus"
+
+
+def write_texts(
+    parts: Sequence["Corpus"], partition: "Partition", folder: Path
+) -> list[tuple[int | str, int]]:
+    """Write all the text, then each cluster's, in one vocabulary. Returns their names and words."""
+    from topoglot.text.corpus import Corpus
+
+    total = Corpus.concatenate(parts)
+
+    def write(name: int | str) -> tuple[int | str, int]:
+        text = total if name == "total" else total.take_documents(partition.documents == name)
+        text.save(folder / text_of(name))
+        return name, len(text.tokens)
+
+    names: list[int | str] = ["total", *partition.ids]
+    return runtime.parallel_map(write, names)
+
+
+@task(version=2)
+def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
+    from topoglot.cluster.partition import Partition
+
     partition = Partition.load(ctx.path(clusters / layout.PARTITION))
-    total = Corpus.concatenate([load_text(ctx, part) for part in parts])
-    total.save(ctx.out / text_of("total"))
-    runtime.parallel_map(
-        lambda id_: total.take_documents(partition.documents == id_).save(ctx.out / text_of(id_)),
-        partition.ids,
-    )
-    return {"words": len(total.tokens), "vocabulary": len(total.vocabulary)}
+    return {"words": write_texts([load_text(ctx, part) for part in parts], partition, ctx.out)}
 
 
 @task(version=1)

@@ -1,92 +1,61 @@
 """Choose the models, write each as a task of its own, and gather them with their word list."""
 
-import orjson
-
-from topoglot.errors import InputError
-from topoglot.text.documents import read_documents
+from topoglot.lm.settings import LmSettings
+from topoglot_tasks.build.atlas_tasks import text_of
+from topoglot_tasks.export import tasks
 from topoglot_tasks.export.spec import ExportSpec
-from topoglot_tasks.inputs import File, Model, Ref
+from topoglot_tasks.inputs import Ref
+from topoglot_tasks.lm.plan import MODEL_FILE, CorpusFile, plan_mixture
 from topoglot_tasks.plan import Needs, Plan, Result
-from topoglot_tasks.task import Summary, TaskContext, task
 
-_BYTES_PER_NGRAM = 80  # while models are mixed or pruned
+# Per n-gram. A cluster's model is listed word by word; the others are only linked.
+_CLUSTER_BYTES, _LINKED_BYTES = 80, 25
+_NGRAMS_PER_S = 3e6
 
 
 def plan_export(plan: Plan, spec: ExportSpec) -> Result:
-    chosen = plan.add(choose_models, atlas=spec.atlas, sample=spec.sample, clusters=spec.cluster)
-    models = plan.summary(chosen)["models"]
+    model = _plan_spoken(plan, spec) if spec.spoken or spec.alphabet else None
+    chosen = plan.add(
+        tasks.choose_models,
+        atlas=spec.atlas,
+        model=model,
+        sample=spec.sample,
+        clusters=spec.cluster,
+    )
+    plan.expect(spec.atlas.size / 40 / _NGRAMS_PER_S)
+    found = plan.summary(chosen)
+    plan.expect(0)
     suffix = ".arpa.gz" if spec.compress else ".arpa"
     written = [
         plan.add(
-            write_model,
-            Needs(seconds=model["ngrams"] / 3e6, memory_bytes=_BYTES_PER_NGRAM * model["ngrams"]),
+            tasks.write_model,
+            _needs(entry["name"], entry["ngrams"]),
             atlas=spec.atlas,
-            weights=model["weights"],
-            name=model["name"] + suffix,
+            model=model,
+            weights=entry["weights"],
+            name=entry["name"] + suffix,
             size_bytes=spec.size_bytes,
         )
-        for model in models
+        for entry in found["models"]
     ]
-    folder = plan.add(gather, parts=[chosen, *written])
-    return Result(folder, {"models": plan.summaries(written)})
+    folder = plan.add(tasks.gather, parts=[chosen, *written])
+    return Result(folder, found | {"models": plan.summaries(written)})
 
 
-@task(version=1)
-def choose_models(
-    ctx: TaskContext, *, atlas: Model, sample: list[File], clusters: list[int]
-) -> Summary:
-    import numpy as np
-
-    from topoglot.adapt.routing import Evidence, named_weights
-    from topoglot.atlas import Atlas
-
-    loaded = Atlas.load(ctx.path(atlas))
-    if sample:
-        texts = (document.text for file in sample for document in read_documents(ctx.path(file)))
-        corpus = loaded.tokenizer.encode_documents(texts)
-        if not corpus.recoded(loaded.vocabulary).tokens.any():
-            fix = f"give text in the atlas's language ({loaded.tokenizer.language})"
-            raise InputError("the atlas knows none of the sample's words", fix, sample[0].name)
-        models = {"mixture": Evidence.of(loaded.mixture, corpus).route().weights}
-    else:
-        models = {f"cluster-{i}": loaded.weights_of(i) for i in clusters or loaded.cluster_ids}
-        if not clusters:
-            models["total"] = np.eye(len(loaded.clusters) + 1)[-1]
-    described = {
-        "clusters": {str(cluster.id): cluster.name for cluster in loaded.clusters},
-        "weights": {
-            name: {id_: w for id_, w in named_weights(weights, loaded.cluster_ids).items() if w}
-            for name, weights in models.items()
-        },
-    }
-    (ctx.out / "models.json").write_bytes(orjson.dumps(described, option=orjson.OPT_INDENT_2))
-    (ctx.out / "words.txt").write_bytes("\n".join([*loaded.vocabulary.words(), ""]).encode())
-    sizes = np.sum(loaded.mixture.component_counts, axis=1)
-    return {
-        "models": [
-            {"name": name, "weights": weights.tolist(), "ngrams": sizes[weights > 0].sum()}
-            for name, weights in models.items()
-        ]
-    }
+def _plan_spoken(plan: Plan, spec: ExportSpec) -> Ref:
+    """The atlas's models, estimated again from its text as it is said."""
+    needs = Needs(seconds=spec.atlas.size / 5e8, memory_bytes=spec.atlas.size // 5)
+    texts = plan.add(tasks.say_text, needs, atlas=spec.atlas, alphabet=spec.alphabet or "")
+    plan.expect(spec.atlas.size / 6e7)
+    said = plan.summary(texts)
+    total, *clusters = (
+        CorpusFile(artifact=texts, name=text_of(name), tokens=words)
+        for name, words in said["words"]
+    )
+    settings = LmSettings(order=spec.order or said["order"])
+    return plan_mixture(plan, clusters, total, settings, texts / tasks.TOKENIZER) / MODEL_FILE
 
 
-@task(version=1)
-def write_model(
-    ctx: TaskContext, *, atlas: Model, weights: list[float], name: str, size_bytes: int | None
-) -> Summary:
-    from topoglot import lm
-    from topoglot.atlas import Atlas
-
-    model = Atlas.load(ctx.path(atlas)).mixture
-    ngrams = lm.ngrams_of(model, weights)
-    if size_bytes is not None:
-        ngrams = lm.prune_to_size(ngrams, size_bytes, arpa=True)
-    lm.write_ngrams(ctx.out / name, ngrams, model.tokenizer, ctx.scratch)
-    return {"file": name, "ngrams": sum(ngrams.counts), "bytes": (ctx.out / name).stat().st_size}
-
-
-@task(version=1)
-def gather(ctx: TaskContext, *, parts: list[Ref]) -> Summary:
-    for part in parts:
-        ctx.link(part)
-    return {"models": len(parts) - 1}
+def _needs(name: str, ngrams: int) -> Needs:
+    each = _CLUSTER_BYTES if name.startswith("cluster") else _LINKED_BYTES
+    return Needs(seconds=ngrams / _NGRAMS_PER_S, memory_bytes=each * ngrams)

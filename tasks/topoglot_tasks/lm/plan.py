@@ -14,7 +14,6 @@ from topoglot_tasks.lm.estimation import Estimated
 from topoglot_tasks.plan import Needs, Plan
 
 _SHARD_TOKENS = 100_000_000
-_ONE_TASK_MIXTURE_TOKENS = 2_000_000
 
 # CPU seconds per million tokens and order.
 _PARTITION_S, _COUNT_S, _ESTIMATE_S, _MERGE_S = 0.005, 0.015, 0.008, 0.025
@@ -52,7 +51,7 @@ def plan_mixture(
     clusters: Sequence[CorpusFile],
     total: CorpusFile,
     settings: LmSettings,
-    tokenizer: Tokenizer,
+    tokenizer: Tokenizer | Ref,
 ) -> Ref:
     """The artifact whose `MODEL_FILE` is the model of `total`, with a component per cluster.
 
@@ -73,7 +72,7 @@ def _plan(
     tokens = sum(corpus.tokens for corpus in corpora)
     shards = _shards(whole, settings)
     settings = replace(settings, shards=None)
-    if shards == 1 and (len(corpora) == 1 or whole.tokens < _ONE_TASK_MIXTURE_TOKENS):
+    if shards == 1:  # Passing the estimates through the store would cost what sharing them saves.
         return plan.add(
             estimation.build_model,
             _needs(tokens, settings, _PARTITION_S + _COUNT_S + _ESTIMATE_S + _MERGE_S),

@@ -26,6 +26,8 @@ class Preparation(Part):
     pretokenized: bool = False
     cased: bool = False
     clean: tuple[Cleaning, ...] = ()
+    spoken: bool = False
+    alphabet: str | None = Field(default=None, max_length=100_000)
     units: Units = Units.WORD
     pieces: int | None = Field(default=None, ge=8, le=1_000_000)
     subword_model: File | None = None
@@ -41,6 +43,7 @@ class Preparation(Part):
             raise InputError("--subword-model already has its pieces", "leave out --pieces")
         if (self.pieces or self.subword_model) and self.units is not Units.SUBWORD:
             raise InputError(f"{self.units} units have no pieces", "add --units subword")
+        self.word_tokenizer(None)
         return self
 
     def word_tokenizer(self, language: str | None) -> UnitTokenizer:
@@ -48,7 +51,14 @@ class Preparation(Part):
         pretokenized = self.pretokenized or self.reading.column != "form"
         lowercase = not (self.cased or pretokenized)
         code = (self.lang or language or "en").lower()
-        return UnitTokenizer(code, lowercase, pretokenized, cleaning=self.clean)
+        return UnitTokenizer(
+            code,
+            lowercase,
+            pretokenized,
+            cleaning=self.clean,
+            spoken=self.spoken,
+            alphabet=self.alphabet or "",
+        )
 
 
 class TextSpec(Spec):

@@ -1,7 +1,8 @@
-"""A tokenizer that also cleans text and cuts words into smaller units. It loads no Numba."""
+"""A tokenizer that also cleans text, says it, or cuts it into smaller units. It loads no Numba."""
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from enum import StrEnum
@@ -12,6 +13,8 @@ from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from topoglot.text.corpus import Corpus
+
+_LEAST_LETTERS = 10
 
 
 class Units(StrEnum):
@@ -42,19 +45,37 @@ def parse_cleaning(names: Iterable[str]) -> tuple[Cleaning, ...]:
     return tuple(step for step in Cleaning if step in wanted)
 
 
+def parse_alphabet(given: str) -> str:
+    """The letters, apostrophe and hyphen among a recogniser's characters, sorted."""
+    found = {*unicodedata.normalize("NFC", given).replace("’", "'")}
+    letters = {character for character in found if unicodedata.category(character)[0] in "LM"}
+    if len(letters) < _LEAST_LETTERS or "/" in given or given.endswith((".json", ".txt")):
+        fix = """give the characters themselves, as in "abcdefghijklmnopqrstuvwxyz'\""""
+        raise InputError(f"{given[:60]!r} is not an alphabet", fix)
+    return "".join(sorted(letters | found & {"'", "-"}))
+
+
 @dataclass(frozen=True)
 class UnitTokenizer(Tokenizer):
     units: Units = Units.WORD
     cleaning: tuple[Cleaning, ...] = ()
     subword_model: str = ""  # A SentencePiece model, in Base64
+    spoken: bool = False  # Words as they are said; see `spoken`.
+    alphabet: str = ""  # Of spoken words; by default any letters and the apostrophe.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", Units(self.units))
         object.__setattr__(self, "cleaning", parse_cleaning(self.cleaning))
+        if self.alphabet:
+            object.__setattr__(self, "alphabet", parse_alphabet(self.alphabet))
+            object.__setattr__(self, "spoken", True)
+        if self.spoken and {Cleaning.NUMBERS, Cleaning.DATES} & {*self.cleaning}:
+            cause = "spoken text has its numbers in words, not as @card or @date"
+            raise InputError(cause, "leave numbers and dates out of --clean")
 
     def simplest(self) -> Tokenizer:
         """A plain `Tokenizer` if that does the same."""
-        if self.cleaning or self.units is not Units.WORD:
+        if self.cleaning or self.spoken or self.units is not Units.WORD:
             return self
         return Tokenizer(**{field.name: getattr(self, field.name) for field in fields(Tokenizer)})
 
@@ -74,7 +95,13 @@ class UnitTokenizer(Tokenizer):
     def _finish(self, corpus: Corpus) -> Corpus:
         from topoglot.lm.preparation.cleaning import clean_tokens
 
-        return self.cut(clean_tokens(corpus, self.cleaning))
+        return self.cut(self.say(clean_tokens(corpus, self.cleaning)))
+
+    def say(self, corpus: Corpus) -> Corpus:
+        """Written tokens as spoken words, if this tokenizer is for those."""
+        from topoglot.lm.preparation.spoken import as_spoken
+
+        return as_spoken(corpus, self.language, self.alphabet) if self.spoken else corpus
 
     def cut(self, corpus: Corpus) -> Corpus:
         """Words as this tokenizer's units."""
@@ -86,7 +113,6 @@ class UnitTokenizer(Tokenizer):
 
 
 def tokenizer_from_json(stored: Mapping[str, Any]) -> Tokenizer:
-    extras = {
-        name: stored[name] for name in ("units", "cleaning", "subword_model") if name in stored
-    }
+    names = "units", "cleaning", "subword_model", "spoken", "alphabet"
+    extras = {name: stored[name] for name in names if name in stored}
     return UnitTokenizer(**vars(Tokenizer.from_json(stored)), **extras).simplest()
