@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
@@ -59,27 +60,36 @@ def compare(
 
     _check(systems, references, metrics)
     defined = define(language, lowercase, len(references))
-    by_segment = list(zip(*references, strict=True))
-    # Runs and systems repeat many of each other's lines, and metrics share statistics.
-    cached = {metric.statistics: cache(metric.statistics) for metric in defined.values()}
-    results: list[dict[str, Estimate]] = [{} for _ in systems]
+
+    @cache  # Metrics share statistics.
+    def measure(encode: Any, statistics: Any) -> list[NDArray[np.float64]]:
+        wanted = [*map(encode, references)]
+        return [np.array([statistics(encode(r), wanted) for r in runs], float) for runs in systems]
+
+    rows, scorers = {}, {}
     for done, name in enumerate(metrics):
-        statistics, whole_score, _ = defined[name]
-        baseline = None
-        for index, runs in enumerate(systems):
-            runtime.checkpoint((done + index / len(systems)) / len(metrics))
-            rows = np.array([[*map(cached[statistics], run, by_segment)] for run in runs], float)
-            rows, score = significance.by_test_set(rows, whole_score, test_sets)
-            scores, resampled = score(rows.sum(axis=1)), significance.bootstrap(rows, score, seed)
-            low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
-            results[index][name] = Estimate(
-                float(scores.mean()),
-                (low, high),
-                float(resampled.std(ddof=1)),
-                float(scores.std(ddof=1)) if len(runs) > 1 else None,
-                None if baseline is None else significance.p_value(baseline, rows, score, seed),
+        runtime.checkpoint(done / (len(metrics) + 1))
+        metric = defined[name]
+        for index, plain in enumerate(measure(metric.encode, metric.statistics)):
+            rows[index, name], scorers[name] = significance.by_test_set(
+                plain, metric.score, test_sets
             )
-            baseline = rows if baseline is None else baseline
+    changes = {(index, name): rows[index, name] - rows[0, name] for index, name in rows if index}
+    samples, moved = significance.bootstrap(rows, seed), significance.random_halves(changes, seed)
+
+    def estimate(index: int, name: str) -> Estimate:
+        own, score = rows[index, name], scorers[name]
+        scores, resampled = score(own.sum(axis=1)), score(samples[index, name]).mean(axis=0)
+        low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+        return Estimate(
+            float(scores.mean()),
+            (low, high),
+            float(resampled.std(ddof=1)),
+            float(scores.std(ddof=1)) if len(own) > 1 else None,
+            significance.p_value(rows[0, name], own, moved[index, name], score) if index else None,
+        )
+
+    results = [{name: estimate(index, name) for name in metrics} for index in range(len(systems))]
     return Comparison(results, {name: defined[name].signature for name in metrics})
 
 

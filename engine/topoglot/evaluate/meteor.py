@@ -4,16 +4,16 @@ Words match if their Snowball stems do. The longest common runs are aligned firs
 matches and nearly always the fewest chunks. Scores are not comparable with METEOR 1.5's.
 """
 
-import heapq
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import snowballstemmer
 from numpy.typing import NDArray
+
+from topoglot.evaluate.segments import Segments, copy_segment, each_pair
+from topoglot.jit import kernel, subroutine
 
 _STEMMERS = {
     **{"ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek"},
@@ -37,36 +37,16 @@ def signature(language: str) -> str:
     )
 
 
-def statistics(hypothesis: Sequence[str], reference: Sequence[str]) -> list[int]:
-    """Matches, chunks, and the two lengths."""
-    places = defaultdict(list)
-    for j, word in enumerate(reference):
-        places[word].append(j)
-    pairs = {(i, j) for i, word in enumerate(hypothesis) for j in places.get(word, ())}
-    runs = []
-    for i, j in pairs:
-        if (i - 1, j - 1) not in pairs:
-            length = 1
-            while (i + length, j + length) in pairs:
-                length += 1
-            runs.append((-length, abs(i - j), i, j))
-    heapq.heapify(runs)
-    left, right = set[int](), set[int]()
-    chunks = 0
-    while runs:
-        negated, shift, i, j = heapq.heappop(runs)
-        free = [i + k not in left and j + k not in right for k in range(-negated)]
-        if all(free):
-            chunks += 1
-            left.update(range(i, i - negated))
-            right.update(range(j, j - negated))
-            continue
-        for is_free, group in groupby(free):
-            length = len([*group])
-            if is_free:
-                heapq.heappush(runs, (-length, shift, i, j))
-            i, j = i + length, j + length
-    return [len(left), chunks, len(hypothesis), len(reference)]
+def statistics(hypotheses: Segments, references: Segments) -> NDArray[np.int64]:
+    """A row per segment: matches, chunks, and the two lengths. Tokens are the ids of stems."""
+
+    def align(ours: Segments, theirs: Segments) -> NDArray[np.int64]:
+        out = np.zeros((len(ours.lengths), 2), np.int64)
+        longest = max(ours.lengths.max(initial=0), theirs.lengths.max(initial=0))
+        _align(ours, theirs, np.empty((2, longest), np.int32), out)
+        return np.column_stack([out, ours.lengths, theirs.lengths])
+
+    return each_pair(align, hypotheses, references)
 
 
 def meteor(sums: NDArray[Any]) -> Any:
@@ -74,3 +54,49 @@ def meteor(sums: NDArray[Any]) -> Any:
     matches, chunks, length, reference_length = np.moveaxis(sums, -1, 0)
     mean = matches / np.maximum(_ALPHA * reference_length + (1 - _ALPHA) * length, 1e-9)
     return 100 * mean * (1 - _GAMMA * (chunks / np.maximum(matches, 1)) ** _BETA)
+
+
+@subroutine
+def _longest_run(left: NDArray[np.int32], right: NDArray[np.int32]) -> int:
+    longest = 0
+    for shift in range(1 - len(left), len(right)):
+        ours, theirs, run = left[max(-shift, 0) :], right[max(shift, 0) :], 0
+        for index in range(min(len(ours), len(theirs))):
+            run = (run + 1) * (ours[index] == theirs[index])
+            longest = max(longest, run)
+    return longest
+
+
+@subroutine
+def _take_runs(left: NDArray[np.int32], right: NDArray[np.int32], length: int) -> int:
+    """Strike out common runs of this length, those that moved least first, and count them."""
+    count = 0
+    for shift in range(max(len(left), len(right))):
+        for i in range(len(left) - length + 1):
+            for j in (i - shift, i + shift):
+                if not 0 <= j <= len(right) - length:
+                    continue
+                equal = 0
+                while equal < length and left[i + equal] == right[j + equal]:
+                    equal += 1
+                if equal == length:
+                    count += 1
+                    for step in range(length):
+                        left[i + step], right[j + step] = -1, -2
+    return count
+
+
+@kernel
+def _align(
+    hypotheses: Segments, references: Segments, scratch: NDArray[np.int32], out: NDArray[np.int64]
+) -> None:
+    """Add each segment's matches and chunks to `out`."""
+    for row in range(len(out)):
+        left = scratch[0][: copy_segment(hypotheses, row, scratch[0])]
+        right = scratch[1][: copy_segment(references, row, scratch[1])]
+        length = _longest_run(left, right)
+        while length:
+            chunks = _take_runs(left, right, length)
+            out[row, 0] += chunks * length
+            out[row, 1] += chunks
+            length = _longest_run(left, right)

@@ -1,76 +1,92 @@
-"""Metrics as per-segment statistics, and a score for any number of sums of them at once.
+"""Each metric as the way from lines to its statistics, and from any number of sums to scores.
 
-sacreBLEU gives the statistics of BLEU, chrF and TER. Resampling needs tens of thousands of scores,
-so its formulas for the last step are repeated here on arrays.
+Tokenisers and signatures are sacreBLEU's; the statistics of BLEU, chrF and TER equal its own.
 """
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sacrebleu.metrics import BLEU, CHRF, TER
 
-from topoglot.evaluate import meteor
-from topoglot.evaluate.bleu import LENGTH, REFERENCE_LENGTH, bleu
+from topoglot.evaluate import bleu, chrf, meteor, ter
+from topoglot.evaluate.segments import Segments
+from topoglot.ragged import offsets_of
+
+Score = Callable[[NDArray[Any]], Any]
+Statistics = Callable[[Segments, Sequence[Segments]], NDArray[Any]]
 
 
 class Metric(NamedTuple):
-    statistics: Callable[[str, Sequence[str]], Sequence[float]]
-    score: Callable[[NDArray[np.float64]], Any]
+    encode: Callable[[Sequence[str]], Segments]
+    statistics: Statistics  # A row per segment, given a text and all references
+    score: Score
     signature: str
 
 
 def metrics(language: str, lowercase: bool, n_references: int) -> dict[str, Metric]:
     """`length` is the output's length as a percentage of the closest references'."""
     blanks = [[""]] * n_references  # sacreBLEU learns the number for its signatures from these.
-    tokenizer = {"zh": "zh", "ja": "char", "ko": "char"}.get(language, "13a")
-    words = BLEU(lowercase=lowercase, tokenize=tokenizer, force=True, references=blanks)
-    characters = CHRF(lowercase=lowercase, references=blanks)
-    edits = TER(references=blanks)
-    stem = meteor.stemmer(language)
+    style = {"zh": "zh", "ja": "char", "ko": "char"}.get(language, "13a")
+    peer = BLEU(lowercase=lowercase, tokenize=style, references=blanks)
+    ids: dict[str, int] = defaultdict(count().__next__)
+    cased: Callable[[str], str] = str.lower if lowercase else str
 
-    def ngrams(hypothesis: str, references: Sequence[str]) -> list[float]:
-        _, reference_length, *matches_and_totals = _segment(words)(hypothesis, references)
-        return [*matches_and_totals, reference_length]
+    def encoder(case: Callable[[str], str], stem: Callable[[str], str]) -> Any:
+        @cache
+        def piece_ids(piece: str) -> list[int]:
+            plain = style == "13a" and piece.isalnum()
+            return [ids[stem(word)] for word in (piece if plain else peer.tokenizer(piece)).split()]
 
-    def alignment(hypothesis: str, references: Sequence[str]) -> list[int]:
-        first, *others = (
-            [*map(stem, words.tokenizer(text.lower()).split())]
-            for text in (hypothesis, *references)
-        )
-        found = [meteor.statistics(first, other) for other in others]
-        return max(found, key=lambda row: meteor.meteor(np.array(row))) if found[1:] else found[0]
+        def line_ids(line: str) -> Iterable[int]:
+            line = case(line).rstrip()  # No rule of 13a looks past a space, so words can be cached.
+            return chain.from_iterable(
+                map(piece_ids, line.split(" ") if style == "13a" else [line])
+            )
 
+        return lambda lines: Segments.of(map(line_ids, lines))
+
+    def words(lines: Sequence[str]) -> Segments:
+        return Segments.of(map(ids.__getitem__, line.lower().split()) for line in lines)
+
+    def letters(lines: Sequence[str]) -> Segments:
+        joined = ["".join(cased(line).split()) for line in lines]
+        data = bytearray("".join(joined), "utf-32-le", "surrogatepass")
+        return Segments(np.frombuffer(data, "<i4"), offsets_of([*map(len, joined)]))
+
+    tokens, stems = encoder(cased, str), encoder(str.lower, meteor.stemmer(language))
     return {
-        "bleu": Metric(ngrams, bleu, str(words.get_signature())),
-        "chrf": Metric(_segment(characters), _chrf, str(characters.get_signature())),
-        "ter": Metric(_segment(edits), _ter, str(edits.get_signature())),
-        "meteor": Metric(alignment, meteor.meteor, meteor.signature(language)),
-        "length": Metric(ngrams, _length, f"percent of the reference|tok:{tokenizer}"),
+        "bleu": Metric(tokens, bleu.statistics, bleu.bleu, str(peer.get_signature())),
+        "chrf": Metric(
+            letters,
+            _of_best_reference(chrf.statistics, chrf.chrf),
+            chrf.chrf,
+            str(CHRF(lowercase=lowercase, references=blanks).get_signature()),
+        ),
+        "ter": Metric(words, ter.statistics, ter.ter, str(TER(references=blanks).get_signature())),
+        "meteor": Metric(
+            stems,
+            _of_best_reference(meteor.statistics, meteor.meteor),
+            meteor.meteor,
+            meteor.signature(language),
+        ),
+        "length": Metric(tokens, bleu.statistics, _length, f"percent of the reference|tok:{style}"),
     }
 
 
-def _segment(metric: Any) -> Callable[[str, Sequence[str]], list[float]]:
-    def statistics(hypothesis: str, references: Sequence[str]) -> list[float]:
-        return metric._extract_corpus_statistics([hypothesis], [[line] for line in references])[0]
+def _of_best_reference(
+    statistics: Callable[[Segments, Segments], NDArray[Any]], score: Score
+) -> Statistics:
+    def best(hypotheses: Segments, references: Sequence[Segments]) -> NDArray[Any]:
+        rows = np.stack([statistics(hypotheses, text) for text in references])
+        return rows[score(rows).argmax(axis=0), np.arange(rows.shape[1])]
 
-    return statistics
-
-
-def _chrf(sums: NDArray[np.float64]) -> Any:
-    found, wanted, matches = (sums[..., column::3] for column in range(3))
-    orders = np.maximum(((found > 0) & (wanted > 0)).sum(axis=-1), 1)
-    precision = (matches / np.maximum(found, 1)).sum(axis=-1) / orders
-    recall = (matches / np.maximum(wanted, 1)).sum(axis=-1) / orders
-    weight = CHRF.BETA**2
-    return 100 * (1 + weight) * precision * recall / np.maximum(weight * precision + recall, 1e-30)
-
-
-def _ter(sums: NDArray[np.float64]) -> Any:
-    edits, length = sums[..., 0], sums[..., 1]
-    return 100 * np.where(length > 0, edits / np.maximum(length, 1e-30), edits > 0)
+    return best
 
 
 def _length(sums: NDArray[np.float64]) -> Any:
-    return 100 * sums[..., LENGTH] / np.maximum(sums[..., REFERENCE_LENGTH], 1)
+    return 100 * sums[..., bleu.LENGTH] / np.maximum(sums[..., bleu.REFERENCE_LENGTH], 1)

@@ -3,15 +3,17 @@
 Statistics have the shape (runs, segments, columns). A system's score is the mean over its runs.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
 
+K = TypeVar("K")
 Statistics = NDArray[np.float64]
+Sums = NDArray[np.float64]  # (runs, samples, columns)
 Score = Callable[[NDArray[np.float64]], Any]
 
 RESAMPLES = 1000
@@ -30,37 +32,53 @@ def by_test_set(
     return spread, lambda sums: score(sums.reshape(*sums.shape[:-1], len(lengths), -1)).mean(-1)
 
 
-def bootstrap(statistics: Statistics, score: Score, seed: int) -> NDArray[np.float64]:
-    """The system's scores on test sets drawn from its own with replacement."""
-    random, size = np.random.default_rng(seed), statistics.shape[1]
-    scores = []
-    for count in _batches(RESAMPLES, size):
+def bootstrap(systems: Mapping[K, Statistics], seed: int) -> dict[K, Sums]:
+    """Each one's sums over the same test sets, drawn from their own with replacement."""
+    random = np.random.default_rng(seed)
+
+    def repeats(count: int, size: int) -> NDArray[np.intp]:
         drawn = random.integers(size, size=(count, size)) + size * np.arange(count)[:, None]
-        repeats = np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
-        scores.append(score(repeats.astype(np.float64) @ statistics).mean(axis=0))
-    return np.concatenate(scores)
+        return np.bincount(drawn.ravel(), minlength=count * size).reshape(count, size)
+
+    return _weighted_sums(systems, repeats, RESAMPLES)
 
 
-def p_value(a: Statistics, b: Statistics, score: Score, seed: int) -> float:
+def random_halves(systems: Mapping[K, Statistics], seed: int) -> dict[K, Sums]:
+    """Each one's sums over the same subsets, each of which has a segment with probability 1/2."""
+    random = np.random.default_rng(seed)
+    return _weighted_sums(
+        systems, lambda *shape: random.integers(2, size=shape, dtype=bool), TRIALS
+    )
+
+
+def p_value(a: Statistics, b: Statistics, moved: Sums, score: Score) -> float:
     """Two-sided approximate randomisation: how often swapping outputs makes as large a difference.
 
-    A segment is swapped in all runs at once, since runs of one system are far from independent.
+    `moved` is `random_halves` of `b - a`. A segment is swapped in all runs at once, since runs of
+    one system are far from independent.
     """
-    random, size = np.random.default_rng(seed), a.shape[1]
     sums_a, sums_b = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True)
 
     def difference(moved: Any) -> NDArray[np.float64]:
         return np.abs((score(sums_a + moved) - score(sums_b - moved)).mean(axis=0))
 
-    observed, as_large = difference(0) - 1e-9, 0
-    for count in _batches(TRIALS, size):
-        swapped = random.integers(2, size=(count, size), dtype=np.bool_).astype(np.float64)
-        as_large += int((difference(swapped @ (b - a)) >= observed).sum())
-    return (as_large + 1) / (TRIALS + 1)
+    return (int((difference(moved) >= difference(0) - 1e-9).sum()) + 1) / (TRIALS + 1)
 
 
-def _batches(total: int, width: int) -> Iterator[int]:
-    step = max(1, _BATCH_CELLS // width)
+def _weighted_sums(
+    systems: Mapping[K, Statistics], draw: Callable[[int, int], NDArray[Any]], total: int
+) -> dict[K, Sums]:
+    """Drawing `total` rows of weights costs more than using them, so all systems share one pass."""
+    if not systems:
+        return {}
+    table = np.hstack([run for runs in systems.values() for run in runs])
+    step, sums = max(1, _BATCH_CELLS // len(table)), np.empty((total, table.shape[1]))
     for start in range(0, total, step):
         runtime.checkpoint()
-        yield min(step, total - start)
+        weights = draw(min(step, total - start), len(table))
+        sums[start : start + step] = weights.astype(np.float64) @ table
+    ends = np.cumsum([len(runs) * runs.shape[2] for runs in systems.values()])
+    return {
+        key: part.reshape(total, len(runs), -1).swapaxes(0, 1)
+        for (key, runs), part in zip(systems.items(), np.split(sums, ends[:-1], 1), strict=True)
+    }

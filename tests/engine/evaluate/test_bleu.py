@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sacrebleu.metrics import BLEU
 
-from topoglot.evaluate.bleu import Segments, bleu, statistics
+from topoglot.evaluate.bleu import bleu, statistics
+from topoglot.evaluate.segments import Segments
 
 
 def segments(sentences):

@@ -5,6 +5,7 @@ from sacrebleu.significance import PairedTest
 
 from topoglot.errors import InputError
 from topoglot.evaluate import compare, meteor
+from topoglot.evaluate.segments import Segments
 
 WORDS = ["The", "the", "cat", "cats", "sat", "on", "a", "mat", "dog", "ran", ",", "."]
 
@@ -27,6 +28,18 @@ def test_scores_and_signatures_are_sacrebleus(output, references):
         expected = metric.corpus_score(output, references).score
         assert result.systems[0][name].score == pytest.approx(expected)
         assert result.signatures[name] == str(metric.get_signature())
+
+
+@pytest.mark.parametrize(("language", "style"), [("en", "13a"), ("zh", "zh"), ("ja", "char")])
+@pytest.mark.parametrize("lowercase", [False, True])
+def test_odd_text_is_tokenised_as_by_sacrebleu(language, style, lowercase):
+    random = np.random.default_rng(0)
+    pieces = [*"aΣİ1.,-( \t\n\xa0中𝄞", " ", " ", "&amp;", "<skipped>"]
+    output, reference = (["".join(random.choice(pieces, 14)) for _ in range(200)] for _ in "ab")
+    (found,) = compare([[output]], [reference], language=language, lowercase=lowercase).systems
+    peers = BLEU(lowercase, tokenize=style), CHRF(lowercase=lowercase), TER()
+    for name, peer in zip(["bleu", "chrf", "ter"], peers, strict=True):
+        assert found[name].score == pytest.approx(peer.corpus_score(output, [reference]).score)
 
 
 def test_intervals_and_p_values_agree_with_sacrebleus():
@@ -56,7 +69,8 @@ def test_runs_and_test_sets_are_averaged():
 
 def test_meteor_counts_stems_and_the_fewest_chunks():
     reference = "the cat sat on the mat"
-    assert meteor.statistics("on the mat the cat sat".split(), reference.split()) == [6, 2, 6, 6]  # noqa: SIM905
+    moved, whole = Segments.of([[3, 0, 4, 0, 1, 2]]), Segments.of([[0, 1, 2, 3, 0, 4]])
+    assert meteor.statistics(moved, whole).tolist() == [[6, 2, 6, 6]]
     (system,) = compare([[["The cats was sat on the mat"]]], [[reference]]).systems
     precision, recall = 6 / 7, 1
     mean = 10 * precision * recall / (recall + 9 * precision)
