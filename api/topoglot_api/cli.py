@@ -3,9 +3,9 @@
 import gc
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -13,9 +13,10 @@ import typer
 from topoglot import __version__
 from topoglot.errors import InputError, TopoglotError
 from topoglot.runtime import reuse_freed_memory
+from topoglot_api.interruption import interruptible
 from topoglot_tasks.registry import load
 
-INTERRUPTED = 130
+_TYPER_INTERRUPTED = 130
 
 # Command -> ("module:function" in topoglot_api.commands, one line of help).
 COMMANDS: dict[str, tuple[str, str]] = {
@@ -92,18 +93,13 @@ def main() -> NoReturn:
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     reuse_freed_memory()
     gc.set_threshold(200_000)  # Imports make many objects and little garbage.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
     # Results are UTF-8, as inputs are, whatever the locale; a path keeps its own bytes.
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
-    status = INTERRUPTED
-    try:
-        status = invoke(sys.argv[1:])
+    status = 1
+    with suppress(BrokenPipeError), interruptible():
+        result = invoke(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:
-        status = 1
-    except KeyboardInterrupt:
-        pass
+        status = result
     sys.stderr.flush()
     if sys.argv[1:2] == ["worker"]:
         sys.exit(status)  # Celery frees its semaphores in exit handlers.
@@ -118,7 +114,7 @@ def invoke(arguments: Sequence[str]) -> int:
     try:
         _application(arguments)(list(arguments), prog_name="topoglot")
     except SystemExit as end:
-        return int(end.code or 0)
+        return 1 if end.code == _TYPER_INTERRUPTED else int(end.code or 0)
     except TopoglotError as error:
         print(f"{getattr(error, 'traceback', '')}error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -6,6 +6,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def running(*arguments, stderr=subprocess.PIPE):
 
 
 @pytest.mark.parametrize(
-    ("number", "ranks", "code"), [(signal.SIGINT, 1, 130), (signal.SIGKILL, 2, -signal.SIGKILL)]
+    ("number", "ranks", "code"), [(signal.SIGINT, 1, 1), (signal.SIGKILL, 2, -signal.SIGKILL)]
 )
 def test_the_same_command_resumes(words, topoglot, gate, home, monkeypatch, number, ranks, code):
     monkeypatch.setenv("TOPOGLOT_LEASE_SECONDS", "100000")
@@ -45,6 +46,39 @@ def test_the_same_command_resumes(words, topoglot, gate, home, monkeypatch, numb
     states = [job["state"] for job in topoglot("jobs", "list", "--json").json["jobs"]]
     assert states == ["done", "cancelled"]
     assert list((home / "store" / "work").iterdir()) == []
+
+
+INTERRUPT_AN_IMPORT = """
+import signal, sys, time
+from topoglot_api.__main__ import main
+
+def plainly():
+    signal.raise_signal(signal.SIGINT)
+
+def as_another_error():
+    try:
+        plainly()
+    except KeyboardInterrupt:
+        raise ImportError from None
+
+def in_a_finaliser():
+    type("Doomed", (), {"__del__": lambda self: plainly()})()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+module, how = sys.argv[1:]
+sys.addaudithook(lambda event, about: event == "import" and about[0] == module and globals()[how]())
+sys.argv[1:] = "lm", "score", "model", "text"
+main()
+"""
+
+
+@pytest.mark.parametrize("how", ["plainly", "as_another_error", "in_a_finaliser"])
+@pytest.mark.parametrize("module", ["typer", "orjson", "numba"])
+def test_ctrl_c_during_start_up_is_silent(module, how):
+    program = [sys.executable, "-c", INTERRUPT_AN_IMPORT, module, how]
+    done = subprocess.run(program, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "")
 
 
 def test_another_command_can_watch_cancel_and_retry_a_job(topoglot, gate):
