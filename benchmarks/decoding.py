@@ -1,10 +1,12 @@
 """Decoding against Moses2, start-up time, an export run in Moses, and the cost of `mix`."""
 
+import argparse
 import json
 import os
 import re
 import statistics
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +38,7 @@ def probing_ini(model: Path, weights: dict[str, list[float]], path: Path) -> Pat
     return path
 
 
-def against_moses2(bench: Bench, model: Path, programs: Path, n_lines: int) -> None:
+def against_moses2(bench: Bench, model: Path, programs: Path, n_lines: int, repeats: int) -> None:
     dev = [
         tokenised(
             [x for d in DOMAINS for x in bench.lines(d, "dev", side)], side, bench.work / side
@@ -53,18 +55,15 @@ def against_moses2(bench: Bench, model: Path, programs: Path, n_lines: int) -> N
     source = tokenised(lines, "de", bench.work / "input")
     n_words = len(source.read_text().split())
 
-    def ours(threads: int) -> tuple[Run, list[float]]:
-        with tempfile.TemporaryDirectory() as home:
-            command = [*TOPOGLOT, "translate", system, source, "--scores", "--threads", threads]
-            done = run(command, env={"TOPOGLOT_HOME": home})
-        return done, [float(line.rpartition("\t")[2]) for line in done.stdout.split("\n")[:-1]]
-
     command = [programs / "moses2", "-f", probing_ini(model, weights, bench.work / "probing.ini")]
     command += ["-search-algorithm", 1, "-cube-pruning-pop-limit", 400, "-output-hypo-score"]
     peer = run([*command, "-threads", 2], stdin=source)
     theirs = np.array([float(line.split()[0]) for line in peer.stdout.split("\n")[:-1]])
-    results = {"Moses2, two threads": (peer, theirs), "topoglot, two threads": ours(2)}
-    results["topoglot, one thread"] = ours(1)
+    results = {"Moses2, two threads": (peer, theirs)}
+    commands = [["translate", system, source, "--scores", "--threads", count] for count in (2, 1)]
+    for name, done in zip(("two threads", "one thread"), best_runs(commands, repeats), strict=True):
+        scores = [float(line.rpartition("\t")[2]) for line in done.stdout.split("\n")[:-1]]
+        results[f"topoglot, {name}"] = done, scores
     header = ["", "s", "words/s", "MB", "mean score", "better", "worse"]
     rows = []
     for name, (done, scores) in results.items():
@@ -119,45 +118,65 @@ def export_in_moses(bench: Bench, folder: Path, programs: Path) -> None:
     )
 
 
-def cost_of_mixing(bench: Bench, system: Path, atlases: list[Path], n_lines: int) -> None:
-    """Whole commands, with a document per domain."""
-    sources = [bench.work / f"{domain}.de" for domain in DOMAINS]
-    for domain, path in zip(DOMAINS, sources, strict=True):
-        path.write_text("".join(f"{x}\n" for x in bench.lines(domain, "test", "de")[:n_lines]))
+def best_runs(commands: list[list[object]], repeats: int) -> list[Run]:
+    """Each command's fastest run with an empty store. They take turns, so noise falls on all."""
 
-    def seconds(atlas: Path, mode: str) -> float:
+    def once(command: list[object]) -> Run:
         with tempfile.TemporaryDirectory() as home:
-            command = [*TOPOGLOT, "translate", system, *sources, "--atlas", atlas, "--adapt", mode]
-            return run(command, env={"TOPOGLOT_HOME": home}).seconds
+            return run([*TOPOGLOT, *command], env={"TOPOGLOT_HOME": home})
 
-    rows = []
-    for atlas in atlases:
-        run(
-            ["cat", atlas / MODEL_FILE], stdout=Path(os.devnull)
-        )  # Neither mode waits for the disk.
-        total, mix = seconds(atlas, "total"), seconds(atlas, "mix")
-        rows.append([len(Atlas.load(atlas).clusters), total, mix, mix / total])
-    print_table(["Clusters", "`total`, s", "`mix`, s", "ratio"], rows)
+    rounds = [[*map(once, commands)] for _ in range(repeats)]
+    return [min(runs) for runs in zip(*rounds, strict=True)]
+
+
+def cost_of_mixing(bench: Bench, systems: dict[str, Path], options: argparse.Namespace) -> None:
+    """Whole commands on each domain's test lines, as documents of each given length."""
+    texts = [bench.lines(domain, "test", "de")[: options.lines] for domain in DOMAINS]
+    source, rows = bench.work / "documents.jsonl", []
+    for atlas, size in product(options.atlas, options.document_lines or [options.lines]):
+        documents = [text[at : at + size] for text in texts for at in range(0, len(text), size)]
+        source.write_text("".join(json.dumps({"text": "\n".join(d)}) + "\n" for d in documents))
+        run(["cat", atlas / MODEL_FILE], stdout=Path(os.devnull))  # No run waits for the disk.
+        commands = [
+            ["translate", system, source, "--atlas", atlas, "--adapt", mode]
+            for mode, system in systems.items()
+        ]
+        total, mix = best_runs(commands, options.repeats)
+        ratios = mix.seconds / total.seconds, mix.cpu_seconds / total.cpu_seconds
+        rows.append([len(Atlas.load(atlas).clusters), size, total.seconds, mix.seconds, *ratios])
+    print_table(["Clusters", "Lines a document", "`total`, s", "`mix`, s", "Ratio", "Of CPU"], rows)
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--programs", type=Path, required=True, help="holds moses and moses2")
+    arguments.add_argument("--programs", type=Path, help="holds moses and moses2")
     arguments.add_argument("--moses-model", type=Path, help="as benchmarks.training leaves it")
     arguments.add_argument("--system", type=Path, help="a trained German-English system")
     arguments.add_argument("--atlas", type=Path, action="append", help="time mix against total")
     arguments.add_argument("--lines", type=int, default=1000, help="of each test set")
+    arguments.add_argument("--total-system", type=Path, help="one tuned for total, for that mode")
+    arguments.add_argument("--document-lines", type=int, nargs="+", help="default: a whole set")
+    arguments.add_argument("--repeats", type=int, default=3, help="our best run of these counts")
     arguments.add_argument("--work", type=Path, help="keep the imported model here, and reuse it")
     options = arguments.parse_args()
+    if not options.programs and (options.moses_model or not options.atlas):
+        arguments.error("comparing with Moses needs --programs")
     with tempfile.TemporaryDirectory() as temporary:
         bench = Bench(options.data, options.work or Path(temporary))
         if options.system and options.atlas:
-            cost_of_mixing(bench, options.system, options.atlas, options.lines)
+            systems = {"total": options.total_system or options.system, "mix": options.system}
+            cost_of_mixing(bench, systems, options)
         elif options.system:
             one_sentence(bench, options.system)
             export_in_moses(bench, options.system, options.programs)
         if options.moses_model:
-            against_moses2(bench, options.moses_model.resolve(), options.programs, options.lines)
+            against_moses2(
+                bench,
+                options.moses_model.resolve(),
+                options.programs,
+                options.lines,
+                options.repeats,
+            )
 
 
 if __name__ == "__main__":

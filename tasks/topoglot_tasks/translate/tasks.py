@@ -1,5 +1,10 @@
 """Cut the input into batches, translate each, and join the translations."""
 
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import orjson
 
 from topoglot.adapt import streams
@@ -9,8 +14,14 @@ from topoglot.runtime import checkpoint
 from topoglot_tasks.inputs import File, Ref, Source
 from topoglot_tasks.task import Summary, TaskContext, task
 
+if TYPE_CHECKING:
+    from topoglot.adapt.panel import Panel
+
 OUTPUT_FILE = "translation.txt"
 _TRANSLATED_FILE = "translated.jsonl"
+_LOADING = threading.Lock()
+
+_Located = tuple[tuple[Source, Path], ...]
 
 
 def batch_file(index: int) -> str:
@@ -46,18 +57,27 @@ def translate_batch(
     batch: Ref,
     settings: TranslationSettings,
 ) -> Summary:
-    from topoglot.adapt.panel import Panel
-    from topoglot.mt.system import System
-
     with ctx.path(batch).open("rb") as lines:
         windows = [streams.Window(**orjson.loads(line)) for line in lines]
-    loaded = {s.key if isinstance(s, Ref) else s.name: System.load(ctx.path(s)) for s in systems}
-    atlas_path, sample_path = (None if s is None else ctx.path(s) for s in (atlas, sample))
-    terms = ([ctx.path(file) for file in files] for files in (dictionary, glossary))
-    panel = Panel.load(loaded, atlas_path, sample_path, settings, *terms)
+    groups = systems, [atlas], [sample], dictionary, glossary
+    located = (tuple((s, ctx.path(s)) for s in group if s is not None) for group in groups)
+    with _LOADING:
+        panel = _load_panel(settings, *located)
     translated = panel.translate_windows(windows)
     (ctx.out / _TRANSLATED_FILE).write_bytes(b"".join(map(streams.to_json_line, translated)))
     return {"lines": sum(len(window.lines) for window in windows)}
+
+
+@lru_cache(maxsize=1)
+def _load_panel(settings: TranslationSettings, systems: _Located, *others: _Located) -> "Panel":
+    """A job's batches share mapped pages and indexes. A source's digest follows its content."""
+    from topoglot.adapt.panel import Panel
+    from topoglot.mt.system import System
+
+    loaded = {s.key if isinstance(s, Ref) else s.name: System.load(path) for s, path in systems}
+    atlas, sample, dictionary, glossary = ([path for _, path in group] for group in others)
+    atlas_path, sample_path = (next(iter(paths), None) for paths in (atlas, sample))
+    return Panel.load(loaded, atlas_path, sample_path, settings, dictionary, glossary)
 
 
 @task(version=1)
