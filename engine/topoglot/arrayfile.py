@@ -25,6 +25,7 @@ MAGIC = b"TOPOGLOT"
 _ALIGNMENT = 64
 _NO_RESERVE = 0x4000 if sys.platform == "linux" else 0  # Lets a file larger than memory be mapped.
 _MAPPINGS: WeakValueDictionary[tuple[int, ...], mmap.mmap] = WeakValueDictionary()
+_SYMPTOMS = ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -152,7 +153,7 @@ def checking(path: Path, format_: Format) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+    except _SYMPTOMS as error:
         raise damaged(path, format_) from error
 
 
@@ -160,6 +161,24 @@ def require(condition: object) -> None:
     """Inside `checking`: state something that kernels rely on."""
     if not condition:
         raise ValueError("the contents contradict each other")
+
+
+def require_array(
+    array: NDArray[Any], dtype: type, shape: tuple[int | None, ...], below: int | None = None
+) -> None:
+    """Inside `checking`: the array has this type and shape, where None is any length.
+
+    Given `below`, its values are indices into that many things, which takes a pass over them.
+    """
+    require(array.dtype == dtype and array.ndim == len(shape))
+    require(all(size in (None, found) for size, found in zip(shape, array.shape, strict=True)))
+    require(below is None or not array.size or 0 <= array.min() <= array.max() < below)
+
+
+def check_version(version: int, format_: Format, path: Path) -> None:
+    if version > format_.version:
+        cause = f"this {format_.kind} has format version {version}, from a newer release"
+        raise InputError(cause, "upgrade topoglot", path)
 
 
 def damaged(path: Path, format_: Format) -> InputError:
@@ -184,18 +203,14 @@ def _parse(path: Path, data: mmap.mmap, format_: Format) -> ArrayFile:
     if header["kind"] != format_.kind:
         cause = f"expected a topoglot {format_.kind}, but this holds: {header['kind']}"
         raise InputError(cause, "check the path", path)
-    if header["version"] > format_.version:
-        cause = f"this {format_.kind} has format version {header['version']}, from a newer release"
-        raise InputError(cause, "upgrade topoglot", path)
-    start = _aligned(header_end)
-    if len(data) != start + header["size"]:
-        raise damaged(path, format_)
-    arrays = {
-        name: np.frombuffer(
-            data, np.dtype(entry["dtype"]), math.prod(entry["shape"]), start + entry["offset"]
-        ).reshape(entry["shape"])
-        for name, entry in header["arrays"].items()
-    }
+    check_version(header["version"], format_, path)
+    start, size, arrays = _aligned(header_end), 0, {}
+    for name, entry in header["arrays"].items():
+        dtype, shape = np.dtype(entry["dtype"]), entry["shape"]
+        require(entry["offset"] == size and dtype.isnative)
+        arrays[name] = np.frombuffer(data, dtype, math.prod(shape), start + size).reshape(shape)
+        size = _aligned(size + arrays[name].nbytes)
+    require(size == header["size"] == len(data) - start)
     return ArrayFile(arrays, header["meta"], header["version"])
 
 

@@ -1,3 +1,5 @@
+import html
+
 import pytest
 
 from tests.engine.mt.moses.example import write_model
@@ -45,3 +47,20 @@ def test_a_refused_model_leaves_nothing(topoglot, tmp_path):
 def test_a_task_opens_no_path_from_inside_an_ini(run_job, tmp_path):
     with pytest.raises(InputError, match="not a topoglot system"):
         run_job(TranslateSpec, system=write_model(tmp_path), files=[tmp_path / "phrases"])
+
+
+@pytest.mark.parametrize("options", [[], ["--pretokenized"]])
+def test_special_characters_survive_training_export_and_import(topoglot, tmp_path, options):
+    odd, files = "a | b <x> [1] &amp; |||", [tmp_path / "train.de", tmp_path / "train.en"]
+    for path, word in zip(files, ["haus", "house"], strict=True):
+        path.write_text(f"{odd} {word}\n{word}\n{odd}\n" * 3)
+    (tmp_path / "test.de").write_text(f"{odd} haus\n")
+    system, model, imported = (tmp_path / name for name in ("system", "model", "imported"))
+    topoglot("train", "--src", files[0], "--tgt", files[1], *options, "--out", system)
+    topoglot("export-moses", system, "--for", tmp_path / "test.de", "--out", model)
+    topoglot("import", model / "moses.ini", "--out", imported)
+
+    assert topoglot("translate", system, tmp_path / "test.de").out == f"{odd} house\n"
+    escaped = topoglot("translate", imported, model / "input.txt").out
+    assert escaped == (model / "input.txt").read_text().replace("haus", "house")
+    assert html.unescape(escaped).replace(" ", "") == f"{odd} house\n".replace(" ", "")

@@ -46,12 +46,16 @@ class Clues:
     def domain(
         self, mode: Mode, route: Routing = "perplexity", sentences: slice = slice(None)
     ) -> Domain:
+        """The default is all of both texts, which as excerpts may differ in length."""
         start, stop, _ = sentences.indices(self.source.n_sentences)
+        training_weights = self._training_weights(mode, start, stop)
+        if self.target is not None:
+            own = sentences if self._is_draft else slice(None)
+            start, stop, _ = own.indices(self.target.n_sentences)
         atlas_weights = self._atlas_weights(mode, route, start, stop)
-        domain = Domain(atlas_weights, self._training_weights(mode, start, stop))
+        domain = Domain(atlas_weights, training_weights)
         if mode != "mix" or atlas_weights is None:
             return domain
-        start, stop = (start, stop) if self._is_draft else (0, -1)
         mixed = np.einsum("tm,m->t", self._target_evidence.rows(start, stop), atlas_weights)
         rows = np.column_stack([self._own_evidence.rows(start, stop), mixed])
         return domain._replace(familiarity=fit_weights(rows, total=1))
@@ -76,8 +80,6 @@ class Clues:
         if mode == "total" or self.target is None:
             weights[total] = 1
             return weights
-        if not self._is_draft:
-            start, stop = 0, self.target.n_sentences
         if route == "map":
             text = self.target.take_sentences(np.arange(start, stop))
             chosen = [atlas.cluster_ids.index(int(atlas.assign(text).clusters[0])), total]

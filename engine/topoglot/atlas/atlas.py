@@ -78,7 +78,9 @@ class Atlas:
 
         partition = Partition.load(self.path / layout.PARTITION)
         self._require(len(partition.documents) == sum(self.manifest.parts))
-        self._require(np.isin(partition.units, self.cluster_ids).all())
+        for ids in (partition.units, partition.documents):
+            self._require(np.isin(ids, self.cluster_ids).all())
+        self._require(len(partition.units) == len(self.map.grid))
         return partition
 
     @cached_property
@@ -93,7 +95,6 @@ class Atlas:
         """Place each document of `corpus`, which may have any vocabulary, on the map."""
         codebook, clusters = self.map.codebook, self.partition.units
         self._require(codebook.n_features == len(self.vectorizer))
-        self._require(len(clusters) == len(codebook.grid))
         units = codebook.match(self.vectorizer.transform(corpus)).units
         return Assignment(units, clusters[units])
 

@@ -55,13 +55,15 @@ class Manifest:
             raise InputError(cause, "give a folder that `topoglot build` wrote", folder)
         with arrayfile.checking(path, FORMAT):
             stored = orjson.loads(path.read_bytes())
-            if stored["version"] > FORMAT.version:
-                cause = f"this atlas has format version {stored['version']}, from a newer release"
-                raise InputError(cause, "upgrade topoglot", folder)
+            arrayfile.check_version(stored["version"], FORMAT, folder)
+            details = dict(stored["details"])
+            for name in ("scores", "dropped"):  # The report shows these.
+                figures = details.get(name, {}).values()
+                arrayfile.require(all(isinstance(f, int | float | None) for f in figures))
             return cls(
                 tokenizer=Tokenizer.from_json(stored["tokenizer"]),
                 clusters=tuple(map(Cluster.from_json, stored["clusters"])),
                 next_cluster_id=int(stored["next_cluster_id"]),
                 parts=tuple(map(int, stored["parts"])),
-                details=dict(stored["details"]),
+                details=details,
             )

@@ -74,13 +74,15 @@ class Partition:
     def load(cls, path: Path) -> "Partition":
         arrays = arrayfile.load(path, FORMAT).arrays
         with arrayfile.checking(path, FORMAT):
-            names = "documents", "units", "leaves"
-            arrayfile.require(
-                all(arrays[n].ndim == 1 and arrays[n].dtype.kind == "i" for n in names)
-            )
-            arrayfile.require(arrays["tree"].shape == (len(arrays["leaves"]) - 1, 4))
-            documents, units, leaves = (arrays[name] for name in names)
-            return cls(documents, units, leaves, Tree(arrays["tree"]), arrays["gains"])
+            documents, units, leaves = arrays["documents"], arrays["units"], arrays["leaves"]
+            indices = documents, units, leaves
+            arrayfile.require(all(a.ndim == 1 and a.dtype.kind == "i" for a in indices))
+            arrayfile.require(0 <= leaves.min() <= leaves.max() < len(units))
+            tree, gains = Tree(arrays["tree"]), arrays["gains"]
+            arrayfile.require(tree.is_sound(len(leaves)))
+            arrayfile.require_array(gains, np.float64, (None,))
+            arrayfile.require(np.isfinite(gains).all())
+            return cls(documents, units, leaves, tree, gains)
 
 
 def without_strays(

@@ -37,6 +37,17 @@ class Tree:
     def n_leaves(self) -> int:
         return len(self.merges) + 1
 
+    def is_sound(self, n_leaves: int) -> bool:
+        """Whether each merge joins two earlier nodes, and none is joined twice."""
+        if (self.merges.dtype, self.merges.shape) != (np.float64, (n_leaves - 1, 4)):
+            return False
+        children, own = self.merges[:, :2], np.arange(n_leaves, 2 * n_leaves - 1)
+        return bool(
+            np.array_equal(np.sort(children, axis=None), np.arange(2 * n_leaves - 2))
+            and (children < own[:, None]).all()
+            and np.isfinite(self.merges[:, 2]).all()
+        )
+
     def cut(self, n_clusters: int) -> NDArray[np.int64]:
         """For each leaf, the node above it once the last `n_clusters - 1` merges are undone."""
         size = self.n_leaves

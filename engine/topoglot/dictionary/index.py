@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import chain, pairwise
+from operator import index
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile, runtime
 from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of
 from topoglot.dictionary.readers import Article, Sense
-from topoglot.ragged import offsets_of
+from topoglot.ragged import are_offsets, offsets_of
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import Vocabulary, spans_of_words
 
@@ -74,6 +75,22 @@ class Side:
             lemma_offsets=offsets_of(np.bincount(mentions >> 32, minlength=len(strings))),
             lemma_articles=mentions.astype(np.int32),
         )
+
+    def check(self, n_senses: int, n_articles: int) -> None:
+        """Inside `arrayfile.checking`: every index leads somewhere."""
+        n_strings, n_rows = len(self.strings), len(self.rows)
+        arrayfile.require_array(self.rows, np.int32, (n_rows, 4))
+        arrayfile.require_array(self.rows[:, :3], np.int32, (n_rows, 3), below=n_strings)
+        arrayfile.require_array(self.key_rows, np.int32, (None,), below=n_rows)
+        arrayfile.require_array(self.lemma_articles, np.int32, (None,), below=n_articles)
+        for offsets, count, values in (
+            (self.sense_offsets, n_senses, self.rows),
+            (self.key_offsets, n_strings, self.key_rows),
+            (self.lemma_offsets, n_strings, self.lemma_articles),
+        ):
+            arrayfile.require(len(offsets) == count + 1 and are_offsets(offsets, len(values)))
+        senses = np.arange(n_senses, dtype=np.int32).repeat(np.diff(self.sense_offsets))
+        arrayfile.require(np.array_equal(self.rows[:, 3], senses))
 
     def holds(self, keys: Iterable[str]) -> NDArray[np.bool_]:
         """Whether each key is that of a phrase."""
@@ -153,5 +170,8 @@ class Dictionary:
                 Side(Vocabulary.from_arrays(own), *(own[field.name] for field in fields(Side)[1:]))
                 for own in (arrayfile.section(name, stored.arrays) for name in ("source", "target"))
             )
-            (first, second), meta = stored.meta["languages"], stored.meta
-            return cls((first, second), source, target, meta["articles"], meta["longest"])
+            source.check(len(target.sense_offsets) - 1, stored.meta["articles"])
+            target.check(len(source.sense_offsets) - 1, stored.meta["articles"])
+            first, second = map(str, stored.meta["languages"])
+            sizes = (index(stored.meta[name]) for name in ("articles", "longest"))
+            return cls((first, second), source, target, *sizes)

@@ -20,11 +20,12 @@ def word_counts(system: System, words: Sequence[str]) -> NDArray[np.float64]:
     counts = np.zeros(len(words))
     for table in system.tables:
         arrays, ids = table.arrays, table.source_vocabulary.ids(words)
-        first, stop = arrays.child_offsets[:2]
-        nodes = (first + np.searchsorted(arrays.node_words[first:stop], ids)).clip(0, stop - 1)
-        pairs = arrays.pair_offsets[nodes]
-        known = (arrays.node_words[nodes] == ids) & (arrays.pair_offsets[nodes + 1] > pairs)
-        seen = table.counts[pairs[known], 1].clip(1) if len(table.counts) else _UNCOUNTED
+        with table.checking():
+            first, stop = arrays.child_offsets[:2]
+            nodes = (first + np.searchsorted(arrays.node_words[first:stop], ids)).clip(0, stop - 1)
+            pairs = arrays.pair_offsets[nodes]
+            known = (arrays.node_words[nodes] == ids) & (arrays.pair_offsets[nodes + 1] > pairs)
+            seen = table.counts[pairs[known], 1].clip(1) if len(table.counts) else _UNCOUNTED
         counts[known] += seen
     return counts
 

@@ -118,11 +118,7 @@ class System:
             raise InputError(cause, "give a folder that `topoglot train` wrote", folder)
         with arrayfile.checking(path, FORMAT):
             manifest = json.loads(path.read_bytes())
-            if manifest["version"] > FORMAT.version:
-                cause = (
-                    f"this system has format version {manifest['version']}, from a newer release"
-                )
-                raise InputError(cause, "upgrade topoglot", path)
+            arrayfile.check_version(manifest["version"], FORMAT, path)
             system = cls(
                 tables=[
                     PhraseTable.load(folder / table_file(i)) for i in range(manifest["tables"])
@@ -141,10 +137,11 @@ class System:
                 dictionary=dictionary.Dictionary.load(folder / DICTIONARY_FILE)
                 if manifest.get("dictionary")
                 else None,
-                search=SearchSettings(**manifest["search"]),
+                search=_search_settings(manifest["search"]),
                 meta=dict(manifest["meta"]),
                 folder=folder,
             )
+            arrayfile.require(system.tables and system.language_models)
             if system.clusters is not None:
                 arrayfile.require(system.tables[0].groups is not None)
                 arrayfile.require(
@@ -158,6 +155,12 @@ class System:
         for name, size in (sizes | dict.fromkeys(self.lm_features, 1)).items():
             if (found := len(self.weights.get(name, ()))) != size:
                 raise InputError(f"{name} has {found} weights", f"give it {size}", path)
+
+
+def _search_settings(stored: dict[str, Any]) -> SearchSettings:
+    defaults = vars(SearchSettings())
+    arrayfile.require(all(type(value) is type(defaults[name]) for name, value in stored.items()))
+    return SearchSettings(**stored)
 
 
 def save_recaser(recaser: Recaser, folder: Path) -> None:

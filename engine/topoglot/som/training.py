@@ -16,7 +16,7 @@ from topoglot.som.dense import DenseCodebook
 from topoglot.som.grid import Grid
 from topoglot.som.online import first_codebook, train_online
 from topoglot.som.ranks import ALONE, Ranks
-from topoglot.som.samples import Samples, Sparse, SparseSamples
+from topoglot.som.samples import MAX_MAGNITUDE, Samples, Sparse, SparseSamples
 from topoglot.som.settings import SomSettings
 from topoglot.som.sparse import SparseCodebook
 from topoglot.som.start import first_units
@@ -34,6 +34,15 @@ class History(NamedTuple):
     units: NDArray[np.uint16]  # (snapshots, followed)
     counts: NDArray[np.int32]  # (snapshots, units), of all samples
     errors: NDArray[np.float64]  # (epochs done,), the quantisation error after every epoch
+
+    def check(self, n_samples: int, n_units: int) -> None:
+        """Inside `arrayfile.checking`: the arrays fit each other and the map."""
+        snapshots = max(len(self.epochs), 1)
+        arrayfile.require_array(self.followed, np.int64, (None,), below=n_samples)
+        arrayfile.require_array(self.epochs, np.int64, (snapshots,), below=len(self.errors) + 1)
+        arrayfile.require_array(self.units, np.uint16, (snapshots, len(self.followed)), n_units)
+        arrayfile.require_array(self.counts, np.int32, (snapshots, n_units), below=n_samples + 1)
+        arrayfile.require_array(self.errors, np.float64, (None,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +118,10 @@ class Map:
         arrays, meta, _ = arrayfile.load(path, FORMAT)
         with arrayfile.checking(path, FORMAT):
             settings, units = SomSettings(**meta), arrays["units"]
-            arrayfile.require((units.dtype, units.ndim) == (np.int32, 1))
-            arrayfile.require(units.view(np.uint32).max() < len(Grid.of(settings)))
+            n_units = len(Grid.of(settings))
+            arrayfile.require_array(units, np.int32, (max(len(units), 1),), below=n_units)
             history = History(**arrayfile.section("history", arrays))
+            history.check(len(units), n_units)
             return cls(settings, units, history, _load_codebook(arrays, settings))
 
 
@@ -144,6 +154,8 @@ def _load_codebook(arrays: arrayfile.Arrays, settings: SomSettings) -> Codebook 
         and sums.indices.shape == sums.values.shape == (sums.values.size,)
         and are_offsets(sums.offsets, len(sums.values))
         and sums.indices.max(initial=0) < len(grid)
+        and np.abs(sums.values).max(initial=0) <= MAX_MAGNITUDE * counts.sum()
         and counts.shape == (len(grid),)
+        and 0 <= counts.min() <= counts.max() < 2**31
     )
     return SparseCodebook.from_sums(grid, settings.metric, sums, counts, settings.final_radius)

@@ -41,6 +41,8 @@ class Clusters:
         with arrayfile.checking(path, FORMAT):
             vocabulary = Vocabulary.from_arrays(arrayfile.section("vocabulary", arrays))
             names, shares = [str(name) for name in meta["names"]], arrays["shares"]
-            arrayfile.require(shares.shape == (len(names),) and (shares > 0).all())
-            arrayfile.require(arrays["unigrams"].shape == (len(vocabulary), len(names) + 1))
+            arrayfile.require_array(shares, np.float32, (len(names),))
+            arrayfile.require(((shares > 0) & (shares <= 1)).all())
+            shape = len(vocabulary), len(names) + 1
+            arrayfile.require_array(arrays["unigrams"], np.float32, shape)
             return cls(names, shares, vocabulary, arrays["unigrams"])

@@ -1,7 +1,6 @@
 """Phrase scores for one document, from each pair's counts in the clusters of the training text."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.mt.decoder.options import Options
 from topoglot.mt.features import table_feature
-from topoglot.mt.phrases.table import FORMAT
-from topoglot.mt.system import System, table_file
+from topoglot.mt.system import System
 from topoglot.ragged import positions_of
 
 MIXED_TABLE = "DomainTable0"  # The feature that `mixed_scores` gives.
@@ -98,7 +96,7 @@ def _cells(system: System, options: Options) -> _Cells:
     n_clusters, rows = len(system.clusters), np.flatnonzero(options.table == 0)
     starts = groups.group_offsets[options.pair[rows]]
     sizes = groups.group_offsets[options.pair[rows] + 1] - starts
-    with arrayfile.checking(Path(system.folder or "", table_file(0)), FORMAT):
+    with system.tables[0].checking():
         arrayfile.require(((sizes > 0) & (sizes <= n_clusters)).all())
         stored = groups.group_counts.take(positions_of(starts, sizes), axis=0)
         clusters, counts, target_counts = stored.T

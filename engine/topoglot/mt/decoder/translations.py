@@ -104,6 +104,8 @@ class Translations:
         lengths, sentence_offsets = self.target_lengths, self.text.sentence_offsets
         starts = self.options.targets.sentence_offsets[self.segments[:, 0]]
         masks = self.options.links[positions_of(starts, lengths)]
+        widths = np.repeat(self.segments[:, 2], lengths).astype(np.int64)
+        masks = masks & (1 << widths) - 1  # A damaged table may link beyond its phrase.
         bits = np.arange(int(masks.max(initial=0)).bit_length(), dtype=np.uint32)
         tokens, within_span = np.nonzero(masks[:, None] >> bits & 1)
         link_offsets = np.searchsorted(tokens, sentence_offsets)

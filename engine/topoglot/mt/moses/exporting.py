@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import xopen
 
-from topoglot import arrayfile, runtime
+from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.lm.arpa.writer import write_arpa
 from topoglot.lm.listing.stored import StoredNgrams
@@ -18,7 +18,6 @@ from topoglot.mt import features
 from topoglot.mt.decoder.collection import find_phrases
 from topoglot.mt.moses.config import COUNTING_FEATURES
 from topoglot.mt.moses.writing import Run, TableWriter
-from topoglot.mt.phrases import table as tables
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.system import System
 from topoglot.text.corpus import Corpus
@@ -82,7 +81,7 @@ def _write_files(
         writer = TableWriter(table, spell(table.source_vocabulary), spell(table.target_vocabulary))
         with (
             runtime.stage(index / steps, (index + 1) / steps),
-            arrayfile.checking(system.folder or Path(), tables.FORMAT),
+            table.checking(),
         ):
             runs = list(writer.runs(nodes))
             files = [(folder / _table_file(index), False)]

@@ -1,7 +1,9 @@
 """The phrase table: building one from entries, storing it and reading it from Python."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from topoglot.errors import InputError
 from topoglot.mt.phrases.lookup import ROOT, PhraseArrays
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.trie import build_trie
-from topoglot.ragged import offsets_of, positions_of
+from topoglot.ragged import are_offsets, offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 
@@ -62,6 +64,7 @@ class PhraseTable:
     arrays: PhraseArrays
     counts: NDArray[np.float32]  # (n_pairs, 3): target, source, joint; (0, 3) if unknown
     groups: GroupCounts | None = None
+    path: Path | None = None  # Where it was loaded from
 
     def __len__(self) -> int:
         return len(self.arrays.scores)
@@ -120,35 +123,46 @@ class PhraseTable:
             counts=columns([e.counts for e in rows], 3),
         )
 
+    def checking(self) -> AbstractContextManager[None]:
+        """For Python code that follows the arrays' indices, which loading does not check."""
+        return arrayfile.checking(self.path or Path(), FORMAT)
+
     def lookup(self, source: Sequence[str]) -> list[Entry]:
         """The translations of one phrase."""
         arrays, node = self.arrays, ROOT
-        for word in self.source_vocabulary.ids(source):
-            start, stop = arrays.child_offsets[node : node + 2]
-            node = start + np.searchsorted(arrays.node_words[start:stop], word)
-            if node == stop or arrays.node_words[node] != word:
-                return []
-        return list(self._entries_of(node, tuple(source), self.target_vocabulary))
+        with self.checking():
+            for word in self.source_vocabulary.ids(source):
+                start, stop = arrays.child_offsets[node : node + 2]
+                node = start + np.searchsorted(arrays.node_words[start:stop], word)
+                if node == stop or arrays.node_words[node] != word:
+                    return []
+            return list(self._entries_of(node, tuple(source), self.target_vocabulary))
 
     def entries(self) -> Iterator[Entry]:
         """Every pair, with the translations of a source phrase together."""
-        arrays = self.arrays
+        arrays, child_offsets = self.arrays, self.arrays.child_offsets
         source_words, target_words = self.source_vocabulary.words(), self.target_vocabulary.words()
         pending: list[tuple[int, tuple[str, ...]]] = [(ROOT, ())]
-        while pending:
-            node, source = pending.pop()
-            yield from self._entries_of(node, source, target_words)
-            children = range(
-                max(node + 1, arrays.child_offsets[node]), arrays.child_offsets[node + 1]
-            )
-            pending += [(c, (*source, source_words[arrays.node_words[c]])) for c in children[::-1]]
+        with self.checking():
+            arrayfile.require(are_offsets(child_offsets - 1, len(arrays.node_words) - 1))
+            arrayfile.require(are_offsets(arrays.pair_offsets, len(self)))
+            while pending:
+                node, source = pending.pop()
+                arrayfile.require(len(source) <= MAX_SOURCE_WORDS)
+                yield from self._entries_of(node, source, target_words)
+                children = reversed(range(child_offsets[node], child_offsets[node + 1]))
+                pending += [(c, (*source, source_words[arrays.node_words[c]])) for c in children]
 
     def _entries_of(
         self, node: int, source: tuple[str, ...], words: Vocabulary | list[str]
     ) -> Iterator[Entry]:
         arrays = self.arrays
-        for pair in range(arrays.pair_offsets[node], arrays.pair_offsets[node + 1]):
-            span = slice(arrays.target_offsets[pair], arrays.target_offsets[pair + 1])
+        first, stop = arrays.pair_offsets[node : node + 2].tolist()
+        ends = arrays.target_offsets[first : stop + 1].tolist()
+        arrayfile.require(0 <= first <= stop <= len(self) and ends == sorted(ends))
+        arrayfile.require(ends[0] >= 0 and ends[-1] <= len(arrays.target_words))
+        for pair, bounds in enumerate(pairwise(ends), first):
+            span = slice(*bounds)
             masks = list(enumerate(arrays.target_links[span].tolist()))
             yield Entry(
                 source,
@@ -178,23 +192,31 @@ class PhraseTable:
                 groups=GroupCounts._make(stored[name] for name in GroupCounts._fields)
                 if "group_offsets" in stored
                 else None,
+                path=path,
             )
-            arrayfile.require(table._is_consistent())
+            table._check_shapes()
         return table
 
-    def _is_consistent(self) -> bool:
-        arrays, n_pairs, n_nodes = self.arrays, len(self), len(self.arrays.node_words)
-        return (
-            all(getattr(arrays, name).dtype == dtype for name, dtype in _DTYPES.items())
-            and n_nodes > 0
-            and arrays.node_words.ndim == arrays.target_words.ndim == arrays.scores.ndim - 1 == 1
-            and arrays.child_offsets.shape == arrays.pair_offsets.shape == (n_nodes + 1,)
-            and arrays.target_offsets.shape == (n_pairs + 1,)
-            and arrays.target_links.shape == arrays.target_words.shape
-            and arrays.reordering.shape in ((0, 6), (n_pairs, 6))
-            and self.counts.shape in ((0, 3), (n_pairs, 3))
-            and (self.groups is None or self.groups.group_offsets.shape == (n_pairs + 1,))
-        )
+    def _check_shapes(self) -> None:
+        n_pairs, n_nodes = len(self), len(self.arrays.node_words)
+        n_tokens = len(self.arrays.target_words)
+        arrayfile.require(n_nodes and self.n_scores)
+        shapes = {
+            "node_words": (n_nodes,),
+            "child_offsets": (n_nodes + 1,),
+            "pair_offsets": (n_nodes + 1,),
+            "target_offsets": (n_pairs + 1,),
+            "target_words": (n_tokens,),
+            "target_links": (n_tokens,),
+            "scores": (n_pairs, self.n_scores),
+            "reordering": (n_pairs * self.has_reordering, 6),
+        }
+        for name, dtype in _DTYPES.items():
+            arrayfile.require_array(getattr(self.arrays, name), dtype, shapes[name])
+        arrayfile.require_array(self.counts, np.float32, (n_pairs if len(self.counts) else 0, 3))
+        if self.groups is not None:
+            arrayfile.require_array(self.groups.group_offsets, np.int64, (n_pairs + 1,))
+            arrayfile.require_array(self.groups.group_counts, np.int32, (None, 3))
 
 
 def save_arrays(

@@ -1,0 +1,149 @@
+"""Sound files of every format, and what users do with each. Uses take a scratch folder as well."""
+
+import shutil
+
+from tests.engine.mt.moses.example import write_model
+from tests.engine.mwe.example import DING
+from topoglot import Atlas, Translator, lm
+from topoglot.adapt.routing import route_documents
+from topoglot.atlas import layout
+from topoglot.atlas.parts import check_part
+from topoglot.atlas.sources import Sources
+from topoglot.dictionary import load_dictionary
+from topoglot.mt.moses import export_system
+from topoglot.mt.system import System
+from topoglot.report.page import write_report
+from topoglot.text.documents import ReadSettings, read_documents
+from topoglot_api.commands.demo import EXAMPLE
+
+GERMAN = [*(EXAMPLE / "test/park.de").read_text().splitlines()[:4], "Das Eichhörnchen im Parkhaus."]
+ENGLISH = (EXAMPLE / "test/park.en").read_text().splitlines()
+VERTICAL = '<doc id="a">\n<s>\nCats\tNNS\tcat\n<g/>\n!\tSENT\t!\n</s>\n</doc>\n' * 3
+
+
+def write_sound_files(folder, run):
+    """`run` takes the arguments of a command."""
+    (folder / "moses").mkdir()
+    write_model(folder / "moses")
+    (folder / "ding.txt").write_text(f"{DING}Eichhörnchen {{n}} :: squirrel\nWiese :: lawn\n")
+    (folder / "text.vert").write_text(VERTICAL)
+    atlas, base = folder / "atlas", folder / "base"
+    train, dev = (
+        ["--src", EXAMPLE / f"{part}.de", "--tgt", EXAMPLE / f"{part}.en"]
+        for part in ("train", "dev/*")
+    )
+    run("build", EXAMPLE / "crawl.jsonl", "--order", 3, "--ngrams", 2, "--out", atlas)
+    run("train", *train, "--order", 3, "--clusters", 3, "--out", base)
+    terms = "--dictionary", folder / "ding.txt"
+    run("tune", base, *dev, *terms, "--atlas", atlas, "--rounds", 1, "--out", folder / "system")
+    shutil.rmtree(base)
+    lm.train(ENGLISH, order=3).save(folder / "model.lm")
+    lm.train(ENGLISH[:3], order=3).save(folder / "model.arpa")
+
+
+def translate(folder, scratch):
+    translator = Translator.load(folder / "system", folder / "atlas")
+    for adapt in ("none", "mix"):
+        assert len(translator.translate(GERMAN, adapt=adapt, n_best=3, details=True)) == len(GERMAN)
+
+
+def translate_alone(folder, scratch):
+    translator = Translator.load(folder / "system")
+    for adapt in ("nearest", "mix"):
+        assert len(translator.translate(GERMAN, adapt=adapt)) == len(GERMAN)
+
+
+def translate_by_map(folder, scratch):
+    translator = Translator.load(folder / "system", folder / "atlas")
+    assert len(translator.translate(GERMAN, adapt="nearest", route="map")) == len(GERMAN)
+
+
+def export_moses(folder, scratch):
+    export_system(System.load(folder / "system"), scratch / "moses")
+
+
+def list_phrases(folder, scratch):
+    table = System.load(folder / "system").tables[0]
+    table.lookup(["die", "maus"])
+    assert sum(1 for _ in table.entries()) <= len(table)
+
+
+def route(folder, scratch):
+    atlas = Atlas.load(folder / "atlas")
+    corpus = atlas.tokenizer.encode_documents(ENGLISH)
+    assert len(route_documents(atlas.mixture, corpus)) == len(ENGLISH)
+
+
+def export_cluster(folder, scratch):
+    atlas = Atlas.load(folder / "atlas")
+    ngrams = lm.ngrams_of(atlas.mixture, atlas.weights_of(atlas.cluster_ids[0]))
+    lm.write_ngrams(scratch / "cluster.arpa", ngrams, None)
+
+
+def report(folder, scratch):
+    write_report(Atlas.load(folder / "atlas"), scratch / "report.html")
+
+
+def reread(folder, scratch):
+    """What an update reads."""
+    atlas = Atlas.load(folder / "atlas")
+    Sources.load(atlas.path)
+    for index, size in enumerate(atlas.manifest.parts):
+        check_part(atlas.path / layout.part_folder(index), size)
+    for corpus in atlas.corpora():
+        assert len(atlas.assign(corpus).units) == corpus.n_documents
+
+
+def scoring(name):
+    def score(folder, scratch):
+        model = lm.load(folder / name)
+        assert len(model.score(ENGLISH)) == len(ENGLISH)
+        model.save(scratch / "copy.arpa")
+
+    return score
+
+
+def translate_moses(folder, scratch):
+    translator = Translator.load(folder / "moses/moses.ini")
+    assert len(translator.translate(["das haus", "haus kein das"], n_best=3)) == 2
+    export_system(translator.system, scratch / "moses")
+
+
+def look_up(folder, scratch):
+    dictionary = load_dictionary(folder / "ding.txt", ("de", "en"))
+    translator = Translator.load(folder / "system").with_terms(dictionary, dictionary)
+    assert len(translator.translate(GERMAN)) == len(GERMAN)
+
+
+def read_vertical(folder, scratch):
+    for column in ("form", "lemma"):
+        assert list(read_documents(folder / "text.vert", None, ReadSettings(column=column)))
+
+
+USES = {
+    "model.arpa": [scoring("model.arpa")],
+    "model.lm": [scoring("model.lm")],
+    "moses/moses.ini": [translate_moses],
+    "moses/phrases": [translate_moses],
+    "moses/reordering": [translate_moses],
+    "moses/lm.arpa": [translate_moses],
+    "ding.txt": [look_up],
+    "text.vert": [read_vertical],
+    "system/system.json": [translate, translate_alone, export_moses],
+    "system/phrases-0.bin": [translate, translate_alone, export_moses, list_phrases],
+    "system/lm-0.bin": [translate, translate_alone, export_moses],
+    "system/clusters.bin": [translate, translate_alone],
+    "system/recaser.bin": [translate],
+    "system/dictionary.bin": [translate],
+    "atlas/atlas.json": [translate, translate_by_map, route, export_cluster, report, reread],
+    "atlas/model.lm": [translate, route, export_cluster],
+    "atlas/map.bin": [translate_by_map, report],
+    "atlas/vectorizer.bin": [translate_by_map, report],
+    "atlas/clusters.bin": [translate_by_map, report],
+    "atlas/unit-terms.json": [report],
+    "atlas/sources.json": [reread],
+    "atlas/documents/00000/text.corpus": [reread],
+    "atlas/documents/00000/words.bin": [reread],
+    "atlas/documents/00000/fingerprints.bin": [reread],
+    "atlas/documents/00000/entries.jsonl": [report],
+}
