@@ -28,16 +28,17 @@ def train_batch(
     epochs: range,
     ranks: Ranks = ALONE,
 ) -> Iterator[tuple[Codebook, Matches]]:
-    """Run `epochs` from the samples' `units`, yielding after each. The codebook is reused."""
+    """Run `epochs` from the samples' `units`, yielding the same two objects after each."""
     grid = Grid.of(settings)
     codebook: Any
     if isinstance(samples, SparseSamples):
         codebook = SparseCodebook(grid, settings.metric, np.diff(samples.columns.offsets))
     else:
         codebook = DenseCodebook(grid, settings.metric, samples.n_features)
+    matches = Matches.empty(len(samples))
+    matches.units[:] = units
     for done, epoch in enumerate(epochs, 1):
-        codebook.update(samples, units, settings.radius_at(epoch), ranks)
-        matches = codebook.match(samples, ranks, near=units)
-        units = matches.units
+        codebook.update(samples, matches.units, settings.radius_at(epoch), ranks)
+        codebook.match(samples, ranks, matches)
         runtime.checkpoint(done / len(epochs))
         yield codebook, matches

@@ -19,12 +19,17 @@ if TYPE_CHECKING:
 
 MIN_MASS = 1e-4  # A unit with less of any sample in its neighbourhood is never the nearest.
 _SKETCH_WIDTH = 2048
+_MARKED_TOGETHER = 1 << 18  # Samples whose sizes are in memory together.
 _PIECE_WORK = 1 << 30  # Multiply-adds in one kernel call.
 
 
 class Matches(NamedTuple):
     units: NDArray[np.int32]  # (samples,), the nearest unit; of equals, the first
     distances: Floats  # (samples,)
+
+    @classmethod
+    def empty(cls, count: int) -> "Matches":
+        return cls(np.zeros(count, np.int32), np.empty(count, np.float32))
 
 
 class Codebook(ABC):
@@ -87,18 +92,16 @@ class Codebook(ABC):
         """
 
     def match(
-        self, samples: Samples, ranks: Ranks = ALONE, near: NDArray[np.int32] | None = None
+        self, samples: Samples, ranks: Ranks = ALONE, earlier: Matches | None = None
     ) -> Matches:
-        """Earlier units of the samples, `near`, save time: neighbours need the same features."""
-        units, distances = np.empty(len(samples), np.int32), np.empty(len(samples), np.float32)
+        """`earlier` matches are overwritten. They save time: neighbours need the same features."""
+        units, distances = earlier or Matches.empty(len(samples))
         bounds = self._pieces(samples, ranks.size)
 
         def match_piece(piece: int) -> None:
             run = slice(bounds[piece], bounds[piece + 1])
             costs = aligned_zeros(1, len(self._bias))
-            order = np.argsort(
-                np.zeros_like(units[run]) if near is None else near[run], stable=True
-            )
+            order = np.argsort(units[run], stable=True)
             lengths = self._match(samples, int(run.start), order, units[run], costs, distances[run])
             units[run] = self._unit_of_position[units[run]]
             distances[run] = self._distances(distances[run], lengths)
@@ -134,7 +137,11 @@ class Codebook(ABC):
 
     def _pieces(self, samples: Samples, n_ranks: int) -> NDArray[np.int64]:
         marks = np.append(np.arange(0, len(samples), len(samples) // 65536 + 1), len(samples))
-        costs = np.diff(samples.values_before(marks) + marks * (self.grid.rows + self.grid.columns))
+        totals = marks * (self.grid.rows + self.grid.columns)
+        for run in np.array_split(np.arange(len(marks)), len(samples) // _MARKED_TOGETHER + 1):
+            totals[run] += samples.values_before(marks[run])
+            samples.release()
+        costs = np.diff(totals)
         work = int(costs.sum()) * max(len(self._bias), 512)
         per_rank = max(work // _PIECE_WORK // n_ranks, min(4 * runtime.thread_count(), work >> 24))
         return marks[cut(costs, max(per_rank, 1) * n_ranks)]

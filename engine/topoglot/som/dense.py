@@ -46,7 +46,7 @@ class DenseCodebook(Codebook):
         self, samples: DenseSamples, units: NDArray[np.int32], radius: float, ranks: Ranks = ALONE
     ) -> None:
         """Make each unit the neighbourhood-weighted mean of the samples, which lie on `units`."""
-        counts = np.bincount(units, minlength=len(self.grid))
+        counts = self.grid.count(units)
         sums = np.zeros((len(self.grid), samples.n_features))
         bounds = cut(counts, ranks.size * runtime.thread_count())
 
@@ -78,10 +78,16 @@ class DenseCodebook(Codebook):
         vectors = self.vectors()[units]
         return vectors @ vectors.T
 
-    def refresh(self, live: NDArray[np.bool_] | None = None) -> None:
-        """Take note of a changed `table`. By default all units are live."""
+    def refresh(
+        self, live: NDArray[np.bool_] | None = None, squares: NDArray[np.float64] | None = None
+    ) -> None:
+        """Take note of a changed `table`, and its columns' squared lengths if they are known.
+
+        By default all units are live.
+        """
         columns, ones = self.table[:, : len(self.grid)], np.ones(len(self.grid))
-        squares = np.einsum("fu,fu->u", columns, columns, dtype=np.float64)
+        if squares is None:
+            squares = np.einsum("fu,fu->u", columns, columns, dtype=np.float64)
         self._set_lengths(squares, ones, ones > 0 if live is None else live)
 
     def _match(

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from topoglot.som.settings import SomSettings
 
+_BLOCK = 1 << 16
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -40,6 +42,13 @@ class Grid:
     def positions(self) -> NDArray[np.float64]:
         """(units, 2): y and x."""
         return self.cells.astype(np.float64) * np.array(self.steps, np.float64)
+
+    def count(self, units: NDArray[np.integer]) -> NDArray[np.int64]:
+        """How often each unit occurs. Unlike `bincount`, this makes no 64-bit copy of them all."""
+        counts = np.zeros(len(self), np.int64)
+        for start in range(0, len(units), _BLOCK):
+            counts += np.bincount(units[start : start + _BLOCK], minlength=len(self))
+        return counts
 
     def touching(self, a: NDArray[np.integer], b: NDArray[np.integer]) -> NDArray[np.bool_]:
         """Whether units `a` and `b` share a side or a corner."""

@@ -68,6 +68,15 @@ def combine_rows(table: Floats, starts: NDArray[np.int64], weights: Floats, out:
 
 
 @subroutine
+def add_to_rows(table: Floats, starts: NDArray[np.int64], weights: Floats, added: Floats) -> None:
+    """Add a multiple of `added` to each run of `table` that begins at one of `starts`."""
+    for p in range(len(starts)):
+        weight, at = spread(weights, p), starts[p]
+        for j in range(0, len(added), LANES):
+            store(table, at + j, multiply_add(weight, load(added, j), load(table, at + j)))
+
+
+@subroutine
 def _store_tile(out: Floats, at: int, stride: int, sums: tuple[Floats, ...]) -> None:
     for i in range(TILE):
         store(out, at + i * stride, sums[i])

@@ -1,12 +1,17 @@
 """Sharing work among MPI ranks, and among the threads of each."""
 
+import math
 from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+
+_MESSAGE_VALUES = 1 << 17  # What is packed at once stays in the cache.
 
 
 def cut(costs: NDArray[np.number], parts: int) -> NDArray[np.int64]:
@@ -32,23 +37,32 @@ class Ranks:
 
     def share(self, array: NDArray[Any], bounds: NDArray[np.int64]) -> None:
         """Give all ranks the rows `bounds[rank]:bounds[rank + 1]` that each has written."""
-        if self.size > 1:
-            from mpi4py import MPI
+        self.sharing(array, bounds)()
 
-            starts = bounds * int(np.prod(array.shape[1:]))
-            layout = (np.diff(starts).tolist(), starts[:-1].tolist())
-            self.comm.Allgatherv(MPI.IN_PLACE, [array, layout])
+    def sharing(self, array: NDArray[Any], bounds: NDArray[np.int64]) -> Callable[[], object]:
+        """A function that does the same `share` at each call, with less overhead."""
+        if self.size == 1:
+            return lambda: None
+        from mpi4py import MPI
 
-    def share_columns(self, table: NDArray[Any], bounds: NDArray[np.int64]) -> None:
+        starts = bounds * math.prod(array.shape[1:])
+        layout = (np.diff(starts).tolist(), starts[:-1].tolist())
+        return partial(self.comm.Allgatherv, MPI.IN_PLACE, [array, layout])
+
+    def share_columns(self, table: NDArray[np.float32], bounds: NDArray[np.int64]) -> None:
         """As `share`, for columns."""
-        if self.size > 1:
-            own, step = slice(*bounds[self.rank : self.rank + 2]), (1 << 20) // table.shape[1] + 1
-            for start in range(0, len(table), step):
-                rows = table[start : start + step, : bounds[-1]]
-                turned = np.empty(rows.shape[::-1], table.dtype)
-                turned[own] = rows.T[own]
-                self.share(turned, bounds)
-                rows[:] = turned.T
+        if self.size == 1:
+            return
+        step = _MESSAGE_VALUES // table.shape[1] + 1
+        for start in range(0, len(table), step):
+            rows = table[start : start + step]
+            packed = np.empty(len(rows) * bounds[-1], table.dtype)
+            parts = np.split(packed, len(rows) * bounds[1:-1])
+            runs = [slice(*run) for run in pairwise(bounds)]
+            parts[self.rank].reshape(len(rows), -1)[:] = rows[:, runs[self.rank]]
+            self.share(packed, len(rows) * bounds)
+            for rank in set(range(self.size)) - {self.rank}:
+                rows[:, runs[rank]] = parts[rank].reshape(len(rows), -1)
 
 
 ALONE = Ranks()

@@ -1,7 +1,7 @@
 """The vectors that a map is trained on or asked about, in memory or mapped from a folder."""
 
 import mmap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -192,7 +192,8 @@ def load_samples(folder: Path) -> SparseSamples:
             source = file.fileno() if size else -1
             mappings.append(mmap.mmap(source, size or 4, access=mmap.ACCESS_COPY))
     rows = Sparse(offsets["rows"], *_views(mappings[:2]))
-    samples = SparseSamples(rows, len(offsets["columns"]) - 1, tuple(mappings))
+    owners = (*mappings, _mapping_of(offsets["rows"]))
+    samples = SparseSamples(rows, len(offsets["columns"]) - 1, owners)
     samples.columns = Sparse(offsets["columns"], *_views(mappings[2:]))
     return samples
 
@@ -206,10 +207,8 @@ def load_either(folder: Path) -> Samples:
     """Map what `save_dense` or `save_samples` wrote."""
     if not (folder / _DENSE_FILE).exists():
         return load_samples(folder)
-    owner = values = arrayfile.load(folder / _DENSE_FILE, FORMAT).arrays["values"]
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    return DenseSamples(values, (cast(Any, owner.base).obj,))
+    values = arrayfile.load(folder / _DENSE_FILE, FORMAT).arrays["values"]
+    return DenseSamples(values, (_mapping_of(values),))
 
 
 _DENSE_FILE = "dense.bin"
@@ -229,7 +228,14 @@ def _views(mappings: list[mmap.mmap]) -> tuple[NDArray[np.uint32], NDArray[np.fl
     return np.frombuffer(mappings[0], np.uint32), np.frombuffer(mappings[1], np.float32)
 
 
-def _release(mappings: Iterable[mmap.mmap]) -> None:
-    for mapping in mappings:
-        if 4 * len(mapping) > _RESIDENT_BYTES:
+def _mapping_of(loaded: Any) -> mmap.mmap:
+    """That of an array from `arrayfile.load`."""
+    while isinstance(loaded, np.ndarray):
+        loaded = loaded.base
+    return cast(mmap.mmap, loaded.obj)
+
+
+def _release(mappings: Sequence[mmap.mmap]) -> None:
+    if 4 * max(map(len, mappings), default=0) > _RESIDENT_BYTES:
+        for mapping in mappings:
             mapping.madvise(mmap.MADV_DONTNEED)

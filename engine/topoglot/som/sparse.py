@@ -83,9 +83,10 @@ class SparseCodebook(Codebook):
     ) -> None:
         """Make each unit the neighbourhood-weighted mean of the samples, which lie on `units`."""
         lattice, sums, bounds, columns = self._lattice, self._sums, self._bounds, samples.columns
-        self.counts = np.bincount(units, minlength=len(self.grid)) if counts is None else counts
+        self.counts = self.grid.count(units) if counts is None else counts
         self.radius, self._gaussian = radius, lattice.gaussian(radius)
-        slots, overlaps = lattice.slot_of_unit[units], lattice.overlaps(radius)
+        places = units.astype(np.int32, copy=False).view(np.uint32), lattice.slot_of_unit
+        overlaps = lattice.overlaps(radius)
         partial = np.zeros((len(bounds) - 1, 5 * lattice.size))
 
         def update_piece(piece: int) -> None:
@@ -101,7 +102,7 @@ class SparseCodebook(Codebook):
                 np.empty(self._most_paired, np.int64),
             )
             scratch = np.zeros(lattice.size), np.zeros(lattice.size, bool)
-            _sum_features(columns, slots, start, stop, sums, squares, *scratch)
+            _sum_features(columns, *places, start, stop, sums, squares, *scratch)
             samples.release()
 
         pieces = ranks.run(update_piece, len(partial))
@@ -213,7 +214,8 @@ class _Squares(NamedTuple):
 @kernel
 def _sum_features(
     columns: Sparse,
-    slot_of_sample: NDArray[np.uint32],
+    units: NDArray[np.uint32],
+    slot_of_unit: NDArray[np.uint32],
     start: int,
     stop: int,
     sums: Sums,
@@ -228,7 +230,7 @@ def _sum_features(
         at = sums.spans[feature, 0]
         if sums.spans[feature, 1] == _ROW:
             for i in range(len(samples)):
-                totals[slot_of_sample[samples[i]]] += weights[i]
+                totals[slot_of_unit[units[samples[i]]]] += weights[i]
             row = sums.table[at : at + len(totals)]
             for slot in range(len(totals)):
                 row[slot], totals[slot] = totals[slot], 0
@@ -237,7 +239,7 @@ def _sum_features(
         slots, values = sums.slots[at : at + len(samples)], sums.values[at : at + len(samples)]
         count = 0
         for i in range(len(samples)):
-            slot = slot_of_sample[samples[i]]
+            slot = slot_of_unit[units[samples[i]]]
             slots[np.uint64(count)] = slot
             count += not seen[slot]
             seen[slot] = True

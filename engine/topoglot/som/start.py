@@ -19,19 +19,24 @@ def first_units(samples: Samples, grid: Grid, seed: int) -> NDArray[np.int32]:
     random = np.random.default_rng(seed)
     chosen = np.sort(random.choice(len(samples), min(len(samples), _MAX_SAMPLES), replace=False))
     axes = _principal_axes(take_rows(samples, chosen), 2, random)
-    scores = np.empty((len(samples), 2), np.float32)
+    # Twelve bytes a sample: a key of its first score and its position, and its second score.
+    keys, seconds = np.empty(len(samples), np.int64), np.empty(len(samples), np.float32)
     for start in range(0, len(samples), _BLOCK):
-        block = samples.block(start, min(start + _BLOCK, len(samples)))
-        scores[start : start + _BLOCK] = _times(block, axes)
+        stop = min(start + _BLOCK, len(samples))
+        firsts, seconds[start:stop] = _times(samples.block(start, stop), axes).T
+        magnitudes = np.abs(firsts).view(np.int32).astype(np.int64)
+        keys[start:stop] = np.where(firsts < 0, -magnitudes, magnitudes) << 32 | np.arange(
+            start, stop
+        )
         samples.release()
+    keys.sort()
     long, short = max(grid.rows, grid.columns), min(grid.rows, grid.columns)
     strides = (grid.columns, 1) if grid.rows > grid.columns else (1, grid.columns)
-    units = np.empty(len(samples), np.int32)
-    by_first = np.argsort(scores[:, 0], kind="stable")
+    units = seconds.view(np.int32)  # Each replaces a score that has been used.
     bounds = np.arange(long + 1) * len(samples) // long
     for step in range(long):
-        strip = by_first[bounds[step] : bounds[step + 1]]
-        strip = strip[np.argsort(scores[strip, 1], kind="stable")]
+        strip = keys[bounds[step] : bounds[step + 1]] & 0xFFFFFFFF
+        strip = strip[np.argsort(seconds[strip], kind="stable")]
         across = (np.arange(len(strip)) + 0.5) * short // max(len(strip), 1)
         units[strip] = step * strides[0] + across * strides[1]
     return units

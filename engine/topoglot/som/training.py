@@ -136,7 +136,7 @@ def spaced(count: int, most: int) -> NDArray[np.int64]:
 def _snapshot(
     epoch: int, units: NDArray[np.int32], followed: NDArray[np.int64], grid: Grid
 ) -> tuple[Any, Any, Any]:
-    counts = np.bincount(units, minlength=len(grid)).astype(np.int32)
+    counts = grid.count(units).astype(np.int32)
     return np.array([epoch]), units[None, followed].astype(np.uint16), counts[None]
 
 

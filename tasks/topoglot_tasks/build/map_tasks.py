@@ -61,7 +61,7 @@ def start_map(ctx: TaskContext, *, vectors: Ref, settings: SomSettings) -> Summa
     return {"rows": settings.rows, "columns": settings.columns}
 
 
-@task(version=1)
+@task(version=2)
 def train_map(ctx: TaskContext, *, vectors: Ref, map_: Ref, epochs: int) -> Summary:
     from topoglot.som.ranks import Ranks
     from topoglot.som.samples import load_either

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from tests.engine.som.reference import as_samples, random_matrix
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot.som import online
+from topoglot.som import online, steps
 from topoglot.som.settings import SomSettings
 from topoglot.som.training import Map
 
@@ -20,7 +20,7 @@ def one_by_one(matrix, vectors, grid, settings):
         best = cdist([sample], vectors, settings.metric).argmin()
         offsets = (grid.positions - grid.positions[best]) / settings.radius_after(progress)
         by_axis = np.exp(-0.5 * offsets**2)
-        weights = np.where(by_axis < online._REACH, 0, by_axis).prod(axis=1)
+        weights = np.where(by_axis < steps.REACH, 0, by_axis).prod(axis=1)
         vectors += settings.rate_after(progress) * weights[:, None] * (sample - vectors)
     return vectors
 
