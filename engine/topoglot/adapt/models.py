@@ -16,7 +16,7 @@ from topoglot.errors import InputError
 from topoglot.mt.clusters.scores import MIXED_TABLE, STARTING_WEIGHTS, cluster_options, mixed_scores
 from topoglot.mt.decoder import Mixture, Options, Translations, collect_options, decode
 from topoglot.mt.decoder.settings import SearchSettings
-from topoglot.mt.features import DICTIONARY, Weights, lm_feature
+from topoglot.mt.features import Weights, lm_feature
 from topoglot.mt.system import System
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
@@ -79,7 +79,7 @@ class Models:
         if mode == "mix" and self._miner is not None:
             added |= {TERMS: TERM_WEIGHTS, FAMILIARITY: (added[DOMAIN_LM][0],)}
         if self.system.dictionary is not None:
-            added[DICTIONARY] = dictionary.dictionary_weights(self.system)
+            added |= dictionary.dictionary_weights(self.system)
         return added
 
     def options(self, sentences: Corpus) -> Options:

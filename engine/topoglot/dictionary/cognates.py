@@ -23,7 +23,23 @@ _ENDINGS = {
     r"((?<=[dlmrt])|(?<=[aio]n|iv))(e[mnrs]?|s)?": ("", "e", "s", "es", "a", "ous"),
 }
 _LETTERS = {"k": "ck", "z": "cz", "ä": ("ae", "e"), "ö": ("oe", "e"), "ü": "u", "f": ("f", "ph")}
+_SOUNDS = (("ä", "e"), ("ö", "e"), ("ae", "e"), ("oe", "e"), ("ph", "f"), ("th", "t"))
+_SAME_LETTERS = str.maketrans("kzy", "cci")
+_OPENING_LETTERS = 4
 _PATTERNS = [(re.compile(f"{pattern}$"), endings) for pattern, endings in _ENDINGS.items()]
+
+
+def opening(word: str) -> str:
+    """The first letters as cognates share them, or nothing for a short word."""
+    plain = word.lower().translate(_SAME_LETTERS)
+    for spelling, sound in _SOUNDS:
+        plain = plain.replace(spelling, sound)
+    return plain[:_OPENING_LETTERS] if len(plain) >= _OPENING_LETTERS else ""
+
+
+def english_letters(word: str) -> str:
+    """The likeliest spelling of all but the ending."""
+    return re.sub(r"\Bz(?=[eiy])|k(?![eiy])", "c", word).replace("ä", "ae").replace("ö", "oe")
 
 
 def english_spellings(word: str) -> list[str]:

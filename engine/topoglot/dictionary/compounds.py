@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 SHORTEST_PART = 3
-_LONGEST_WORD = 50
+LONGEST_WORD = 50
 
 _LINKS = ("", "s", "es", "n", "en", "e")  # May follow a part that is not the last.
 _DROPPED = ("e", "en")  # May be missing from its end.
@@ -19,7 +19,7 @@ def split_compounds(
     pieces = {
         (word[start:stop], stop == len(word))
         for word in words
-        if len(word) <= _LONGEST_WORD
+        if len(word) <= LONGEST_WORD
         for start in (0, *range(SHORTEST_PART, len(word)))
         for stop in (*range(start + SHORTEST_PART, len(word) - SHORTEST_PART + 1), len(word))
     }

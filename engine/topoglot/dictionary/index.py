@@ -23,7 +23,8 @@ FORMAT = arrayfile.Format("dictionary", 1)
 class Translation(NamedTuple):
     text: str  # As the dictionary spells it
     key: str  # Its lemmas
-    source_form: str  # The `forms_of` the phrase that it translates
+    source_text: str  # The phrase that it translates
+    source_form: str  # The `forms_of` that
     weight: float  # Falls with both phrases' places among their synonyms; 1 for the first two
 
 
@@ -142,14 +143,12 @@ class Dictionary:
     def _translations(self, key: int) -> list[Translation]:
         source, target, found = self.source, self.target, []
         for row in source.key_rows[source.key_offsets[key] : source.key_offsets[key + 1]].tolist():
-            _, form, _, sense = source.rows[row].tolist()
-            spelled, share = (
-                source.strings[form],
-                (1 + row - int(source.sense_offsets[sense])) ** -0.5,
-            )
+            spelling, form, _, sense = source.rows[row].tolist()
+            own = source.strings[spelling], source.strings[form]
+            share = (1 + row - int(source.sense_offsets[sense])) ** -0.5
             rows = target.rows[target.sense_offsets[sense] : target.sense_offsets[sense + 1]]
             found += [
-                Translation(target.strings[text], target.strings[lemmas], spelled, share / place)
+                Translation(target.strings[text], target.strings[lemmas], *own, share / place)
                 for place, (text, _, lemmas, _) in enumerate(rows.tolist(), 1)
             ]
         return found

@@ -6,13 +6,20 @@ from itertools import pairwise
 
 import numpy as np
 
+from topoglot.dictionary.agreement import Agreement, agreement
 from topoglot.dictionary.index import Dictionary
 from topoglot.dictionary.known import in_target_language, table_scale, word_counts
 from topoglot.dictionary.matching import find_matches
 from topoglot.dictionary.proposals import Values, propose
 from topoglot.mt.decoder import Options, collect_options
 from topoglot.mt.decoder.options import Spelling
-from topoglot.mt.features import DICTIONARY, LOG_FLOOR, UNKNOWN_PENALTY, table_feature
+from topoglot.mt.features import (
+    DICTIONARY,
+    DICTIONARY_FIT,
+    LOG_FLOOR,
+    UNKNOWN_PENALTY,
+    table_feature,
+)
 from topoglot.mt.phrases.table import Entry, PhraseTable
 from topoglot.mt.system import System
 from topoglot.ragged import offsets_of
@@ -24,14 +31,15 @@ _ORIENTATIONS = tuple(np.log([0.7, 0.1, 0.2] * 2))
 # In nats of translation probability, so that they suit a system whatever its scale. They were
 # chosen on German-English development sets of six domains.
 _COSTS = Values(
-    used=-1.5,
-    log_share=1.2,
-    other_form=0.5,
-    splits=-1.0,
-    familiarity=1.1,
+    used=-1.0,
+    log_share=2.4,
+    other_form=0.3,
+    splits=-0.2,
+    familiarity=0.6,
     extra_words=1.3,
     copied=6.0,
 )
+_FIT_COSTS = Agreement(unsupported=1.5, alike=1.8, obscure=1.1)
 
 
 def options_with_terms(system: System, source: Corpus, glossary: Dictionary | None) -> Options:
@@ -52,12 +60,18 @@ def options_with_terms(system: System, source: Corpus, glossary: Dictionary | No
             scores={name: s for name, s in options.scores.items() if name != _GLOSSARY},
             spellings=_spellings(system.target_tokenizer, [demands[row][1] for row in rows]),
         )
-    return options if system.dictionary is None else _with_copies(options, system)
+    if system.dictionary is None:
+        return options
+    fit = agreement(system.dictionary, options, options.table == len(system.tables))
+    return _with_copies(options, system).with_scores({DICTIONARY_FIT: fit})
 
 
-def dictionary_weights(system: System) -> tuple[float, ...]:
-    """The system's weights for `DICTIONARY`, or those to start from."""
-    return system.weights.get(DICTIONARY) or tuple(table_scale(system) * cost for cost in _COSTS)
+def dictionary_weights(system: System) -> dict[str, tuple[float, ...]]:
+    """The system's weights for a dictionary's features, or those to start from."""
+    return {
+        name: system.weights.get(name) or tuple(table_scale(system) * cost for cost in costs)
+        for name, costs in ((DICTIONARY, _COSTS), (DICTIONARY_FIT, _FIT_COSTS))
+    }
 
 
 _Row = tuple[tuple[str, ...], str, Sequence[float]]
@@ -117,7 +131,10 @@ def _with_copies(options: Options, system: System) -> Options:
     spans = np.concatenate([spans, copies])
     values = options.scores[DICTIONARY].copy()
     foreign = ~in_target_language(system, words)[source.tokens]
-    values[options.phrase_offsets[options.fallbacks[foreign]]] = Values(copied=-1)
+    # The longer the word, the less likely it is a name.
+    letters = np.array([len(word) for word in words])[source.tokens[foreign]]
+    copied = options.phrase_offsets[options.fallbacks[foreign]], Values._fields.index("copied")
+    values[copied] = -letters / 10
     return replace(options, spans=spans[np.argsort(spans[:, 0], kind="stable")]).with_scores(
         {UNKNOWN_PENALTY: options.scores[UNKNOWN_PENALTY][:, 0] + penalties, DICTIONARY: values}
     )

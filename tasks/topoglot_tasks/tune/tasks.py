@@ -75,7 +75,7 @@ def prepare_development(
     }
 
 
-@task(version=1, queue="decode")
+@task(version=2, queue="decode")
 def decode_development(
     ctx: TaskContext,
     *,

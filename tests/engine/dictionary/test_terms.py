@@ -1,11 +1,13 @@
 from random import Random
 
+import numpy as np
 import pytest
 
 from tests.engine.adapt.toy import toy_system
 from topoglot import Translator
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.dictionary.compounds import split_compounds
+from topoglot.text.corpus import Corpus
 
 DICTIONARY = {
     "Tablette": "tablet",
@@ -27,9 +29,9 @@ def translator():
     ("source", "expected"),
     [
         ("Die Tablette ist alt.", "The tablet is old."),
-        ("Die Tabletten ist alt.", "The tablet is old."),
+        ("Die Tabletten ist alt.", "The tablets is old."),
         ("Die Nebenwirkungen ist alt.", "The side effects is old."),
-        ("Die roten Blutzellen ist alt.", "The erythrocyte is old."),
+        ("Die roten Blutzellen ist alt.", "The erythrocytes is old."),
         ("Die Leberfunktion ist alt.", "The liver function is old."),
         ("Das Funktionshaus ist alt.", "The function house is old."),
         ("Die Bäume ist alt.", "The tree is old."),
@@ -40,6 +42,39 @@ def translator():
 )
 def test_a_dictionary_translates_what_the_tables_lack(translator, source, expected):
     assert translator.with_terms(DICTIONARY).translate(source, distortion_limit=0) == expected
+
+
+def test_unlisted_words_follow_those_that_begin_or_end_like_them(translator):
+    entries = {"Spiegel": "mirror", "Anfang": "beginning", "Leber": "liver", "Wert": "value"}
+    for german, english in ("Wasser", "water"), ("Zucker", "sugar"), ("Meeres", "sea"):
+        entries |= {german: english, f"{german}spiegel": f"{english} level"}
+        entries |= {f"Anfangs{german.lower()}": f"initial {english}"}
+    entries |= {"Blutspiegel": "blood level", "Anfangswert": "initial value"}
+    entries |= {f"{stem}azol": f"{stem}azole".lower() for stem in ("Imid", "Carb", "Benzothi")}
+    with_entries = translator.with_terms(entries)
+    words = ["Leberspiegel", "Anfangsleber", "Itrakonazol", "Xyzzyplugh", "Xyzzyplughzucker"]
+    found = with_entries.translate(words, distortion_limit=0)
+    assert found == [
+        "Liver level",
+        "Initial liver",
+        "Itraconazole",
+        "Xyzzyplugh",
+        "Xyzzyplugh sugar",
+    ]
+
+
+def test_the_tables_own_options_are_judged_by_the_dictionary(translator):
+    def judged(entries, line):
+        options = translator.with_terms(entries).models.options(Corpus.from_sentences([line]))
+        rows = np.flatnonzero(options.table == 0).tolist()
+        values = options.scores["DictionaryFit0"].tolist()
+        return {" ".join(options.targets.words(row)): values[row] for row in rows}
+
+    entries = {"Bank": "bank", "Sitz": "bench"}
+    assert judged(entries, ["bank"]) == {"bank": [0, 1, 0], "bench": [-1, 0, 0]}
+    assert judged({"Bank": "bank"}, ["bank"])["bench"] == [0, 0, 0]
+    assert judged({"Sitz": "bench"}, ["bank"]) == {"bank": [0, 0, 0], "bench": [0, 0, 0]}
+    assert judged(entries, []) == {}
 
 
 def test_copying_an_unknown_word_remains_an_option_at_the_same_penalty(translator):
