@@ -26,12 +26,28 @@ def populate(mapped: NDArray[Any]) -> None:
         return
     start = mapped.ctypes.data - mapped.ctypes.data % mmap.PAGESIZE
     stop = mapped.ctypes.data + mapped.nbytes
-    madvise = ctypes.CDLL(None).madvise  # The mmap module's would hold the GIL.
-    madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
-    madvise(start, stop - start, _MADV_HUGEPAGE)
+    _madvise(start, stop - start, _MADV_HUGEPAGE)
     for address in range(start, stop, _STEP_BYTES):
         checkpoint()
-        madvise(address, min(_STEP_BYTES, stop - address), _MADV_POPULATE_READ)
+        _madvise(address, min(_STEP_BYTES, stop - address), _MADV_POPULATE_READ)
+
+
+def release(array: NDArray[Any]) -> int:
+    """Give back the whole huge pages inside an array that is no longer read.
+
+    Returns the number of bytes up to the end of the last.
+    """
+    start, stop = array.ctypes.data, array.ctypes.data + array.nbytes
+    first, last = start + -start % HUGE_PAGE, stop - stop % HUGE_PAGE
+    if sys.platform != "linux" or last <= first:
+        return 0
+    _madvise(first, last - first, mmap.MADV_DONTNEED)
+    return last - start
+
+
+def _madvise(address: int, size: int, advice: int) -> None:
+    """The mmap module's would hold the GIL."""
+    ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), advice)
 
 
 class PageWarmer:

@@ -62,7 +62,7 @@ def write_ngrams(
 ) -> None:
     """Write ARPA, with its tokenizer beside it, if `path` is named so; else the query format."""
     if not is_arpa_name(path):
-        from topoglot.lm.packing import write_model
+        from topoglot.lm.packing.writer import write_model
 
         sections = layout.all_sections(source.counts, bool(components))
         postings = sum(sum(part.counts[1:]) for part in components) * layout.POSTING_BYTES

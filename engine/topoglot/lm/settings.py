@@ -6,6 +6,7 @@ from topoglot.errors import InputError
 
 MAX_ORDER = 20
 MAX_SHARDS = 4096
+MOST_HELD_BYTES = 3 << 29  # Of one order while it is packed; a larger one waits in a file.
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # For an order whose counts cannot give its own.
 
 

@@ -4,10 +4,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot.lm.estimation.merge import Estimates
-from topoglot.lm.estimation.pipeline import estimate
+from topoglot.lm.estimation.pipeline import estimate_all
 from topoglot.lm.formats import as_model
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.preparation.vocabularies import most_frequent
@@ -78,10 +76,5 @@ def _as_corpus(
 
 def _train(corpora: list[Corpus], settings: LmSettings, tokenizer: Tokenizer) -> LanguageModel:
     with tempfile.TemporaryDirectory(prefix="topoglot-lm-") as root:
-
-        def estimate_one(corpus: Corpus) -> Estimates:
-            out, scratch = (Path(tempfile.mkdtemp(dir=root)) for _ in range(2))
-            return estimate(corpus, settings, out, scratch)
-
-        total, *components = runtime.parallel_map(estimate_one, corpora)
+        total, *components = estimate_all(corpora, settings, Path(root))
         return as_model(total, tokenizer, Path(root), components)

@@ -10,11 +10,13 @@ from topoglot import runtime
 from topoglot.atlas import layout
 from topoglot.atlas.sources import Sources
 from topoglot.cluster.summary import Cluster
+from topoglot.lm.settings import LmSettings
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.build.cluster_tasks import DESCRIPTIONS
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.build.vector_tasks import load_text
 from topoglot_tasks.inputs import Ref
+from topoglot_tasks.lm.estimation import write_models
 from topoglot_tasks.lm.plan import MODEL_FILE
 from topoglot_tasks.task import Summary, TaskContext, task
 
@@ -51,6 +53,25 @@ def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summar
 
     partition = Partition.load(ctx.path(clusters / layout.PARTITION))
     return {"words": write_texts([load_text(ctx, part) for part in parts], partition, ctx.out)}
+
+
+@task(version=1)
+def estimate_models(
+    ctx: TaskContext,
+    *,
+    parts: list[Part],
+    clusters: Ref,
+    settings: LmSettings,
+    tokenizer: Tokenizer,
+) -> Summary:
+    """Every step from the parts to the models, so that only those pass through the store."""
+    from topoglot.cluster.partition import Partition
+    from topoglot.text.corpus import Corpus
+
+    partition = Partition.load(ctx.path(clusters / layout.PARTITION))
+    texts = write_texts([load_text(ctx, part) for part in parts], partition, ctx.scratch)
+    corpora = [Corpus.load(ctx.scratch / text_of(name)) for name, _ in texts]
+    return write_models(ctx, corpora, settings, tokenizer, MODEL_FILE)
 
 
 @task(version=1)

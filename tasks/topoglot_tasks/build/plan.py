@@ -1,6 +1,6 @@
 """From a crawl to an atlas: read, vectorize, map, cluster, estimate the models, assemble."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from topoglot.atlas.sources import Sources
@@ -12,7 +12,7 @@ from topoglot_tasks.build.reading import Intake, Part
 from topoglot_tasks.build.reading_plan import plan_language, plan_reading
 from topoglot_tasks.build.spec import AtlasOptions, BuildSpec
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm.plan import CorpusFile, plan_mixture
+from topoglot_tasks.lm.plan import CorpusFile, count_shards, needs_of_one_task, plan_mixture
 from topoglot_tasks.plan import Needs, Plan, Result
 
 
@@ -79,6 +79,16 @@ def plan_build(plan: Plan, spec: BuildSpec) -> Result:
 def plan_models(plan: Plan, parts: list[Part], clusters: Ref, options: AtlasOptions) -> Ref:
     """The artifact with the models of the clusters that a task has found, and of all the text."""
     n_words = sum(part.words for part in parts)
+    if count_shards(n_words, options.lm) == 1:
+        options.lm.check_for_mixture()
+        return plan.add(
+            atlas_tasks.estimate_models,
+            needs_of_one_task(2 * n_words, options.lm),
+            parts=parts,
+            clusters=clusters,
+            settings=replace(options.lm, shards=None),
+            tokenizer=options.tokenizer,
+        )
     texts = plan.add(
         atlas_tasks.gather_text,
         Needs(seconds=n_words / 3e7, memory_bytes=10 * n_words),

@@ -1,8 +1,7 @@
 """Tasks for the steps of `topoglot.lm.estimation`. They exchange data only through the store."""
 
-import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from topoglot import runtime
@@ -26,7 +25,7 @@ class Estimated:
     shards: tuple[Ref, ...] = ()
 
 
-@task(version=1)
+@task(version=2)
 def partition_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings, shards: int) -> Summary:
     from topoglot.lm.estimation.partition import partition
 
@@ -34,7 +33,7 @@ def partition_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings, shard
     return {"shards": shards, "split_words": outline.is_split.sum()}
 
 
-@task(version=1)
+@task(version=2)
 def count_shard(ctx: TaskContext, *, outline: Ref, records: Ref, shard: int) -> Summary:
     from topoglot.lm.estimation import files, pipeline
 
@@ -42,7 +41,7 @@ def count_shard(ctx: TaskContext, *, outline: Ref, records: Ref, shard: int) -> 
     return {"shard": shard}
 
 
-@task(version=1)
+@task(version=2)
 def reduce_counts(ctx: TaskContext, *, outline: Ref, summaries: list[Ref]) -> Summary:
     from topoglot.lm.estimation.files import Outline
     from topoglot.lm.estimation.reduce import reduce
@@ -50,7 +49,7 @@ def reduce_counts(ctx: TaskContext, *, outline: Ref, summaries: list[Ref]) -> Su
     return reduce(Outline.load(ctx.path(outline)), [ctx.path(ref) for ref in summaries], ctx.out)
 
 
-@task(version=1)
+@task(version=2)
 def estimate_shard(
     ctx: TaskContext, *, outline: Ref, shard: int, totals: Ref, counted: Ref, reduced: Ref
 ) -> Summary:
@@ -61,15 +60,15 @@ def estimate_shard(
     return {"shard": shard}
 
 
-@task(version=1)
+@task(version=2)
 def estimate_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings) -> Summary:
     """Every step up to the merge."""
     from topoglot.lm.estimation.pipeline import estimate
 
-    return {"counts": estimate(_corpus(ctx, corpus), settings, ctx.out, ctx.scratch).counts}
+    return {"cells": estimate(_corpus(ctx, corpus), settings, ctx.out, ctx.scratch).cells_per_shard}
 
 
-@task(version=1)
+@task(version=2)
 def merge_model(
     ctx: TaskContext, *, parts: list[Estimated], tokenizer: Tokenizer | Ref, name: str
 ) -> Summary:
@@ -93,15 +92,21 @@ def build_model(
     tokenizer: Tokenizer | Ref,
     name: str,
 ) -> Summary:
-    """Every step, for the first corpus's model and, as its components, those of the others."""
-    from topoglot.lm.estimation.pipeline import estimate
+    return write_models(ctx, [_corpus(ctx, ref) for ref in corpora], settings, tokenizer, name)
 
-    def estimate_one(corpus: "Corpus") -> "Estimates":
-        out, scratch = (Path(tempfile.mkdtemp(dir=ctx.scratch)) for _ in range(2))
-        return estimate(corpus, settings, out, scratch)
+
+def write_models(
+    ctx: TaskContext,
+    corpora: Sequence["Corpus"],
+    settings: LmSettings,
+    tokenizer: Tokenizer | Ref,
+    name: str,
+) -> Summary:
+    """Every step, for the first corpus's model and, as its components, those of the others."""
+    from topoglot.lm.estimation.pipeline import estimate_all
 
     with runtime.stage(0, 0.5):
-        sources = runtime.parallel_map(estimate_one, [_corpus(ctx, ref) for ref in corpora])
+        sources = estimate_all(corpora, settings, ctx.scratch)
     with runtime.stage(0.5, 1):
         return _write(ctx, sources, tokenizer, name)
 

@@ -16,6 +16,8 @@ from topoglot_tasks.task import Summary
 
 # Rough CPU seconds per byte of input.
 _TOKENIZE_S, _ESTIMATE_S, _EDIT_S = 1e-8, 5e-8, 1e-8
+# Rough memory per byte of a model, and per token of text.
+_EDIT_BYTES, _MIX_BYTES, _TOKEN_BYTES = 1, 4, 12
 
 
 def plan_build(plan: Plan, spec: LmBuildSpec) -> Result:
@@ -27,15 +29,18 @@ def plan_build(plan: Plan, spec: LmBuildSpec) -> Result:
 def plan_stats(plan: Plan, spec: LmStatsSpec) -> Result:
     tokenized = _tokenize(plan, spec)
     corpus = tokenized / text.CORPUS
-    parts = plan.add(text.hold_out, corpus=corpus, share=spec.held_out, seed=spec.seed)
+    needs = Needs(memory_bytes=_TOKEN_BYTES * plan.summary(tokenized)["tokens"])
+    parts = plan.add(text.hold_out, needs, corpus=corpus, share=spec.held_out, seed=spec.seed)
     model, summary = _estimate(plan, spec, tokenized, parts, MODEL_FILE)
-    report = plan.add(text.describe, model=model / MODEL_FILE, parts=parts, training=summary)
+    report = plan.add(text.describe, needs, model=model / MODEL_FILE, parts=parts, training=summary)
     return Result(report / text.STATISTICS, plan.summary(report))
 
 
 def plan_edit(plan: Plan, spec: LmConvertSpec | LmPruneSpec | LmMixSpec) -> Result:
     models = spec.models if isinstance(spec, LmMixSpec) else [spec.model]
-    needs = Needs(seconds=0.1 + _EDIT_S * sum(model.size for model in models))
+    size = sum(model.size for model in models)
+    held = _MIX_BYTES if isinstance(spec, LmMixSpec) else _EDIT_BYTES
+    needs = Needs(seconds=0.1 + _EDIT_S * size, memory_bytes=held * size)
     if isinstance(spec, LmMixSpec):
         done = plan.add(editing.mix_models, needs, spec=spec)
     elif isinstance(spec, LmPruneSpec):
@@ -48,7 +53,7 @@ def plan_edit(plan: Plan, spec: LmConvertSpec | LmPruneSpec | LmMixSpec) -> Resu
 def _tokenize(plan: Plan, spec: TextSpec) -> Ref:
     size = sum(file.size for file in spec.text)
     plan.expect(size * _ESTIMATE_S)
-    needs = Needs(seconds=0.05 + size * _TOKENIZE_S)
+    needs = Needs(seconds=0.05 + size * _TOKENIZE_S, memory_bytes=min(10 * size, 200 << 20) + size)
     return plan.add(text.tokenize, needs, text=spec.text, preparation=spec.preparation)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from topoglot.lm.estimation.names import OUTLINE, SUMMARIES, TOTALS, shard_folder
 from topoglot.lm.filetypes import MODEL_FILE
-from topoglot.lm.settings import MAX_SHARDS, LmSettings
+from topoglot.lm.settings import MAX_SHARDS, MOST_HELD_BYTES, LmSettings
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.inputs import Ref
 from topoglot_tasks.lm import estimation
@@ -16,7 +16,10 @@ from topoglot_tasks.plan import Needs, Plan
 _SHARD_TOKENS = 100_000_000
 
 # CPU seconds per million tokens and order.
-_PARTITION_S, _COUNT_S, _ESTIMATE_S, _MERGE_S = 0.005, 0.015, 0.008, 0.025
+_PARTITION_S, _COUNT_S, _REDUCE_S, _ESTIMATE_S, _MERGE_S = 0.005, 0.015, 0.001, 0.008, 0.025
+
+_CELL_BYTES, _MERGE_BYTES = 100, 20  # Per token.
+_MOST_CELL_BYTES = 500 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,12 +73,12 @@ def _plan(
 ) -> Ref:
     whole = corpora[0]
     tokens = sum(corpus.tokens for corpus in corpora)
-    shards = _shards(whole, settings)
+    shards = count_shards(whole.tokens, settings)
     settings = replace(settings, shards=None)
     if shards == 1:  # Passing the estimates through the store would cost what sharing them saves.
         return plan.add(
             estimation.build_model,
-            _needs(tokens, settings, _PARTITION_S + _COUNT_S + _ESTIMATE_S + _MERGE_S),
+            needs_of_one_task(tokens, settings),
             corpora=[corpus.ref for corpus in corpora],
             settings=settings,
             tokenizer=tokenizer,
@@ -85,14 +88,19 @@ def _plan(
         _estimate(plan, corpus, settings, math.ceil(shards * corpus.tokens / max(whole.tokens, 1)))
         for corpus in corpora
     ]
-    needs = _needs(tokens, settings, _MERGE_S)
+    needs = _needs(tokens, settings, _MERGE_S, merges=True)
     return plan.add(estimation.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name)
 
 
-def _shards(corpus: CorpusFile, settings: LmSettings) -> int:
+def count_shards(tokens: int, settings: LmSettings) -> int:
     if settings.order == 1:  # Only words are counted.
         return 1
-    return settings.shards or min(corpus.tokens // _SHARD_TOKENS + 1, MAX_SHARDS)
+    return settings.shards or min(tokens // _SHARD_TOKENS + 1, MAX_SHARDS)
+
+
+def needs_of_one_task(tokens: int, settings: LmSettings) -> Needs:
+    """For every step. A mixture's `tokens` are those of the total model and of the clusters."""
+    return _needs(tokens, settings, _PARTITION_S + _COUNT_S + _ESTIMATE_S + _MERGE_S, merges=True)
 
 
 def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int) -> Estimated:
@@ -119,7 +127,8 @@ def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int)
         for shard in range(shards)
     ]
     summaries = [ref / SUMMARIES for ref in counted]
-    reduced = plan.add(estimation.reduce_counts, outline=outline, summaries=summaries)
+    needs = _needs(corpus.tokens, settings, _REDUCE_S)
+    reduced = plan.add(estimation.reduce_counts, needs, outline=outline, summaries=summaries)
     estimated = [
         plan.add(
             estimation.estimate_shard,
@@ -135,7 +144,10 @@ def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int)
     return Estimated(corpus.ref, outline, reduced, tuple(estimated))
 
 
-def _needs(tokens: int, settings: LmSettings, rate_s: float) -> Needs:
-    """The steps size their working memory by the runner's limit, and take at most about this."""
+def _needs(tokens: int, settings: LmSettings, rate_s: float, merges: bool = False) -> Needs:
+    """The steps take less memory than this if the runner's limit is lower."""
     seconds = 0.05 + rate_s * settings.order * tokens / 1e6
-    return Needs(seconds=seconds, memory_bytes=min(20 * tokens, 1 << 30))
+    memory_bytes = min(_CELL_BYTES * tokens, _MOST_CELL_BYTES)
+    if merges:
+        memory_bytes += min(_MERGE_BYTES * tokens, MOST_HELD_BYTES)
+    return Needs(seconds=seconds, memory_bytes=memory_bytes)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.arrayfile import ArrayFile, Arrays, Format
 
-FORMAT = Format("language model in the making", 1)
+FORMAT = Format("language model in the making", 2)
 
 
 def save(path: Path, arrays: Arrays, meta: dict[str, Any] | None = None) -> None:

@@ -1,5 +1,6 @@
 """Step 5: join the cells' values to the text, which spells their n-grams."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,10 +21,18 @@ _ABSENT = np.uint32(2**32 - 1)  # As a float, not a number.
 
 
 class Estimates:
-    """The estimated model as an `NgramSource`, in order of first occurrence."""
+    """The estimated model as an `NgramSource`, in order of first occurrence.
+
+    With `consume`, it can be listed only once: each order's files are deleted after their use.
+    """
 
     def __init__(
-        self, corpus: Corpus, outline: Outline, reduced: Path, estimated: Sequence[Path]
+        self,
+        corpus: Corpus,
+        outline: Outline,
+        reduced: Path,
+        estimated: Sequence[Path],
+        consume: bool = False,
     ) -> None:
         totals = files.load(reduced / TOTALS)
         self.counts: list[int] = totals.meta["counts"]
@@ -34,6 +43,7 @@ class Estimates:
         self._values = ValueReader(sorted(indexes), len(outline.is_kept))
         self._unigram_probs = totals.arrays["unigram_probs"].copy()
         self._is_kept = outline.is_kept.copy()
+        self._reads = [itertools.count(1) for _ in self.counts] if consume else []
         self._new_ids = None
         if not outline.is_kept.all():
             self.vocabulary = subset(corpus.vocabulary, outline.is_kept)
@@ -53,6 +63,8 @@ class Estimates:
         if self._new_ids is not None:
             text = self._new_ids[text]
         probs, backoffs = (self._values.read(order, kind, index) for kind in (PROBS, BACKOFFS))
+        if self._reads and next(self._reads[order - 1]) == len(self._text):
+            self._values.delete(order)
         words = np.empty((len(probs), order), np.int32)
         values = np.empty((2, len(probs) + 1), np.uint32)
         first = int(self._text.first_positions[index])

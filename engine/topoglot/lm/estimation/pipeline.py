@@ -1,6 +1,7 @@
 """The steps for a shard's cells, and all the steps in one process."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from topoglot import runtime
@@ -49,13 +50,8 @@ def estimate_shard(
     _each_cell(outline.cells(shard), estimate)
 
 
-def estimate(
-    corpus: Corpus,
-    settings: LmSettings,
-    out: Path,
-    scratch: Path,
-) -> Estimates:
-    """Run every step. `scratch` and `out` are empty folders; `load_estimates` needs only `out`."""
+def estimate(corpus: Corpus, settings: LmSettings, out: Path, scratch: Path) -> Outline:
+    """Run every step up to the merge, which needs only `out`. Both folders are empty."""
     shards = range(settings.shards or 1)
     with runtime.stage(0, 0.2):
         outline = partition(corpus, settings, len(shards), scratch)
@@ -72,11 +68,17 @@ def estimate(
             shards,
         )
     outline.save(out / OUTLINE)
-    return load_estimates(corpus, out)
+    return outline
 
 
-def load_estimates(corpus: Corpus, folder: Path) -> Estimates:
-    return Estimates(corpus, Outline.load(folder / OUTLINE), folder, [])
+def estimate_all(corpora: Sequence[Corpus], settings: LmSettings, scratch: Path) -> list[Estimates]:
+    """Models that can be listed once, while the folder `scratch` lasts."""
+
+    def estimate_one(corpus: Corpus) -> Estimates:
+        out, own = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))
+        return Estimates(corpus, estimate(corpus, settings, out, own), out, [], consume=True)
+
+    return runtime.parallel_map(estimate_one, corpora)
 
 
 def _each_cell(cells: range, work: Callable[[int], None]) -> None:

@@ -1,6 +1,6 @@
 """A cell's finished log10 values, each beside the position that names its n-gram.
 
-`NAME.values` is rows of (position, value), in runs: per order, the probabilities and the backoffs.
+`NAME.ORDER` is rows of (position, value), in two runs: that order's probabilities and its backoffs.
 Each run is grouped by block of text, and `NAME.index` says where the groups start.
 """
 
@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from topoglot.arrayfile import Arrays
 from topoglot.jit import kernel
 from topoglot.lm.buckets import counts_to_starts
+from topoglot.lm.disk import read_into
 from topoglot.lm.estimation import files
 from topoglot.lm.estimation.files import Outline
 from topoglot.lm.estimation.records import Rows
 from topoglot.lm.estimation.smoothing import Interpolated
-from topoglot.lm.spool import read_into
 
 PROBS, BACKOFFS = range(2)
 
@@ -35,9 +35,8 @@ class ValueWriter:
         self.cuts = np.zeros((outline.order + 1, 2, len(self.block_starts)), np.int64)
         coarse = np.arange(0, self.block_starts[-1], 1 << _COARSE)
         self.blocks = np.searchsorted(self.block_starts[1:], coarse, "right").astype(np.uint32)
-        self.rows = 0
+        self.rows = [0] * (outline.order + 1)
         self.index: Arrays = {"cuts": self.cuts}
-        path.with_suffix(".values").touch()
 
     def add(
         self,
@@ -69,9 +68,9 @@ class ValueWriter:
         _by_block(
             positions, values.view(np.uint32), *blocks, np.empty_like(positions), cuts[1:], rows
         )
-        cuts += self.rows
-        self.rows += len(rows)
-        with self.path.with_suffix(".values").open("ab") as file:
+        cuts += self.rows[order]
+        self.rows[order] += len(rows)
+        with self.path.with_suffix(f".{order}").open("ab") as file:
             file.write(rows.reshape(-1).data)
 
 
@@ -102,7 +101,7 @@ class ValueReader:
     """The values of all cells."""
 
     def __init__(self, indexes: list[Path], words: int) -> None:
-        self.paths = [str(path.with_suffix(".values")) for path in indexes]
+        self.paths = [str(path.with_suffix("")) for path in indexes]
         self.unigram_backoffs = np.zeros(words, np.float32)
         cuts = []
         for path in indexes:
@@ -117,10 +116,14 @@ class ValueReader:
         filled = 0
         for path, first, stop in zip(self.paths, firsts, stops, strict=True):
             if stop > first:
-                descriptor = os.open(path, os.O_RDONLY)
+                descriptor = os.open(f"{path}.{order}", os.O_RDONLY)
                 try:
                     read_into(descriptor, 8 * first, rows[filled : filled + stop - first])
                 finally:
                     os.close(descriptor)
                 filled += stop - first
         return rows
+
+    def delete(self, order: int) -> None:
+        for path in self.paths:
+            Path(f"{path}.{order}").unlink(missing_ok=True)

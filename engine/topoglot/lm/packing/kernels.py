@@ -12,6 +12,7 @@ from topoglot.lm.keys import HALF, LOW_HALF, ngram_key
 
 Entries = NDArray[np.uint64]  # (n, 3)
 KEY, VALUES, TAG = range(3)  # The tag's high half is 0 for the model itself, else component + 1.
+ENTRY_BYTES = 24
 
 _ONE = np.float32(1).view(np.uint32)
 
@@ -41,10 +42,22 @@ def make_entries(
 
 
 @kernel
+def copy_runs(
+    entries: Entries, ends: NDArray[np.int64], places: NDArray[np.int64], out: Entries
+) -> None:
+    start = 0
+    for part in range(len(ends)):
+        shift = 3 * (places[part] - start)
+        for at in range(3 * start, 3 * ends[part]):
+            store_u64(out, at + shift, load_u64(entries, at))
+        start = ends[part]
+
+
+@kernel
 def sort_entries(
     entries: Entries, spread: Any, starts: NDArray[np.uint32], order: NDArray[np.uint32]
 ) -> None:
-    """Write the rows in order of key, stably. `key * spread` must wrap to about uniform values."""
+    """Write the rows in order of key and tag. `key * spread` must wrap to about uniform values."""
     for row in range(len(entries)):
         starts[np.uint64(multiply_high(entries[row, KEY] * spread, len(starts)))] += 1
     counts_to_starts(starts)
@@ -54,9 +67,13 @@ def sort_entries(
         starts[bucket] += 1
     for index in range(1, len(order)):
         row, at = order[index], np.uint64(index)
-        key = entries[row, KEY]
-        while at and entries[order[at - np.uint64(1)], KEY] > key:
-            order[at] = order[at - np.uint64(1)]
+        key, tag = entries[row, KEY], entries[row, TAG]
+        while at:
+            other = order[at - np.uint64(1)]
+            is_tied = entries[other, KEY] == key
+            if not (entries[other, KEY] > key) | (is_tied & (entries[other, TAG] > tag)):
+                break
+            order[at] = other
             at -= np.uint64(1)
         order[at] = row
 

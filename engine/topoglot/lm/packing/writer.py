@@ -15,17 +15,18 @@ from numpy.typing import NDArray
 from topoglot import arrayfile, runtime
 from topoglot.errors import InputError
 from topoglot.lm import layout
+from topoglot.lm.disk import Appender
 from topoglot.lm.layout import Section
 from topoglot.lm.ngrams import Ngrams, NgramSource, linear
-from topoglot.lm.packing_kernels import KEY, Entries, make_entries, place_entries, sort_entries
-from topoglot.lm.spool import Appender, Spool
+from topoglot.lm.packing.kernels import KEY, Entries, make_entries, place_entries, sort_entries
+from topoglot.lm.packing.spool import Spool
+from topoglot.lm.settings import MOST_HELD_BYTES
 from topoglot.pages import PageWarmer
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import UNK
 
 _PART_ENTRIES = 1 << 16  # Sorted inside the cache.
 _MAX_PARTS = 1 << 11
-_HELD_BYTES = 3 << 29  # Holding more entries in memory than this saves no time.
 
 
 def write_model(
@@ -83,9 +84,10 @@ def _pack_order(
     spread = np.uint64(2**32 // writer.section.slots if order == 1 else parts)
     posted = total - sources[0].counts[order - 1] if order > 1 else 0
     writer.reserve(posted)
-    spool = Spool(spill, min(runtime.current().memory_bytes // 3, _HELD_BYTES))
+    held_bytes = min(runtime.current().memory_bytes // 3, MOST_HELD_BYTES)
+    spool = Spool(total, parts, len(sources), held_bytes, spill)
 
-    def group(item: tuple[int, int]) -> tuple[Entries, NDArray[np.int64]]:
+    def group(item: tuple[int, int]) -> None:
         owner, index = item
         ngrams = sources[owner].block(order, index)
         words, probs, backoffs = _as_component(ngrams) if owner else ngrams
@@ -93,19 +95,23 @@ def _pack_order(
         keys = np.empty(len(words), np.uint64)
         bits = probs.view(np.uint32), backoffs.view(np.uint32)
         make_entries(words, *bits, owner, keys, entries, ends)
-        return entries, ends
+        spool.add(entries, ends)
 
-    def sort(part: int) -> tuple[Entries, NDArray[np.uint32]]:
-        entries = spool.gather(part)
+    def sort(part: int) -> tuple[int, Entries, NDArray[np.uint32]]:
+        entries = spool.part(part)
         writer.warm(1 / parts, posted // parts)
         rows = np.empty(len(entries), np.uint32)
         sort_entries(entries, spread, np.zeros(2 * len(entries), np.uint32), rows)
-        return entries, rows
+        return part, entries, rows
+
+    def place(part: int, entries: Entries, rows: NDArray[np.uint32]) -> None:
+        writer.add(entries, rows)
+        spool.drop(part + 1)
 
     blocks = [(o, i) for o, source in enumerate(sources) for i in range(source.n_blocks(order))]
-    runtime.parallel_stream(group, blocks, lambda grouped: spool.add(*grouped))
+    runtime.parallel_map(group, blocks)
     if total:
-        runtime.parallel_stream(sort, range(parts), lambda part: writer.add(*part))
+        runtime.parallel_stream(sort, range(parts), lambda sorted_: place(*sorted_))
     section = writer.finish()
     if writer.ngrams != section.ngrams:
         raise InputError(

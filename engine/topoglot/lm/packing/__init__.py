@@ -1,0 +1,1 @@
+"""Writing n-grams in the query format."""
