@@ -17,6 +17,7 @@ from topoglot.adapt.verbatim import is_verbatim
 from topoglot.mt.decoder import Translations
 from topoglot.mt.decoder.options import Spelling
 from topoglot.mt.system import FEATURE_NAMES, System
+from topoglot.text.conventions import localised
 from topoglot.text.detokenizer import detokenize
 from topoglot.text.marks import JOINER
 
@@ -46,6 +47,7 @@ def render_lines(
             gaps = ["", *" " * (len(words) - 1), ""][: len(words) + 1]
         else:
             words, gaps = _spaced(line, words, system.target_language)
+            words = localised(words, line.words, system.languages)
         _spell_terms(words, gaps, hypotheses.terms(choice.rows))
         if line.tags:
             _insert_tags(line, words, gaps, hypotheses.links(choice.rows))

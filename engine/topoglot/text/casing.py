@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from topoglot.text.vocabulary import UNK, Vocabulary
 
 _SENTENCE_ENDS = (".", "!", "?")
 _SOURCE_WORD = re.compile(r"\w+(?:[-.]\w+)*")
+_CAPITALISED_PAIR = re.compile(r"\b([^\W\da-z]\w*)\s(?=([^\W\da-z]\w*))")
 
 
 class Choices(NamedTuple):
@@ -96,9 +97,11 @@ class Recaser:
         first_letter = next((c for c in source_text if c.isalnum()), "A")
         starts_sentence = first_letter.isupper() or source_text.rstrip().endswith(_SENTENCE_ENDS)
         starts_sentence &= not first_letter.islower()
-        result = []
-        for word, form in zip(words, forms, strict=True):
-            if word == word.lower():
+        result, names = [], _copied_names(words, source_text)
+        for position, (word, form) in enumerate(zip(words, forms, strict=True)):
+            if position in names:
+                word = names[position]
+            elif word == word.lower():
                 copied = in_source.get(word, word)
                 is_acronym = copied[1:] != copied[1:].lower() and len(word) > 2
                 word = copied if form is None or is_acronym else form
@@ -138,6 +141,20 @@ class Recaser:
         arrayfile.require(len(usual) == len(lower) and len({np.shape(a) for a in exceptions}) == 1)
         arrayfile.require(forms.dtype == np.int32 and 0 <= forms.min() <= forms.max() < len(cased))
         return cls(lower, cased, usual, exceptions)
+
+
+def _copied_names(words: Sequence[str], source_text: str) -> dict[int, str]:
+    """By position, the source's spelling of neighbours that are capitalised neighbours there too."""
+    pairs = {
+        (first.lower(), second.lower()): (first, second)
+        for first, second in _CAPITALISED_PAIR.findall(source_text)
+        if first[0].isupper() and second[0].isupper()
+    }
+    names = {}
+    for position, pair in enumerate(pairwise(map(str.lower, words)) if pairs else ()):
+        if pair in pairs:
+            names[position], names[position + 1] = pairs[pair]
+    return names
 
 
 def _context_keys(words: NDArray[np.int32], n_words: int) -> NDArray[np.int64]:

@@ -12,6 +12,7 @@ _SPACED_IN_FRENCH = frozenset(";:!?%")
 _CLOSES = frozenset([*".,)]}®™°/\\", "...", JOINER])
 _OPENS = frozenset([*"([{¿¡/\\#", JOINER])
 _CURRENCIES = frozenset("$£¥€")
+_AFTER_HALF_A_WORD = [",", "und", "oder", "bzw.", "sowie"]  # As in "Ein- und Ausgang"
 _CLITIC = re.compile(r"'\w")
 _ELISION = re.compile(r"\w+'")
 _OPENING_TAG = re.compile(r"<\w.*(?<!/)>")
@@ -33,10 +34,11 @@ def detokenize(words: Sequence[str], language: str = "en") -> str:
         left = word in closes or word.startswith("</") or bool(_CLITIC.match(word))
         right = word in opens
         if word in ('"', "'"):
-            possessive = word == "'" and previous.endswith("s") and language.startswith("en")
-            left = word in open_quotes or possessive or not following
+            left = _closes_quote(words, i, word in open_quotes, language)
             right = not left
             open_quotes = open_quotes - {word} if left else open_quotes | {word}
+        elif word == "-" and rules.splits_hyphens and previous[-1:].isalpha():
+            left = "".join(following) in _AFTER_HALF_A_WORD
         elif word in _CURRENCIES:
             right = bool(following) and following[0][:1].isdigit()
         elif _OPENING_TAG.fullmatch(word):
@@ -52,6 +54,19 @@ def detokenize(words: Sequence[str], language: str = "en") -> str:
         )
         glued = right
     return "".join(pieces)
+
+
+def _closes_quote(words: Sequence[str], at: int, is_open: bool, language: str) -> bool:
+    """Whether a straight quotation mark leans left. A line may start or end inside a quotation."""
+    mark, previous, rest = words[at], words[at - 1] if at else "", words[at + 1 :]
+    if not previous or previous in ("(", "["):
+        return False
+    if is_open or not rest or rest[0] in (",", ".", ";", ":", ")", "?", "!"):
+        return True
+    has_partner = rest.count(mark) % 2 == 1
+    if mark == "'" and previous.endswith("s") and language.startswith("en"):  # A possessive?
+        return not has_partner or rest[max(rest.index(mark) - 1, 0)].endswith("s")
+    return not has_partner and previous in (",", ".", "?", "!")
 
 
 def _is_wide(word: str) -> bool:

@@ -14,7 +14,6 @@ class Language:
     semicolon_asks: bool = False  # ";" is the question mark.
     spaces_punctuation: bool = False  # A space goes before ; : ! ? % and inside guillemets.
     guillemets_point_in: bool = False  # »so« instead of «so».
-    capitalises_nouns: bool = False  # A capital letter does not mark a name.
 
 
 _LANGUAGES = {
@@ -25,7 +24,6 @@ _LANGUAGES = {
         ordinal_stop=True,
         splits_hyphens=True,
         guillemets_point_in=True,
-        capitalises_nouns=True,
     ),
     "el": Language(
         abbreviations="αρ αριθ βλ δηλ δρ εκ κ κα κεφ κλπ κτλ παρ σελ τηλ χλμ",
@@ -49,6 +47,9 @@ _LANGUAGES = {
     "it": Language(abbreviations="avv dott ing prof sig", elides=True),
 }
 
+_DECIMAL_COMMA = "bg ca cs da de el et fi fr hr hu id it lt lv nb nl no pl pt ro ru sk sl sv tr uk"
+_DECIMAL_POINT = "en ga he hi ja ko mt th zh"
+
 _ISO_639_1 = """
 aa ab af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz
 ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi ho hr ht hu hy hz ia id ie ig
@@ -63,3 +64,10 @@ CODES = frozenset(_ISO_639_1.split())
 def language(code: str) -> Language:
     """The rules for a code such as "de" or "de-AT". Other languages get the general ones."""
     return _LANGUAGES.get(code[:2].lower() if code[2:3] in "-_" else code, Language())
+
+
+def decimal_mark(code: str) -> str:
+    """Empty where it is not known, or varies by region."""
+    if code.lower() in _DECIMAL_COMMA.split():
+        return ","
+    return "." if code.lower().replace("_", "-").split("-")[0] in _DECIMAL_POINT.split() else ""

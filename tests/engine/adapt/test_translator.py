@@ -21,6 +21,7 @@ def translator():
         ("Das McHaus ist alt.", "The McHaus is old."),
         ("Das Haus kostet 17.", "The house costs 17."),
         ("Das Haus kostet 1,5.", "The house costs 1.5."),
+        ("Das Haus kostet 1.234,56.", "The house costs 1,234.56."),
         ("Das Haus kostet %1.", "The house costs %1."),
         ("Siehe http://a.example/X", "See http://a.example/X"),
         ("a | b <x> [1] &amp; |||", "a | b <x> [1] &amp; |||"),

@@ -16,6 +16,7 @@ TEXT = [
         ("so i said . we like berlin", "So", "So I said . We like Berlin"),
         ("the müller and nato", "der Müller und NATO", "the Müller and NATO"),
         ("trade union", "GROSSE GEWERKSCHAFT", "TRADE UNION"),
+        ("a trade union is a union", "Die Trade Union, eine Union", "A Trade Union is a union"),
         ("iPhone is in", "Das iPhone", "iPhone is in"),
         ("www.a.example is in", "Auf www.a.example", "www.a.example is in"),
         ("", "", ""),
