@@ -144,7 +144,7 @@ class Recaser:
 
 
 def _copied_names(words: Sequence[str], source_text: str) -> dict[int, str]:
-    """By position, the source's spelling of neighbours that are capitalised neighbours there too."""
+    """By position, the spelling of neighbours that are capitalised neighbours in the source."""
     pairs = {
         (first.lower(), second.lower()): (first, second)
         for first, second in _CAPITALISED_PAIR.findall(source_text)
