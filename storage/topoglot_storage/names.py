@@ -122,6 +122,20 @@ class Names:
             return [Version(**row._asdict()) for row in connection.execute(query)]
 
 
+def require_current(connection: Connection, name: str, *keys: str) -> None:
+    """Lock a name, and raise if it has moved to none of these artifacts.
+
+    A job that began from `name` must not undo a rollback or another job's update.
+    """
+    current = connection.scalar(select(names.c.current).filter_by(name=name).with_for_update())
+    key = connection.scalar(select(versions.c.key).filter_by(name=name, version=current))
+    if key is not None and key not in keys:
+        raise Conflict(
+            f"{name} was moved to {name}@{current} while this job worked on another version",
+            fix="run the command again, to start from there",
+        )
+
+
 def _other_kind(name: str, found: str, wanted: str) -> Conflict:
     return Conflict(
         f"the name {name!r} is taken by another kind of model ({found}, not {wanted})",

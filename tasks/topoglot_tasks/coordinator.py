@@ -9,11 +9,12 @@ from topoglot.errors import InputError
 from topoglot_storage.artifacts import Manifest
 from topoglot_storage.claims import Claims
 from topoglot_storage.jobs import end_job, extend_job
+from topoglot_storage.names import require_current
 from topoglot_storage.records import PLAN, Claim, Job, NewTask
 from topoglot_storage.workspace import remove
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.failures import explain, is_disk_full, to_record
-from topoglot_tasks.inputs import encode
+from topoglot_tasks.inputs import Model, encode
 from topoglot_tasks.plan import Plan, Result
 from topoglot_tasks.registry import address_of, load
 from topoglot_tasks.spec import Spec, inputs_of
@@ -135,6 +136,9 @@ class Coordinator:
         }
         version, promoted = None, False
         if job.name:
+            for source in inputs_of(spec):
+                if isinstance(source, Model) and source.name == job.name and source.ref:
+                    require_current(connection, job.name, source.ref.key, result.output.key)
             version, promoted = self.names.register(
                 connection, job.name, spec.produces, job_id=job.id, **found
             )

@@ -1,12 +1,15 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
+from tests.tasks.example import gate_runs
 from topoglot_api import progress
 from topoglot_storage import catalog
+from topoglot_tasks.backend import Backend
 
 
 def current(topoglot):
@@ -27,6 +30,21 @@ def test_names_have_versions_that_can_be_promoted_and_rolled_back(words, topoglo
     assert topoglot("models", "promote", "web@3").code == 2
     assert topoglot("models", "remove", "web").out == "Removed web@1, web@2.\n"
     assert current(topoglot) == []
+
+
+def test_a_job_does_not_undo_a_rollback_made_while_it_ran(words, topoglot):
+    for text in ("a.txt", "b.txt"):
+        words(text, "--name", "web")
+    gate = Path("gate").absolute()
+    gate.touch()
+    with Backend() as backend, ThreadPoolExecutor(1) as thread:
+        update = thread.submit(words, "a.txt", "--base", "web", "--name", "web", "--gate", gate)
+        gate_runs(1)
+        backend.names.rollback("web")
+        gate.unlink()
+        assert "was moved to web@1" in update.result().err
+    assert current(topoglot) == ["web@1"]
+    assert words("a.txt", "--base", "web", "--name", "web").code == 0
 
 
 def test_old_versions_can_be_removed_at_once(words, topoglot):
