@@ -23,7 +23,7 @@ from topoglot_tasks.resolve import share
 from topoglot_tasks.spec import Spec, inputs_of, map_inputs
 
 if TYPE_CHECKING:
-    from topoglot_api.command import Run
+    from topoglot_api.invocation import Run
     from topoglot_tasks.coordinator import Coordinator
     from topoglot_worker.broker import Dispatcher
 

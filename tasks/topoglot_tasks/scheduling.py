@@ -1,11 +1,9 @@
 """Keeping a named atlas up to date with the crawls that arrive under a prefix."""
 
 import logging
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
@@ -15,15 +13,13 @@ from sqlalchemy import Connection
 from topoglot.atlas import layout
 from topoglot.atlas.sources import known_digests
 from topoglot.errors import InputError
-from topoglot.text.files import expand
 from topoglot_storage.records import FAILED, Schedule
 from topoglot_storage.schedules import Schedules, SlotTaken
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.build.spec import BuildSpec
-from topoglot_tasks.fingerprints import stamp_of
-from topoglot_tasks.inputs import File, digest_of
-from topoglot_tasks.resolve import Resolver, local_file, named_model, share
-from topoglot_tasks.settings import Settings
+from topoglot_tasks.inputs import File
+from topoglot_tasks.prefixes import checked_prefix, files_at, identity_of
+from topoglot_tasks.resolve import Resolver, named_model, share
 from topoglot_tasks.spec import Spec
 from topoglot_tasks.update.spec import UpdateSpec
 
@@ -80,7 +76,7 @@ class Scheduler(Schedules):
             name=name,
             cron=cron,
             timezone=timezone,
-            crawl=[_checked_prefix(prefix, self.backend.settings) for prefix in crawl],
+            crawl=[checked_prefix(prefix, self.backend.settings) for prefix in crawl],
             max_age_days=max_age_days,
             paused=False,
             next_at=next_slot(cron, timezone, self.now()),
@@ -113,7 +109,7 @@ class Scheduler(Schedules):
     def _fire(self, schedule: Schedule, submit: Submit) -> None:
         resolver = Resolver(self.backend)
         taken = self.taken(schedule.name)
-        listed = {_identity(file): file for p in schedule.crawl for file in _files_under(p)}
+        listed = {identity_of(file): file for p in schedule.crawl for file in files_at(p)}
         unseen = {identity: file for identity, file in listed.items() if identity not in taken}
         spec = self._job_for(schedule, resolver.resolve(list(unseen.values()))) if unseen else None
         if spec is None:
@@ -143,7 +139,7 @@ class Scheduler(Schedules):
             files = [share(self.backend, file) for file in files]
         if current is None:
             return BuildSpec(crawl=files, ranks=1)
-        base = named_model(self.backend, str(current), current)
+        base = named_model(self.backend, schedule.name, current)
         days = schedule.max_age_days
         return UpdateSpec(base=base, crawl=files, max_age_days=days, sift=True, ranks=1)
 
@@ -155,47 +151,3 @@ class Scheduler(Schedules):
 
     def _next(self, schedule: Schedule) -> float:
         return next_slot(schedule.cron, schedule.timezone, self.now())
-
-
-def _checked_prefix(prefix: str, settings: Settings) -> str:
-    """An s3:// prefix or a folder, either of which may still be empty."""
-    place = _canonical(prefix)
-    for own in (str(settings.home), settings.store_url):
-        if f"{_canonical(own)}/".startswith(place.removesuffix("/") + "/"):
-            raise InputError("this holds topoglot's own files", "give the crawls a place", prefix)
-    _files_under(place)  # A wrong folder, bucket or password is told now, not at the first slot.
-    return place
-
-
-def _canonical(place: str) -> str:
-    if "://" not in place.removeprefix("file://"):
-        return os.path.realpath(Path(place.removeprefix("file://")).expanduser())
-    from topoglot_storage.bucket import split_url
-
-    return "/".join(split_url(place)).removesuffix("/")
-
-
-def _files_under(prefix: str) -> list[File]:
-    """There may be none. Whoever can drop files there must not make the service read others."""
-    if "://" in prefix:
-        from topoglot_tasks.buckets import objects_at
-
-        return objects_at(prefix)
-    if not os.path.isdir(prefix):  # noqa: PTH112 (`is_dir` can raise)
-        raise InputError("there is no such folder", "give a folder or an s3:// prefix", prefix)
-    try:
-        paths = expand([prefix])
-    except InputError:  # The folder is empty.
-        return []
-    files = [*map(local_file, paths)]
-    for file in files:
-        real = Path(os.path.realpath(file.location))
-        if not (real.is_relative_to(prefix) and real.is_file()):
-            cause = "this is not a regular file inside the schedule's folder"
-            raise InputError(cause, "put the file itself there, or a hard link", file.name)
-    return files
-
-
-def _identity(file: File) -> str:
-    """Changes when the file does, and is found without reading it."""
-    return digest_of(file.location, file.digest or stamp_of(Path(file.location), file))
