@@ -1,5 +1,6 @@
 """Scoring with a KenLM binary, through the optional `kenlm` module."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ from topoglot.errors import InputError
 from topoglot.lm.evaluation import Scores
 from topoglot.lm.formats import read_companion
 from topoglot.text.corpus import Corpus
+from topoglot.text.files import plain_name
+
+_ORIGIN = re.compile(r"^.*? threw \w+(?: because `.*?')?\. ")  # A place in KenLM's source
 
 
 class KenlmBinary:
@@ -18,12 +22,15 @@ class KenlmBinary:
         except ImportError:
             fix = "run `pip install kenlm`, or give the ARPA file"
             raise InputError("reading a KenLM binary needs the kenlm module", fix, path) from None
+        if plain_name(path).name != path.name:
+            raise InputError("KenLM cannot map a compressed binary", "decompress it", path)
         config = kenlm.Config()
         config.show_progress = False
         try:
             self._model = kenlm.Model(str(path), config)
         except (OSError, UnicodeDecodeError) as error:
-            cause = f"KenLM cannot load this: {' '.join(str(error).split())}"
+            told = _ORIGIN.sub("", " ".join(str(error).split())).removesuffix(")")
+            cause = f"KenLM cannot load this: {told}"
             raise InputError(cause, "copy it again, or give the ARPA file", path) from error
         self.stated_tokenizer = read_companion(path)
 

@@ -1,6 +1,8 @@
 import base64
+import gzip
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,20 +66,27 @@ def test_arpa_without_its_tokenizer_asks_for_pretokenized(build, text, topoglot,
         assert topoglot("lm", "score", model, text, "--pretokenized", "--json").json == expected
 
 
-def test_kenlm_binaries_score_through_the_extra(build, text, topoglot, monkeypatch):
+@pytest.mark.parametrize("name", ["probing.bin", "trie.bin"])
+def test_kenlm_binaries_score_through_the_extra(build, topoglot, tmp_path, name):
+    """KenLM's build_binary made them from the ARPA file that this test builds again."""
     pytest.importorskip("kenlm")
-    from topoglot.lm import file_scoring
-    from topoglot.lm.filetypes import FileType
-
-    arpa = build(text, name="m.arpa")
-    expected = topoglot("lm", "score", arpa, text, "--json").json
-    broken = text.with_name("broken.bin")
-    broken.write_bytes(b"mmap lm http://kheafield.com/code format version 5\n\0" + bytes(200))
-    assert "KenLM cannot load" in topoglot("lm", "score", broken, text, "--pretokenized").err
-    assert "cannot be listed" in topoglot("lm", "convert", broken, "--name", "x").err
-    # The module cannot write binaries, but loads ARPA by the same call.
-    monkeypatch.setattr(file_scoring, "type_of", lambda path: FileType.KENLM)
-    assert topoglot("lm", "score", arpa, text, "--json").json == pytest.approx(expected)
+    folder = Path(__file__).with_name("kenlm")
+    arpa, binary = build(folder / "text.txt", "--order", 3, name="m.arpa"), folder / name
+    options = "-", "--pretokenized", "--level", "token", "--json"
+    text = "the bank is new .\n\nthe cat <s> does not respond\n"
+    found, expected = (
+        topoglot("lm", "score", m, *options, stdin=text).json for m in (binary, arpa)
+    )
+    for own, other in zip(sum(found["scores"], []), sum(expected["scores"], []), strict=True):
+        assert own == pytest.approx(other, abs=1e-5)
+    assert found["oov"] == 2
+    assert "cannot be listed" in topoglot("lm", "convert", binary, "--name", "x").err
+    for broken, content, cause in [
+        ("cut.bin", binary.read_bytes()[:200], "KenLM cannot load this: Binary file has size 200"),
+        ("packed.bin.gz", gzip.compress(binary.read_bytes()), "decompress it"),
+    ]:
+        (tmp_path / broken).write_bytes(content)
+        assert cause in topoglot("lm", "score", tmp_path / broken, *options, stdin=text).err
 
 
 def test_mix_then_prune(build, text, write, topoglot, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from tests.engine.lm.reference import assert_normalised, random_sentences
 from topoglot import lm
 from topoglot.adapt.mixture import fit_weights, nearest_model
-from topoglot.lm import spool
+from topoglot.lm import disk
 from topoglot.text.corpus import Corpus
 
 FALLBACK = [0.5, 1, 1.5]
@@ -136,7 +136,7 @@ def test_a_disk_that_fills_up_publishes_nothing(text, topoglot, tmp_path, home, 
     def full(*arguments):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(spool, "write_at", full)
+    monkeypatch.setattr(disk, "write_at", full)
     outcome = topoglot("lm", "build", text, "--out", tmp_path / "m.lm")
     assert outcome.code == 1 and str(home) in outcome.err and "Traceback" not in outcome.err
     assert list(tmp_path.iterdir()) == [text] and not list(home.rglob("*model.lm"))
