@@ -82,7 +82,7 @@ def run_in_one_shell(pages, folder):
 def test_the_examples_of_the_server_and_its_client_run(folder):
     if not shutil.which("curl"):
         pytest.skip("needs curl on PATH")
-    assert '"text":"The mouse' in run_in_one_shell(["http-api.md"], folder)
+    assert '"text":"The mouse' in run_in_one_shell(["http-api.md", "dictionaries.md"], folder)
 
 
 def test_the_examples_of_the_service_and_its_schedules_run(folder, cluster):
@@ -94,7 +94,7 @@ def test_the_examples_of_the_service_and_its_schedules_run(folder, cluster):
 
 def test_no_example_with_servers_is_left_out():
     found = {page.name for page in PAGES if blocks(page, *WITH_SERVERS)}
-    assert found == {"http-api.md", "service.md", "schedules.md"}
+    assert found == {"http-api.md", "dictionaries.md", "service.md", "schedules.md"}
 
 
 @pages_with("shell", "py")

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import Manifest
+from topoglot_storage.artifacts import FolderStore, Manifest
 from topoglot_storage.claims import Claims
 from topoglot_storage.jobs import end_job, extend_job
 from topoglot_storage.names import require_current
@@ -77,7 +77,7 @@ class Coordinator:
 
     def advance(self, claim: Claim) -> Summary | None:
         """Carry out a step of the plan: add the tasks now known, or finish the job."""
-        job = self.jobs.get(claim.job_id)
+        job, backend = self.jobs.get(claim.job_id), self.backend
         spec = spec_of(job)
         known = self.jobs.summaries(job.id)
         plan = Plan(
@@ -86,6 +86,8 @@ class Coordinator:
             known=known,
             find=self._find,
             key_prefix=self.catalog.prefix,
+            shares_disk=bool(backend.settings.broker_url)
+            and isinstance(backend.store, FolderStore),
         )
         step = plan.replay(load(spec.planner), spec)
         # First in the list, so that it goes ahead of those tasks once it is ready.

@@ -55,10 +55,13 @@ class Plan:
         known: Mapping[str, Summary | None],
         find: Callable[[Sequence[str]], dict[str, Summary]],
         key_prefix: str = "",
+        shares_disk: bool = False,
     ) -> None:
         """`known` has the job's tasks so far (None: unfinished); `find` looks in the store."""
         self.cores = cores  # Like `memory_bytes`, only for choices that do not change results.
         self.memory_bytes = memory_bytes
+        # The job runs on workers that pass results by a folder, so more tasks cost next to nothing.
+        self.shares_disk = shares_disk
         self._known = known
         self._find = find
         self._key_prefix = key_prefix

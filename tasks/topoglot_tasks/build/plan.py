@@ -12,7 +12,7 @@ from topoglot_tasks.build.reading import Intake, Part
 from topoglot_tasks.build.reading_plan import plan_language, plan_reading
 from topoglot_tasks.build.spec import AtlasOptions, BuildSpec
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm.plan import CorpusFile, count_shards, needs_of_one_task, plan_mixture
+from topoglot_tasks.lm.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
 from topoglot_tasks.plan import Needs, Plan, Result
 
 
@@ -79,7 +79,7 @@ def plan_build(plan: Plan, spec: BuildSpec) -> Result:
 def plan_models(plan: Plan, parts: list[Part], clusters: Ref, options: AtlasOptions) -> Ref:
     """The artifact with the models of the clusters that a task has found, and of all the text."""
     n_words = sum(part.words for part in parts)
-    if count_shards(n_words, options.lm) == 1:
+    if is_one_task(plan, n_words, options.lm):
         options.lm.check_for_mixture()
         return plan.add(
             atlas_tasks.estimate_models,

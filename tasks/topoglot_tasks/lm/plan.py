@@ -20,6 +20,7 @@ _PARTITION_S, _COUNT_S, _REDUCE_S, _ESTIMATE_S, _MERGE_S = 0.005, 0.015, 0.001, 
 
 _CELL_BYTES, _MERGE_BYTES = 100, 20  # Per token.
 _MOST_CELL_BYTES = 500 << 20
+_SHARED_TOKENS = 2_000_000  # Fewer take under two seconds on one core.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +75,9 @@ def _plan(
     whole = corpora[0]
     tokens = sum(corpus.tokens for corpus in corpora)
     shards = count_shards(whole.tokens, settings)
+    is_whole = is_one_task(plan, whole.tokens, settings) or shards == len(corpora) == 1
     settings = replace(settings, shards=None)
-    if shards == 1:  # Passing the estimates through the store would cost what sharing them saves.
+    if is_whole:
         return plan.add(
             estimation.build_model,
             needs_of_one_task(tokens, settings),
@@ -96,6 +98,13 @@ def count_shards(tokens: int, settings: LmSettings) -> int:
     if settings.order == 1:  # Only words are counted.
         return 1
     return settings.shards or min(tokens // _SHARD_TOKENS + 1, MAX_SHARDS)
+
+
+def is_one_task(plan: Plan, tokens: int, settings: LmSettings) -> bool:
+    """Passing a mixture's estimates through S3 would cost what sharing out the work saves."""
+    return count_shards(tokens, settings) == 1 and not (
+        plan.shares_disk and tokens > _SHARED_TOKENS
+    )
 
 
 def needs_of_one_task(tokens: int, settings: LmSettings) -> Needs:

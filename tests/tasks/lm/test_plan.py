@@ -1,10 +1,23 @@
 from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.settings import LmSettings
 from topoglot_api.commands.demo import EXAMPLE
+from topoglot_tasks import coordinator
 from topoglot_tasks.build.spec import BuildSpec
+from topoglot_tasks.lm import plan
+from topoglot_tasks.plan import Plan
 
 
 def test_an_atlas_from_sharded_tasks_equals_one_from_a_single_task(run_job):
     crawl = [str(EXAMPLE / "crawl.jsonl")]
     whole, sharded = (run_job(BuildSpec, crawl=crawl, lm=LmSettings(shards=n)) for n in (1, 6))
     assert (whole.path / MODEL_FILE).read_bytes() == (sharded.path / MODEL_FILE).read_bytes()
+
+
+def test_workers_that_share_a_disk_get_a_task_for_each_model(run_job, monkeypatch):
+    crawl = [str(EXAMPLE / "crawl.jsonl")]
+    whole = run_job(BuildSpec, crawl=crawl)
+    monkeypatch.setattr(plan, "_SHARED_TOKENS", 0)
+    monkeypatch.setattr(coordinator, "Plan", lambda **given: Plan(**given | {"shares_disk": True}))
+    spread = run_job(BuildSpec, crawl=crawl)
+    assert spread.path != whole.path
+    assert (whole.path / MODEL_FILE).read_bytes() == (spread.path / MODEL_FILE).read_bytes()
