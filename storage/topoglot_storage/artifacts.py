@@ -51,13 +51,6 @@ class Manifest(NamedTuple):
         return cls(**fields)
 
 
-class Loan(NamedTuple):
-    """A file of one artifact that another may hold without a copy."""
-
-    place: str  # As in `Manifest.borrowed`.
-    size_bytes: int
-
-
 class Store(ABC):
     """Where artifacts live. Keys are hexadecimal."""
 
@@ -69,17 +62,9 @@ class Store(ABC):
 
     @abstractmethod
     def publish(
-        self,
-        key: str,
-        draft: Path,
-        summary: dict[str, Any],
-        provenance: dict[str, Any],
-        loans: Mapping[str, Loan] = {},
+        self, key: str, draft: Path, summary: dict[str, Any], provenance: dict[str, Any]
     ) -> Manifest:
-        """Consume `draft`, a folder in the workspace. The first to publish a key wins.
-
-        `loans` are further files, by their paths, as `lend` gave them.
-        """
+        """Consume `draft`, a folder in the workspace. The first to publish a key wins."""
 
     @abstractmethod
     def open(self, key: str, member: str = "") -> AbstractContextManager[Path]:
@@ -91,10 +76,6 @@ class Store(ABC):
     @abstractmethod
     def listing(self) -> dict[str, float]:
         """When each key was last written to, unfinished uploads included."""
-
-    def lend(self, key: str, member: str) -> Loan | None:
-        """One file, for `publish`; None if opening and linking it is as cheap."""
-        return None
 
     def make_room(self) -> None:  # noqa: B027
         """Drop local copies of what is stored elsewhere; the disk is full."""
@@ -191,12 +172,7 @@ class FolderStore(Store):
         draft.replace(path)
 
     def publish(
-        self,
-        key: str,
-        draft: Path,
-        summary: dict[str, Any],
-        provenance: dict[str, Any],
-        loans: Mapping[str, Loan] = {},
+        self, key: str, draft: Path, summary: dict[str, Any], provenance: dict[str, Any]
     ) -> Manifest:
         found = files_under(draft)
         manifest = Manifest(

@@ -1,9 +1,7 @@
 """Both artifact stores, and collecting their garbage."""
 
-import os
 import random
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
@@ -16,10 +14,8 @@ from topoglot_storage.database import Database
 from topoglot_storage.errors import NotFound, Unavailable
 from topoglot_storage.jobs import Jobs
 from topoglot_storage.names import Names
-from topoglot_tasks.backend import Backend
+from topoglot_storage.records import Freed
 from topoglot_tasks.buckets import download, list_files
-from topoglot_tasks.context import TaskContext
-from topoglot_tasks.inputs import Ref
 
 LARGE = random.Random(0).randbytes(1 << 20)
 FILES = {"a.bin": LARGE, "a.bin.x.json": b"{}", "empty": b"", "deep/ä #%?.bin": LARGE[:40_000]}
@@ -104,7 +100,7 @@ def test_gc_spares_what_a_running_job_has_found(new_store, tmp_path, monkeypatch
     publish(store, "of-another-database", FILES)
     job_id = jobs.create(**JOB)
     assert list(artifacts.find([used, stray])) == [used]
-    assert artifacts.clean(older_than_s=-5) == (1, manifest.size_bytes, 1)
+    assert artifacts.clean(older_than_s=-5) == Freed(1, manifest.size_bytes, 1)
     assert sorted(store.listing()) == [used, "of-another-database"]
     jobs.cancel(job_id)
     assert artifacts.clean(older_than_s=-5).artifacts == 1
@@ -136,18 +132,6 @@ def test_a_linked_file_lasts_as_long_as_the_artifact_that_links_it(
     names.remove("web")
     artifacts.clean(older_than_s=-5)
     assert store.listing() == {}
-
-
-def test_a_task_includes_a_large_file_without_fetching_it(s3, home, monkeypatch):
-    monkeypatch.setenv("TOPOGLOT_STORE_URL", s3.new_url())
-    publish(open_store(os.environ["TOPOGLOT_STORE_URL"], home / "other", 0), "aa", FILES)
-    with Backend() as backend, ExitStack() as resources:
-        ctx = TaskContext(backend, resources)
-        for source, name in (("a.bin", "large"), ("a.bin.x.json", "small")):
-            ctx.include(Ref("aa", source), name)
-        assert list(files_under(ctx.out)) == ["small"]
-        assert backend.store.publish("bb", ctx.out, {}, {}, ctx.loans).lenders == {"aa"}
-        assert content(backend.store, "bb") == {"large": LARGE, "small": b"{}"}
 
 
 def test_inputs_under_a_prefix_are_listed_and_checked_for_change(s3, tmp_path):

@@ -96,7 +96,7 @@ def assemble(
     ctx.link(map_ / layout.MAP)
     ctx.link(clusters / layout.PARTITION)
     ctx.link(clusters / layout.UNIT_TERMS)
-    ctx.include(model / MODEL_FILE, layout.MODEL)
+    ctx.link(model / MODEL_FILE, layout.MODEL)
     for index, part in enumerate(parts):
         ctx.link(part.folder, layout.part_folder(index))
     sources.save(ctx.out)
