@@ -74,6 +74,12 @@ def route(folder, scratch):
     assert len(route_documents(atlas.mixture, corpus)) == len(ENGLISH)
 
 
+def export_mixture(folder, scratch):
+    model = Atlas.load(folder / "atlas").mixture
+    for ngrams in (lm.ngrams_of(model), lm.ngrams_of(model, [1] * model.n_components)):
+        lm.write_ngrams(scratch / "pruned.arpa", lm.prune(ngrams, sum(model.counts) // 2), None)
+
+
 def export_cluster(folder, scratch):
     atlas = Atlas.load(folder / "atlas")
     ngrams = lm.ngrams_of(atlas.mixture, atlas.weights_of(atlas.cluster_ids[0]))
@@ -136,7 +142,7 @@ USES = {
     "system/recaser.bin": [translate],
     "system/dictionary.bin": [translate],
     "atlas/atlas.json": [translate, translate_by_map, route, export_cluster, report, reread],
-    "atlas/model.lm": [translate, route, export_cluster],
+    "atlas/model.lm": [translate, route, export_cluster, export_mixture],
     "atlas/map.bin": [translate_by_map, report],
     "atlas/vectorizer.bin": [translate_by_map, report],
     "atlas/clusters.bin": [translate_by_map, report],

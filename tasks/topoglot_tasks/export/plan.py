@@ -8,8 +8,8 @@ from topoglot_tasks.inputs import Ref
 from topoglot_tasks.lm.plan import MODEL_FILE, CorpusFile, plan_mixture
 from topoglot_tasks.plan import Needs, Plan, Result
 
-# Per n-gram. A cluster's model is listed word by word; the others are only linked.
-_CLUSTER_BYTES, _LINKED_BYTES = 80, 25
+_LISTING_BYTES = 100 << 20
+_PRUNING_BYTES, _LINKED_BYTES = 60, 25  # Per n-gram of a cluster, and of the total model
 _NGRAMS_PER_S = 3e6
 
 
@@ -29,7 +29,7 @@ def plan_export(plan: Plan, spec: ExportSpec) -> Result:
     written = [
         plan.add(
             tasks.write_model,
-            _needs(entry["name"], entry["ngrams"]),
+            _needs(spec, entry["name"], entry["ngrams"]),
             atlas=spec.atlas,
             model=model,
             weights=entry["weights"],
@@ -56,6 +56,7 @@ def _plan_spoken(plan: Plan, spec: ExportSpec) -> Ref:
     return plan_mixture(plan, clusters, total, settings, texts / tasks.TOKENIZER) / MODEL_FILE
 
 
-def _needs(name: str, ngrams: int) -> Needs:
-    each = _CLUSTER_BYTES if name.startswith("cluster") else _LINKED_BYTES
-    return Needs(seconds=ngrams / _NGRAMS_PER_S, memory_bytes=each * ngrams)
+def _needs(spec: ExportSpec, name: str, ngrams: int) -> Needs:
+    each = _PRUNING_BYTES if name.startswith("cluster") else _LINKED_BYTES
+    held = each * ngrams if spec.sample or spec.size_bytes else 0
+    return Needs(seconds=ngrams / _NGRAMS_PER_S, memory_bytes=_LISTING_BYTES + held)

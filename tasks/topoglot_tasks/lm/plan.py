@@ -74,7 +74,7 @@ def _plan(
 ) -> Ref:
     whole = corpora[0]
     tokens = sum(corpus.tokens for corpus in corpora)
-    shards = count_shards(whole.tokens, settings)
+    shards = _shards(whole.tokens, settings)
     is_whole = is_one_task(plan, whole.tokens, settings) or shards == len(corpora) == 1
     settings = replace(settings, shards=None)
     if is_whole:
@@ -94,7 +94,7 @@ def _plan(
     return plan.add(estimation.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name)
 
 
-def count_shards(tokens: int, settings: LmSettings) -> int:
+def _shards(tokens: int, settings: LmSettings) -> int:
     if settings.order == 1:  # Only words are counted.
         return 1
     return settings.shards or min(tokens // _SHARD_TOKENS + 1, MAX_SHARDS)
@@ -102,9 +102,7 @@ def count_shards(tokens: int, settings: LmSettings) -> int:
 
 def is_one_task(plan: Plan, tokens: int, settings: LmSettings) -> bool:
     """Passing a mixture's estimates through S3 would cost what sharing out the work saves."""
-    return count_shards(tokens, settings) == 1 and not (
-        plan.shares_disk and tokens > _SHARED_TOKENS
-    )
+    return _shards(tokens, settings) == 1 and not (plan.shares_disk and tokens > _SHARED_TOKENS)
 
 
 def needs_of_one_task(tokens: int, settings: LmSettings) -> Needs:

@@ -10,9 +10,8 @@ from topoglot.atlas.options import MapOptions
 from topoglot.atlas.sources import Sources
 from topoglot.errors import InputError
 from topoglot.som.settings import SomSettings
-from topoglot_tasks.build import atlas_tasks, cluster_tasks
+from topoglot_tasks.build.atlas_plan import Mapped, plan_atlas, plan_clusters
 from topoglot_tasks.build.map_plan import plan_map, plan_vectors
-from topoglot_tasks.build.plan import plan_models, settings_details
 from topoglot_tasks.build.reading import Intake, Part
 from topoglot_tasks.build.reading_plan import Reading, plan_reading
 from topoglot_tasks.build.spec import AtlasOptions
@@ -80,48 +79,26 @@ def plan_update(plan: Plan, spec: UpdateSpec) -> Result:
     map_ = plan_map(
         plan, vectors, n_words * vector_settings.ngrams, map_settings, spec.ranks, start
     )
-    clusters = plan.add(
-        cluster_tasks.find_clusters,
-        Needs(seconds=0.3 + n_words / 2e7),
-        parts=parts,
-        vectorizer=vectorizer,
-        vectors=vectors,
-        samples=vectors,
-        map_=map_,
-        settings=options.clusters,
-        heritage=start / tasks.HERITAGE,
-    )
-    model = plan_models(plan, parts, clusters, options)
+    mapped = Mapped(parts, vectorizer, vectors, map_, vector_settings, map_settings)
+    clusters, found = plan_clusters(plan, mapped, vectors, options.clusters, start / tasks.HERITAGE)
 
-    found = plan.summary(clusters)
     decision = plan.summary(comparison) if comparison else _NO_NEW_TEXT
     lineage, date = found["changes"], spec.today.isoformat()
     changes = _changes(base, read) | decision | {"date": date}
     changes |= {name: lineage[name] for name in ("kept_share", "events")}
     changes["clusters"] = _before_and_after(base["clusters"], found["clusters"])
     totals = {"documents": n_documents, "words": n_words, "scores": found["scores"]}
-    atlas = plan.add(
-        atlas_tasks.assemble,
-        parts=parts,
-        vectorizer=vectorizer,
-        map_=map_,
-        clusters=clusters,
-        model=model,
-        tokenizer=options.tokenizer,
-        sources=Sources(
-            (*base["digests"], *(file.digest for file in files)),
-            (*(part["date"] for part in base["left"]), *[date] * len(read.parts)),
-        ),
-        details=settings_details(options, vector_settings, map_settings)
-        | totals
-        | {
-            "dropped": dict(Counter(base["dropped"]) + Counter(read.dropped)),
-            "changes": changes,
-            "history": [*base["history"], *({"date": date} | e for e in lineage["events"])],
-            "settled_sizes": lineage["settled_sizes"],
-        },
-        next_cluster_id=base["next_cluster_id"],
+    sources = Sources(
+        (*base["digests"], *(file.digest for file in files)),
+        (*(part["date"] for part in base["left"]), *[date] * len(read.parts)),
     )
+    details = totals | {
+        "dropped": dict(Counter(base["dropped"]) + Counter(read.dropped)),
+        "changes": changes,
+        "history": [*base["history"], *({"date": date} | e for e in lineage["events"])],
+        "settled_sizes": lineage["settled_sizes"],
+    }
+    atlas = plan_atlas(plan, mapped, clusters, options, sources, details, base["next_cluster_id"])
     outcome = {"changed": True, "clusters": found["clusters"], "changes": changes}
     return Result(atlas, totals | read.figures() | decision | outcome | {"left_out": left_out})
 

@@ -2,6 +2,7 @@ import base64
 import gzip
 import json
 import re
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_kenlm_binaries_score_through_the_extra(build, topoglot, tmp_path, name)
     found, expected = (
         topoglot("lm", "score", m, *options, stdin=text).json for m in (binary, arpa)
     )
-    for own, other in zip(sum(found["scores"], []), sum(expected["scores"], []), strict=True):
+    for own, other in zip(chain(*found["scores"]), chain(*expected["scores"]), strict=True):
         assert own == pytest.approx(other, abs=1e-5)
     assert found["oov"] == 2
     assert "cannot be listed" in topoglot("lm", "convert", binary, "--name", "x").err

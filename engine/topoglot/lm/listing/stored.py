@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from topoglot import runtime
+from topoglot import arrayfile
 from topoglot.intrinsics import to_int
 from topoglot.jit import kernel
+from topoglot.lm import layout
 from topoglot.lm.arena import Arena, chunks
 from topoglot.lm.editing.linked import Level, LinkedNgrams
-from topoglot.lm.editing.ngram_list import NgramList
 from topoglot.lm.lanes import component_buffer
 from topoglot.lm.listing.blending import blended
 from topoglot.lm.listing.links import link_tables
@@ -34,7 +34,7 @@ def ngrams_of(
     shares = normalised_weights(weights, model.n_components)
     if np.count_nonzero(shares) > 1:
         return blended(total.tables, shares, Arena(scratch))
-    return total if shares[-1] else total.component(int(shares.argmax()))
+    return total if shares[-1] else _Component(total, int(shares.argmax()))
 
 
 class StoredNgrams:
@@ -49,9 +49,9 @@ class StoredNgrams:
         return 1 if order == 1 else len(self._blocks[order - 1])
 
     def block(self, order: int, index: int) -> Ngrams:
-        tables, slots = self.tables, self._slots(order, index)
+        tables, slots = self.tables, self.slots(order, index)
         values = tables.log10_probs(order, slots), tables.log10_backoffs(order, slots)
-        return Ngrams(self._words(order, slots), *values)
+        return Ngrams(self.words(order, slots), *values)
 
     def linked(self, arena: Arena) -> LinkedNgrams:
         levels: list[Level] = []
@@ -62,37 +62,47 @@ class StoredNgrams:
             levels.append(Level(contexts, suffixes, probs))
         return LinkedNgrams(self.vocabulary, levels, arena)
 
-    def component(self, component: int) -> NgramList:
-        """One cluster's model, over the whole vocabulary."""
-        lm = self.model.scorer(np.ones(self.model.n_components))
-
-        def block(item: tuple[int, int]) -> Ngrams:
-            order, slots = item[0], self._slots(*item)
-            values = np.empty((2, len(slots)), np.float32)
-            _component_values(lm, order, slots, component, values)
-            if order == 1:
-                values[0, values[0] == 0] = self.model.unseen[component]
-            held = np.flatnonzero(values[0])
-            self.tables.require((values[:, held] > 0).all() and np.isfinite(values).all())
-            return Ngrams(self._words(order, slots[held]), *np.log10(values.take(held, axis=1)))
-
-        orders = []
-        for order in range(1, self.model.order + 1):
-            blocks = runtime.parallel_map(block, [(order, i) for i in range(self.n_blocks(order))])
-            orders.append(Ngrams.concatenate(blocks))
-        return NgramList.completed(self.vocabulary, orders)
-
-    def _slots(self, order: int, index: int) -> Slots:
+    def slots(self, order: int, index: int) -> Slots:
         if order == 1:
             return np.arange(self.counts[0], dtype=np.uint32)
         return self.tables.occupied(order, self._blocks[order - 1][index])
 
-    def _words(self, order: int, slots: Slots) -> NDArray[np.int32]:
+    def words(self, order: int, slots: Slots) -> NDArray[np.int32]:
         words = np.empty((len(slots), order), np.int32)
         for column in range(order - 1):
             words[:, column], slots = self.tables.split(order - column, slots)
         words[:, -1] = slots
         return words
+
+
+class _Component:
+    """One cluster's model, over the whole vocabulary."""
+
+    def __init__(self, total: StoredNgrams, index: int) -> None:
+        self._total, self._index, model = total, index, total.model
+        self._lm = model.scorer(np.ones(model.n_components))
+        self.vocabulary = total.vocabulary
+        with arrayfile.checking(model.path or Path(), layout.FORMAT):
+            pairs = zip(model.component_counts[index], model.counts, strict=True)
+            self.counts = [own for own, most in pairs if type(own) is int and 0 <= own <= most]
+            arrayfile.require(len(self.counts) == model.order)
+
+    def n_blocks(self, order: int) -> int:
+        return self._total.n_blocks(order)
+
+    def block(self, order: int, index: int) -> Ngrams:
+        total, slots = self._total, self._total.slots(order, index)
+        values = np.empty((2, len(slots)), np.float32)
+        _component_values(self._lm, order, slots, self._index, values)
+        if order == 1:
+            values[0, values[0] == 0] = total.model.unseen[self._index]
+        held = np.flatnonzero(values[0])
+        slots, values = slots[held], values.take(held, axis=1)
+        total.tables.require((values > 0).all() and np.isfinite(values).all())
+        probs, backoffs = np.log10(values)
+        # A zero takes the total model's sign, which says whether anything continues the n-gram.
+        np.copysign(0, total.tables.log10_backoffs(order, slots), backoffs, where=backoffs == 0)
+        return Ngrams(total.words(order, slots), probs, backoffs)
 
 
 @kernel

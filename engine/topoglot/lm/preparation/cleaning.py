@@ -1,4 +1,8 @@
-"""Removing the noise of web text (after Bungum 2021, chapter 6). No step adds or removes a line."""
+"""Removing the noise of web text (after Bungum 2021, chapter 6). No step adds or removes a line.
+
+These are the steps that a user names and a model stores. A crawl's cleaning is not asked for, so
+`topoglot.text.cleaning` shares the repairs but has milder rules for tokens: `that that` stays.
+"""
 
 import re
 import unicodedata

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from topoglot.errors import InputError
 from topoglot.text.corpus import Corpus
 from topoglot.text.files import read_lines
-from topoglot.text.interning import Spans
 from topoglot.text.spelling import normalised
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import MARKERS, Vocabulary
@@ -36,5 +35,4 @@ def most_frequent(corpus: Corpus, size: int) -> Vocabulary:
 
 def subset(vocabulary: Vocabulary, chosen: NDArray[np.bool_]) -> Vocabulary:
     """The markers and the chosen words, in their order."""
-    edges = Spans.of_strings(vocabulary.data, vocabulary.offsets).edges.reshape(-1, 2)
-    return Vocabulary.from_spans([Spans(vocabulary.data, edges[chosen].ravel())])[0]
+    return vocabulary.take(np.flatnonzero(chosen).astype(np.int32))
