@@ -20,7 +20,7 @@ from topoglot.som import steps
 from topoglot.som.codebook import Matches
 from topoglot.som.dense import DenseCodebook
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import PADDING
+from topoglot.som.lanes import PADDING, aligned_zeros
 from topoglot.som.products import Floats
 from topoglot.som.ranks import ALONE, Ranks
 from topoglot.som.samples import DenseSamples, Samples, take_rows
@@ -29,7 +29,7 @@ from topoglot.som.steps import BLOCK, Block, Rows, Units
 
 _CHUNK = 16 * BLOCK  # Samples whose pages are in memory together.
 _FULL_SCALE = 2.0**40
-_LEAST_SCALE = 2e-13  # Below it, dot products with the table could overflow.
+_LARGEST_DOT = 1e36  # With the table. Scales are raised before 32-bit floats would overflow.
 _THREAD_WORK = 1 << 21  # Multiply-adds per block that repay starting a thread.
 
 
@@ -107,13 +107,12 @@ class _Trainer:
     ) -> None:
         self.settings, self.table, self.ranks = settings, codebook.table, ranks
         self.size, self.n_steps = len(codebook.grid), settings.epochs * len(samples)
-        self.low_scale = _LEAST_SCALE / (1 - max(settings.rate, settings.final_rate)) ** BLOCK
-        groups = -(-self.size // PADDING)
-        self.rank_bounds = np.arange(ranks.size + 1) * groups // ranks.size * PADDING
+        self.most_shrinking = (1 - max(settings.rate, settings.final_rate)) ** BLOCK
+        self.rank_bounds = ranks.divide(-(-self.size // PADDING)) * PADDING
         self.units = Units.of(codebook.grid, settings.metric == "cosine")
         self.block = Block.empty(codebook.grid, samples.n_features, self.rank_bounds, ranks.rank)
         self.share_dots = ranks.sharing(self.block.shared, BLOCK * self.rank_bounds)
-        first, last = self.rank_bounds[ranks.rank : ranks.rank + 2].tolist()
+        first, last = ranks.own(self.rank_bounds)
         work = BLOCK * samples.values_before(len(samples)) // len(samples) * (last - first)
         threads = min(runtime.thread_count(), work // _THREAD_WORK)
         runs = runtime.split_range((last - first) // PADDING, threads)
@@ -132,7 +131,7 @@ class _Trainer:
         self.rescale(_FULL_SCALE)
 
     def rescale(self, scale: float) -> None:
-        factors = (self.units.scales / scale).astype(np.float32)
+        factors = self.units.scales / scale
         runtime.parallel_map(lambda run: steps.scale(self.table, *run, factors), self.pieces)
         self.units.scales[:] = scale
 
@@ -141,18 +140,30 @@ class _Trainer:
         met, pending = Matches.empty(count), (0, 0)
         progress = (first_step + np.arange(count)) / max(self.n_steps - 1, 1)
         radii, rates = self.settings.radius_after(progress), self.settings.rate_after(progress)
+        products = self._products(rows)
+        longest = max(1.0, products.max(), self.units.squares[: self.size].max())  # Squared
+        low_scale = float(longest) / _LARGEST_DOT / self.most_shrinking
         for start in range(0, count, BLOCK):
             current = start, min(start + BLOCK, count)
-            self._advance(rows, pending, current)
-            self.share_dots()
-            steps.replay(rows, *current, radii, rates, self.units, self.block, *met)
-            pending = current
-            if self.units.scales.min() < self.low_scale:
+            if self.units.scales.min() < low_scale:
                 self._advance(rows, pending, (0, 0))
                 self.rescale(_FULL_SCALE)
                 pending = 0, 0
+            self._advance(rows, pending, current)
+            self.share_dots()
+            steps.replay(products, *current, radii, rates, self.units, self.block, *met)
+            pending = current
         self._advance(rows, pending, (0, 0))
         return met
+
+    def _products(self, rows: Rows) -> Floats:
+        """(samples, BLOCK): each sample's dot products with those of its block, from itself on."""
+        n_blocks = -(-len(rows.begins) // BLOCK)
+        products, bounds = aligned_zeros(n_blocks * BLOCK, BLOCK), self.ranks.divide(n_blocks)
+        first, last = self.ranks.own(bounds)
+        steps.multiply_pairs(rows, first, last, self.block, products)
+        self.ranks.share(products, bounds * BLOCK)
+        return products
 
     def _advance(self, rows: Rows, moved: tuple[int, int], upcoming: tuple[int, int]) -> None:
         table = self.table.reshape(-1)

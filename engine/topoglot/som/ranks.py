@@ -29,10 +29,17 @@ class Ranks:
         self.rank: int = 0 if comm is None else comm.Get_rank()
         self.size: int = 1 if comm is None else comm.Get_size()
 
+    def divide(self, count: int) -> NDArray[np.int64]:
+        """Where each rank's share of so many items starts, and `count`."""
+        return np.arange(self.size + 1) * count // self.size
+
+    def own(self, bounds: NDArray[np.int64]) -> tuple[int, int]:
+        return int(bounds[self.rank]), int(bounds[self.rank + 1])
+
     def run(self, piece: Callable[[int], object], n_pieces: int) -> NDArray[np.int64]:
         """Run this rank's pieces on its threads. Return where each rank's run of pieces starts."""
-        bounds = np.arange(self.size + 1) * n_pieces // self.size
-        runtime.parallel_map(piece, range(bounds[self.rank], bounds[self.rank + 1]))
+        bounds = self.divide(n_pieces)
+        runtime.parallel_map(piece, range(*self.own(bounds)))
         return bounds
 
     def share(self, array: NDArray[Any], bounds: NDArray[np.int64]) -> None:

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _SLOTS_PER_SAMPLE = 6  # A feature gets a row if it has a sample for every so many slots.
-_GROUP_SLOTS = 1 << 16  # Samples are matched in groups whose dot products fit in the cache.
+_SMALLEST_GROUP = 256  # Samples that are matched together,
+_GROUP_SLOTS = 1 << 21  # unless they would have more dot products than this.
 _STRIP = TILE * LANES
 _ROW = -1
 
@@ -180,7 +181,8 @@ class SparseCodebook(Codebook):
 
             samples, start = SparseSamples.of(csr_array(samples.block(start, start + len(best)))), 0
         rows = samples.rows._replace(offsets=samples.rows.offsets[start : start + len(best) + 1])
-        group = max(min(_GROUP_SLOTS // self._lattice.size, len(best)), 1)
+        size = self._lattice.size  # The larger the table, the more it pays to reuse a strip of it.
+        group = max(min(max(size, _SMALLEST_GROUP), _GROUP_SLOTS // size, len(best)), 1)
         ends = np.cumsum(np.append(0, np.diff(rows.offsets)[order]))
         longest = int(np.diff(np.append(ends[::group], ends[-1])).max()) + 1
         scratch = _MatchScratch(

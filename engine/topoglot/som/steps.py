@@ -57,7 +57,6 @@ class Block(NamedTuple):
     dots: Floats  # (BLOCK, width), with the units' vectors
     turned: Floats  # (features * BLOCK,), a column per sample; zero between blocks
     starts: NDArray[np.int64]  # (features,)
-    products: Floats  # (BLOCK, BLOCK), of the samples with one another
     pulls: Floats  # (width,)
     bell: Floats  # (2 * columns,)
     lows: Floats  # (LANES,)
@@ -76,7 +75,6 @@ class Block(NamedTuple):
             dots=aligned_zeros(BLOCK, width),
             turned=aligned_zeros(n_features * BLOCK),
             starts=np.empty(n_features, np.int64),
-            products=aligned_zeros(BLOCK, BLOCK),
             pulls=aligned_zeros(width),
             bell=aligned_zeros(2 * grid.columns),
             lows=aligned_zeros(LANES),
@@ -94,7 +92,7 @@ def square(table: Floats, first: int, last: int, squares: NDArray[np.float64]) -
 
 
 @kernel
-def scale(table: Floats, first: int, last: int, factors: Floats) -> None:
+def scale(table: Floats, first: int, last: int, factors: NDArray[np.float64]) -> None:
     """Multiply the columns `first:last`, and flush what would become denormal numbers."""
     by = factors[first:last]
     for feature in range(len(table)):
@@ -146,8 +144,23 @@ def _locate(
 
 
 @kernel
+def multiply_pairs(rows: Rows, first: int, last: int, block: Block, products: Floats) -> None:
+    """In the blocks `first:last`, write each sample's `products` with itself and later ones."""
+    for start in range(first * BLOCK, last * BLOCK, BLOCK):
+        count = min(BLOCK, len(rows.begins) - start)
+        for step in range(count - 1, -1, -1):
+            starts, weights = _locate(rows, start + step, BLOCK, block.starts)
+            for i in range(len(starts)):
+                block.turned[np.uint64(starts[i] + step)] = weights[i]
+            combine_rows(block.turned, starts, weights, products[start + step])
+        for step in range(count):
+            for at in _locate(rows, start + step, BLOCK, block.starts)[0]:
+                block.turned[np.uint64(at + step)] = 0
+
+
+@kernel
 def replay(
-    rows: Rows,
+    products: Floats,
     start: int,
     stop: int,
     radii: NDArray[np.float64],
@@ -163,10 +176,9 @@ def replay(
     """
     count = stop - start
     _gather_dots(count, units.scales, block)
-    _multiply_pairs(rows, start, stop, block)
     _set_slopes(units, 0, len(units.cells))
     for step in range(count):
-        sample, own, dots = start + step, block.products[step, step], block.dots[step]
+        sample, own, dots = start + step, products[start + step, step], block.dots[step]
         best = nearest[sample] = cheapest(dots, units.slopes, units.biases, block.pulls, block.lows)
         cost = block.pulls[best]
         distances[sample] = max(cost, 0) if units.cosine else np.sqrt(max(cost + own, 0))
@@ -186,7 +198,7 @@ def replay(
             moves[i] = pull / scales[i]
         _set_slopes(units, begin, end)
         for later in range(step + 1, count):
-            product, dots = block.products[step, later], block.dots[later][begin:]
+            product, dots = products[sample, later], block.dots[later][begin:]
             for i in range(len(pulls)):
                 dots[i] += pulls[i] * (product - dots[i])
 
@@ -200,19 +212,6 @@ def _gather_dots(count: int, scales: NDArray[np.float64], block: Block) -> None:
             dots, given = block.dots[step][first:], block.shared[BLOCK * first + step * len(by) :]
             for i in range(len(by)):
                 dots[i] = given[i] * by[i]
-
-
-@subroutine
-def _multiply_pairs(rows: Rows, start: int, stop: int, block: Block) -> None:
-    """Write each sample's `products` with itself and those after it."""
-    for step in range(stop - start - 1, -1, -1):
-        starts, weights = _locate(rows, start + step, BLOCK, block.starts)
-        for i in range(len(starts)):
-            block.turned[np.uint64(starts[i] + step)] = weights[i]
-        combine_rows(block.turned, starts, weights, block.products[step])
-    for step in range(stop - start):
-        for at in _locate(rows, start + step, BLOCK, block.starts)[0]:
-            block.turned[np.uint64(at + step)] = 0
 
 
 @subroutine

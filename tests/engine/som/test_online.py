@@ -58,6 +58,18 @@ def test_checkpoints_and_threads_do_not_change_the_map(form, training, tmp_path,
     assert (tmp_path / "at-once").read_bytes() == (tmp_path / "in-blocks").read_bytes()
 
 
+@pytest.mark.parametrize("size", [1e-3, 1, 1e9])
+def test_the_fastest_learning_overflows_at_no_magnitude(size):
+    settings = SomSettings(rows=2, columns=2, training="online", epochs=3, rate=0.5, final_rate=0.5)
+    matrix = random_matrix(0, 700, 40)
+    matrix *= size / np.abs(matrix).max()
+    samples = as_samples(matrix, "sparse")
+    start = Map.start(samples, settings)
+    vectors = online.first_codebook(samples, settings, start.units).vectors().astype(float)
+    expected = one_by_one(matrix, vectors, start.grid, settings)
+    np.testing.assert_allclose(start.train(samples).codebook.vectors(), expected, atol=1e-4 * size)
+
+
 def test_a_codebook_beyond_the_memory_limit_is_refused():
     samples = as_samples(random_matrix(0), "sparse")
     with runtime.use(memory_bytes=1000), pytest.raises(InputError, match="use batch training"):
