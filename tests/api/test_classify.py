@@ -55,6 +55,14 @@ def test_documents_without_labels_get_them_on_standard_output(classify):
     assert list(map(json.loads, outcome.out.splitlines())) == expected
 
 
+def test_fields_can_have_other_names(classify):
+    rows = records(0, 20, several=False)
+    renamed = [{"key": r["id"], "body": r["text"], "label": r["labels"][0]} for r in rows]
+    new = [{"key": row["key"], "body": row["body"]} for row in renamed[:1]]
+    outcome = classify(renamed, new, "--text-field", "body", "--id-field", "key")
+    assert json.loads(outcome.out) == {"id": "r0", "labels": rows[0]["labels"]}
+
+
 def test_only_keeps_documents_with_one_listed_label(classify):
     train = records(0, 20, several=True)
     found = classify(train, train, "--only", "a, c", "--json").json

@@ -7,8 +7,10 @@ import typer
 
 from topoglot.atlas.options import MapOptions
 from topoglot.som.settings import Classifier
+from topoglot.text.documents import ReadSettings
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.commands import map_options as options
+from topoglot_api.commands import reading_options as reading
 from topoglot_tasks.classify.spec import ClassifySpec
 
 _THESIS_MAP = {"training": "online", "epochs": 100}
@@ -33,6 +35,9 @@ def classify(
     lang: options.Language = None,
     pretokenized: options.Pretokenized = False,
     ranks: options.Ranks = 1,
+    format: reading.Format = None,
+    text_field: reading.TextField = None,
+    id_field: reading.IdField = None,
     grid: options.Grid = None,
     topology: options.Topology = MapOptions.topology,
     metric: options.Metric = MapOptions.metric,
@@ -60,6 +65,9 @@ def classify(
         train=train,
         test=test,
         only=[label.strip() for label in only.split(",") if label.strip()],
+        reading=ReadSettings(
+            **options.given(format=format, text_field=text_field, id_field=id_field)
+        ),
         tokenizer=tokenizer,
         terms=options.for_terms(run, tokenizer, stop_words, vocabulary, **terms),
         map=options.for_map(grid, topology=topology, metric=metric, seed=seed, **map_),

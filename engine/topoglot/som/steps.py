@@ -12,7 +12,6 @@ from topoglot.som.products import Floats, add_to_rows, cheapest, combine_rows
 
 BLOCK = 32
 REACH = 1e-3  # Units whose row or column has less neighbourhood weight do not move.
-_STRIP = 512  # Columns that stay in the cache while all samples of a block use them.
 
 
 class Rows(NamedTuple):
@@ -118,17 +117,16 @@ def move_and_multiply(
     """
     width = len(table) // max(len(scratch), 1)
     own_first, own_last = block.rank_bounds[block.rank], block.rank_bounds[block.rank + 1]
-    for first in range(columns[0], columns[1], _STRIP):
-        last = min(first + _STRIP, columns[1])
-        for step in range(moved[1] - moved[0]):
-            begin, end = max(block.spans[step, 0], first), min(block.spans[step, 1], last)
-            if begin < end:
-                starts, weights = _locate(rows, moved[0] + step, width, scratch)
-                add_to_rows(table[begin:], starts, weights, block.moves[step][begin:end])
-        for step in range(upcoming[1] - upcoming[0]):
-            at = BLOCK * own_first + step * (own_last - own_first) + first - own_first
-            starts, weights = _locate(rows, upcoming[0] + step, width, scratch)
-            combine_rows(table[first:], starts, weights, block.shared[at : at + last - first])
+    first, last = columns
+    for step in range(moved[1] - moved[0]):
+        begin, end = max(block.spans[step, 0], first), min(block.spans[step, 1], last)
+        if begin < end:
+            starts, weights = _locate(rows, moved[0] + step, width, scratch)
+            add_to_rows(table[begin:], starts, weights, block.moves[step][begin:end])
+    for step in range(upcoming[1] - upcoming[0]):
+        at = BLOCK * own_first + step * (own_last - own_first) + first - own_first
+        starts, weights = _locate(rows, upcoming[0] + step, width, scratch)
+        combine_rows(table[first:], starts, weights, block.shared[at : at + last - first])
 
 
 @subroutine

@@ -7,6 +7,7 @@ from topoglot_tasks.inputs import Ref
 from topoglot_tasks.plan import Needs, Plan
 
 _BLOCK_SECONDS = 30  # Of one core: the most training that a failure can cost.
+_CHECKPOINT_BYTES_PER_SECOND = 8e6  # Checkpoints stay in the store, so large ones are made rarely.
 
 
 def plan_vectors(plan: Plan, parts: list[Part], settings: VectorSettings) -> tuple[Ref, Ref]:
@@ -37,9 +38,15 @@ def plan_map(
 
     `start` holds the map to go on from, if there is one.
     """
-    epoch_s = 0.01 + n_terms * (settings.rows * settings.columns + 200) / 7e10
-    epoch_s *= 4 if settings.training == "online" else 1
-    epochs = max(1, min(int(_BLOCK_SECONDS / epoch_s), settings.epochs))
+    n_units = settings.rows * settings.columns
+    epoch_s = 0.01 + n_terms * (n_units + 200) / 7e10
+    block_s: float = _BLOCK_SECONDS
+    if settings.training == "online":
+        sizes = plan.summary(vectors)
+        epoch_s = 0.01 + sizes.get("weights", n_terms) * (n_units + 200) / 5e9
+        codebook_bytes = 4 * n_units * sizes.get("terms", 0)
+        block_s = max(block_s, codebook_bytes / _CHECKPOINT_BYTES_PER_SECOND)
+    epochs = max(1, min(int(block_s / epoch_s), settings.epochs))
     map_ = start or plan.add(
         map_tasks.start_map, Needs(seconds=0.2), vectors=vectors, settings=settings
     )

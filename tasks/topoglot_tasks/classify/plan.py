@@ -10,7 +10,13 @@ from topoglot_tasks.plan import Needs, Plan, Result
 
 def plan_classify(plan: Plan, spec: ClassifySpec) -> Result:
     train, test = (
-        plan.add(tasks.read_labelled, files=files, only=spec.only, tokenizer=spec.tokenizer)
+        plan.add(
+            tasks.read_labelled,
+            files=files,
+            only=spec.only,
+            reading=spec.reading,
+            tokenizer=spec.tokenizer,
+        )
         for files in (spec.train, spec.test)
     )
     plan.expect(5)

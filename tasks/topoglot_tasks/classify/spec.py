@@ -4,6 +4,7 @@ from pydantic import Field
 
 from topoglot.atlas.options import MapOptions, TermOptions
 from topoglot.som.settings import Classifier
+from topoglot.text.documents import ReadSettings
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.inputs import File
 from topoglot_tasks.spec import Spec
@@ -17,6 +18,7 @@ class ClassifySpec(Spec):
     train: list[File] = Field(min_length=1)
     test: list[File] = Field(min_length=1)
     only: tuple[str, ...] = ()  # If given, use just the documents whose one label is among these.
+    reading: ReadSettings = ReadSettings()
     tokenizer: Tokenizer = Tokenizer()
     terms: TermOptions = TermOptions(max_share=1)
     map: MapOptions = MapOptions()

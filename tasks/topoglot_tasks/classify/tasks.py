@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from topoglot.atlas import layout
 from topoglot.errors import InputError
 from topoglot.som.settings import Classifier
-from topoglot.text.documents import read_documents
+from topoglot.text.documents import ReadSettings, read_documents
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.build.map_tasks import load_map
 from topoglot_tasks.build.reading import WORD_COUNTS, Part
@@ -24,7 +24,12 @@ _RECORDS = "records.json"
 
 @task(version=2)
 def read_labelled(
-    ctx: TaskContext, *, files: list[File], only: tuple[str, ...], tokenizer: Tokenizer
+    ctx: TaskContext,
+    *,
+    files: list[File],
+    only: tuple[str, ...],
+    reading: ReadSettings,
+    tokenizer: Tokenizer,
 ) -> Summary:
     """Unlike a crawl, nothing is cleaned away: every document counts in the scores."""
     from topoglot.som.terms import Terms
@@ -33,7 +38,7 @@ def read_labelled(
 
     def texts() -> Iterator[str]:
         for file in files:
-            for document in read_documents(ctx.path(file), file.name):
+            for document in read_documents(ctx.path(file), file.name, reading):
                 own = sorted(set(document.labels) - {""})
                 if not only or (len(own) == 1 and own[0] in only):
                     ids.append(document.id)
