@@ -17,7 +17,7 @@ from topoglot.adapt.verbatim import is_verbatim
 from topoglot.mt.decoder import Translations
 from topoglot.mt.decoder.options import Spelling
 from topoglot.mt.system import FEATURE_NAMES, System
-from topoglot.text.conventions import localised
+from topoglot.text.conventions import localised, with_paired_quotes
 from topoglot.text.detokenizer import detokenize
 from topoglot.text.marks import JOINER
 
@@ -46,7 +46,7 @@ def render_lines(
         if system.target_tokenizer.pretokenized:
             gaps = ["", *" " * (len(words) - 1), ""][: len(words) + 1]
         else:
-            words, gaps = _spaced(line, words, system.target_language)
+            words, gaps = _spaced(line, with_paired_quotes(words), system.target_language)
             words = localised(words, line.words, system.languages)
         _spell_terms(words, gaps, hypotheses.terms(choice.rows))
         if line.tags:

@@ -15,6 +15,8 @@ from topoglot.text.spelling import lowercased
 from topoglot.text.vocabulary import UNK, Vocabulary
 
 _SENTENCE_ENDS = (".", "!", "?")
+_QUOTES = frozenset("\"'«»")
+_QUOTED_LETTER = re.compile(r":\s*[\"'«»“„‘‚]\s*(\w)")
 _SOURCE_WORD = re.compile(r"\w+(?:[-.]\w+)*")
 _CAPITALISED_PAIR = re.compile(r"\b([^\W\da-z]\w*)\s(?=([^\W\da-z]\w*))")
 
@@ -73,14 +75,10 @@ class Recaser:
         unusual = choices.forms != usual[to_lower[choices.forms]]
         return cls(lower, corpus.vocabulary, usual, choices.take(unusual & (choices.counts > 1)))
 
-    def recase(self, words: Sequence[str], source_text: str = "") -> list[str]:
-        """Case one line's tokens. Tokens that already hold a capital stay as they are."""
-        return self.recase_lines([words], [source_text])[0]
-
     def recase_lines(
         self, lines: Sequence[Sequence[str]], source_texts: Sequence[str]
     ) -> list[list[str]]:
-        """`recase` each line, with one lookup for them all."""
+        """Case each line's tokens, with one lookup for all. Those with a capital stay."""
         forms = self._forms([word for words in lines for word in (*words, "<unk>")]).tolist()
         cased = {form: self.cased[form] for form in set(forms) - {UNK}}
         spellings = map(cased.get, forms)
@@ -97,7 +95,8 @@ class Recaser:
         first_letter = next((c for c in source_text if c.isalnum()), "A")
         starts_sentence = first_letter.isupper() or source_text.rstrip().endswith(_SENTENCE_ENDS)
         starts_sentence &= not first_letter.islower()
-        result, names = [], _copied_names(words, source_text)
+        names = _copied_names(words, source_text)
+        result: list[str] = []
         for position, (word, form) in enumerate(zip(words, forms, strict=True)):
             if position in names:
                 word = names[position]
@@ -110,6 +109,8 @@ class Recaser:
                 if word.islower() and _SOURCE_WORD.fullmatch(word) and "." not in word[:-1]:
                     word = word[0].title() + word[1:]
             starts_sentence |= word in _SENTENCE_ENDS
+            if word in _QUOTES and result[-1:] == [":"]:
+                starts_sentence |= any(map(str.isupper, _QUOTED_LETTER.findall(source_text)))
             result.append(word)
         return result
 

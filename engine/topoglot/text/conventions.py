@@ -18,6 +18,16 @@ _VOWEL_SOUND = re.compile(r"(?!eu|ew|once|one\b|one-)[aeio][a-z]|un[^ai]|u[lmpr]
 _FOLLOWS_A_LABEL = "also an and are as at if in into is it of on or"
 
 
+def with_paired_quotes(words: list[str]) -> list[str]:
+    """Separate phrases translate the two ends of a quotation, and may choose different marks."""
+    if words.count('"') % 2 == 0 or words.count("'") != 1:
+        return words
+    at = words.index("'")
+    before, after = words[at - 1] if at else "", "".join(words[at + 1 : at + 2])
+    may_be_possessive = after == "s" or (before.endswith("s") and after.isalpha())
+    return words if may_be_possessive else [*words[:at], '"', *words[at + 1 :]]
+
+
 def localised(words: list[str], source: Sequence[str], languages: tuple[str, str]) -> list[str]:
     """One line's words, of which those that stand in `source` may have been copied from it."""
     words = words.copy()

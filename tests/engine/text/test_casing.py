@@ -17,6 +17,8 @@ TEXT = [
         ("the müller and nato", "der Müller und NATO", "the Müller and NATO"),
         ("trade union", "GROSSE GEWERKSCHAFT", "TRADE UNION"),
         ("a trade union is a union", "Die Trade Union, eine Union", "A Trade Union is a union"),
+        ('i said : " we like', "Ich sagte: „Wir", 'I said : " We like'),
+        ('i said : " we like', "Ich sagte: „wir", 'I said : " we like'),
         ("iPhone is in", "Das iPhone", "iPhone is in"),
         ("www.a.example is in", "Auf www.a.example", "www.a.example is in"),
         ("", "", ""),
@@ -25,9 +27,9 @@ TEXT = [
 def test_case_follows_habit_and_the_source(words, source, expected):
     recaser = Recaser.train(Tokenizer(lowercase=False).encode(TEXT))
     recaser = Recaser.from_arrays(recaser.to_arrays())
-    assert recaser.recase(words.split(), source) == expected.split()
+    assert recaser.recase_lines([words.split()], [source]) == [expected.split()]
 
 
 def test_a_recaser_of_no_text_copies_the_source():
     recaser = Recaser.train(Tokenizer(lowercase=False).encode([""]))
-    assert recaser.recase(["in", "bonn"], "In Bonn") == ["In", "Bonn"]
+    assert recaser.recase_lines([["in", "bonn"]], ["In Bonn"]) == [["In", "Bonn"]]

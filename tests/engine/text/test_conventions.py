@@ -1,6 +1,6 @@
 import pytest
 
-from topoglot.text.conventions import localised
+from topoglot.text.conventions import localised, with_paired_quotes
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,9 @@ def test_copied_numbers_get_the_marks_of_the_target_language(languages, copied, 
 )
 def test_english_words_fit_their_neighbours(words, expected):
     assert localised(words.split(), ["1.000"], ("de", "en")) == (expected or words).split()
+
+
+def test_a_quotation_ends_with_the_mark_that_opened_it():
+    assert with_paired_quotes(['"', "yes", "'"]) == ['"', "yes", '"']
+    for words in (['"', "the", "boys", "'", "car"], ["'", "yes", "'", '"']):
+        assert with_paired_quotes(words) == words
