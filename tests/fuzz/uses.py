@@ -4,6 +4,7 @@ import shutil
 
 from tests.engine.mt.moses.example import write_model
 from tests.engine.mwe.example import DING
+from tests.engine.text import archives
 from topoglot import Atlas, Translator, lm
 from topoglot.adapt.routing import route_documents
 from topoglot.atlas import layout
@@ -11,14 +12,26 @@ from topoglot.atlas.parts import check_part
 from topoglot.atlas.sources import Sources
 from topoglot.dictionary import load_dictionary
 from topoglot.mt.moses import export_system
+from topoglot.mt.parallel.reading import read_corpus
+from topoglot.mt.parallel.segments import read_parallel
 from topoglot.mt.system import System
 from topoglot.report.page import write_report
+from topoglot.text import Tokenizer
 from topoglot.text.documents import ReadSettings, read_documents
 from topoglot_api.commands.demo import EXAMPLE
 
 GERMAN = [*(EXAMPLE / "test/park.de").read_text().splitlines()[:4], "Das Eichhörnchen im Parkhaus."]
 ENGLISH = (EXAMPLE / "test/park.en").read_text().splitlines()
-VERTICAL = '<doc id="a">\n<s>\nCats\tNNS\tcat\n<g/>\n!\tSENT\t!\n</s>\n</doc>\n' * 3
+UNIT = '<tu>\n<tuv lang="de"><seg>Maus</seg></tuv>\n<tuv lang="en"><seg>mouse</seg></tuv>\n</tu>\n'
+TEXTS = {
+    "text.vert": '<doc id="a">\n<s>\nCats\tNNS\tcat\n<g/>\n!\tSENT\t!\n</s>\n</doc>\n' * 3,
+    "pairs.csv": "de,en\n" + '"Ja, gut","Yes, ""good"""\n' * 3,
+    "pairs.tmx": f"<tmx>\n{UNIT * 3}</tmx>\n",
+    "set.sgm": '<doc docid="d">\n<seg id="1"> a & b </seg>\n<seg id="2"> c </seg>\n</doc>\n',
+}
+ARCHIVE = archives.record("Some text.") + archives.response(
+    b"<p>A page.", "Content-Type: text/html"
+)
 
 
 def write_sound_files(folder, run):
@@ -26,7 +39,9 @@ def write_sound_files(folder, run):
     (folder / "moses").mkdir()
     write_model(folder / "moses")
     (folder / "ding.txt").write_text(f"{DING}Eichhörnchen {{n}} :: squirrel\nWiese :: lawn\n")
-    (folder / "text.vert").write_text(VERTICAL)
+    for name, text in TEXTS.items():
+        (folder / name).write_text(text)
+    (folder / "pages.warc").write_bytes(ARCHIVE)
     atlas, base = folder / "atlas", folder / "base"
     train, dev = (
         ["--src", EXAMPLE / f"{part}.de", "--tgt", EXAMPLE / f"{part}.en"]
@@ -126,6 +141,18 @@ def read_vertical(folder, scratch):
         assert list(read_documents(folder / "text.vert", None, ReadSettings(column=column)))
 
 
+def read_archive(folder, scratch):
+    assert list(read_documents(folder / "pages.warc"))
+
+
+def read_pairs(name):
+    return lambda folder, scratch: read_corpus(folder / name, (Tokenizer("de"), Tokenizer("en")))
+
+
+def read_test_set(folder, scratch):
+    assert read_parallel([folder / "set.sgm"])[0]
+
+
 USES = {
     "model.arpa": [scoring("model.arpa")],
     "model.lm": [scoring("model.lm")],
@@ -135,6 +162,10 @@ USES = {
     "moses/lm.arpa": [translate_moses],
     "ding.txt": [look_up],
     "text.vert": [read_vertical],
+    "pages.warc": [read_archive],
+    "pairs.csv": [read_pairs("pairs.csv")],
+    "pairs.tmx": [read_pairs("pairs.tmx")],
+    "set.sgm": [read_test_set],
     "system/system.json": [translate, translate_alone, export_moses],
     "system/phrases-0.bin": [translate, translate_alone, export_moses, list_phrases],
     "system/lm-0.bin": [translate, translate_alone, export_moses],

@@ -9,10 +9,9 @@ from typing import NamedTuple
 from topoglot.errors import InputError
 from topoglot.mt.parallel.codes import best_match
 from topoglot.mt.parallel.tables import read_csv, read_tsv
-from topoglot.mt.parallel.xmlfile import elements, text_of
+from topoglot.mt.parallel.xmlfile import elements, language_tag, text_of
 from topoglot.text.files import plain_name, read_lines
 
-_XML_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _MARK = re.compile(r"\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]*>|(?<!\S)/[^/\s][^/|]*/(?![^\s;])")
 _NOTE = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"(?<![\w.])(?:(?:etw|jd[mns]?|sth|sb)\.(?:[’']s)?/?)+")
@@ -65,9 +64,7 @@ def _read_tbx(path: Path, languages: tuple[str, str]) -> Iterator[Article]:
     """Both the 2008 and the 2019 element names. Terms marked as not to be used are left out."""
     for entry in elements(path, ("termEntry", "conceptEntry")):
         sections = {
-            child.get(_XML_LANGUAGE, child.get("lang", "")): child
-            for child in entry
-            if child.tag in ("langSet", "langSec")
+            language_tag(child): child for child in entry if child.tag in ("langSet", "langSec")
         }
         sides: list[list[str]] = []
         for language in languages:

@@ -1,10 +1,10 @@
 """Reading parallel text, in the format that its files' names stand for."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from topoglot import runtime
+from topoglot.batching import batched
 from topoglot.errors import InputError
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.mt.parallel.jrc import read_jrc
@@ -64,15 +64,11 @@ def read_corpus(
 def _encode(
     pairs: Iterable[tuple[str, str]], tokenizers: tuple[Tokenizer, Tokenizer], path: Path
 ) -> Bitext:
-    def batches(rest: Iterator[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
-        while batch := list(islice(rest, _BATCH_PAIRS)):
-            yield batch
-
     def encode(batch: list[tuple[str, str]]) -> Bitext:
         sources, targets = zip(*batch, strict=True)
         return Bitext(tokenizers[0].encode(sources), tokenizers[1].encode(targets))
 
-    parts = runtime.parallel_map(encode, batches(iter(pairs)))
+    parts = runtime.parallel_map(encode, batched(pairs, lambda _: 1, _BATCH_PAIRS))
     if not parts:
         raise InputError("this file holds no sentence pairs", "check the path", path)
     return Bitext.concatenate(parts)

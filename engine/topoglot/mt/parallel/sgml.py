@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from xml.sax.saxutils import unescape
 
 from topoglot.errors import InputError
 from topoglot.text.files import numbered_blocks, plain_name, read_lines
+from topoglot.text.tags import attributes_of, unescaped
 
 _ROOT = re.compile(rb"\s*<(src|ref|tst)set\s", re.IGNORECASE)
 _TAG = re.compile(r"<(doc|seg|/seg)((?:\s[^<>]*)?)>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""\b(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 
 Key = tuple[str, str]  # The ids of a document and of a segment in it
 
@@ -31,7 +30,7 @@ def read_segments(path: Path) -> dict[Key, str]:
 
     for tag in _TAG.finditer(text):
         kind = tag[1].lower()
-        attributes = {name.lower(): "".join(value) for name, *value in _ATTRIBUTE.findall(tag[2])}
+        attributes = attributes_of(tag[2])
         if opened and kind != "/seg":
             break
         if kind == "doc":
@@ -42,7 +41,7 @@ def read_segments(path: Path) -> dict[Key, str]:
         elif opened:
             if key not in segments:
                 words = " ".join(text[opened.end() : tag.start()].split())
-                segments[key] = unescape(words, {"&quot;": '"', "&apos;": "'"})
+                segments[key] = unescaped(words)
             elif not systems or system == systems[0]:
                 raise fault(f"segment {key[1]} of document {key[0]!r} occurs twice", opened)
             opened = None

@@ -6,9 +6,8 @@ from xml.etree.ElementTree import Element
 
 from topoglot.errors import InputError
 from topoglot.mt.parallel.codes import best_match
-from topoglot.mt.parallel.xmlfile import elements, text_of
+from topoglot.mt.parallel.xmlfile import elements, language_tag, text_of
 
-_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _CODES = ("bpt", "ept", "it", "ph", "ut")  # These hold the original's markup, not its text.
 
 
@@ -19,9 +18,7 @@ def read_tmx(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]
     for unit in elements(path, ["tu"]):
         segments: dict[str, Element | None] = {}
         for variant in unit.iter("tuv"):
-            segments.setdefault(
-                variant.get(_XML_LANG) or variant.get("lang", ""), variant.find("seg")
-            )
+            segments.setdefault(language_tag(variant), variant.find("seg"))
         seen.update(segments)
         tags = [best_match(language, segments) for language in languages]
         source, target = (

@@ -45,3 +45,8 @@ def elements(path: Path, tags: Collection[str]) -> Iterator[ElementTree.Element]
 
 def text_of(element: ElementTree.Element) -> str:
     return " ".join("".join(element.itertext()).split())
+
+
+def language_tag(element: ElementTree.Element) -> str:
+    """Its `xml:lang`, or the plain `lang` of older files."""
+    return element.get("{http://www.w3.org/XML/1998/namespace}lang") or element.get("lang", "")

@@ -14,7 +14,18 @@ from topoglot.text.documents.source import Document, Source, is_damage
 from topoglot.text.files import BLOCK_BYTES, read_blocks
 
 DEFAULTS = ReadSettings()
-_MODULES = {"csv": "tables", "tsv": "tables", "text": "plain", "lines": "plain", "html": "plain"}
+_READERS = {  # As module and function, since a format's library loads on first use.
+    "jsonl": ("jsonl", "read_jsonl"),
+    "warc": ("warc", "read_warc"),
+    "parquet": ("parquet", "read_parquet"),
+    "csv": ("tables", "read_csv"),
+    "tsv": ("tables", "read_tsv"),
+    "vertical": ("vertical", "read_vertical"),
+    "sdewac": ("sdewac", "read_sdewac"),
+    "html": ("plain", "read_html"),
+    "text": ("plain", "read_text"),
+    "lines": ("plain", "read_lines"),
+}
 
 
 def read_documents(
@@ -101,5 +112,5 @@ def _checked_format(path: Path, settings: ReadSettings) -> Format:
 
 
 def _read(source: Source, format_: Format) -> Iterator[Document]:
-    module = import_module(f"{__package__}.{_MODULES.get(format_, format_)}")
-    return getattr(module, f"read_{format_}")(source)
+    module, function = _READERS[format_]
+    return getattr(import_module(f"{__package__}.{module}"), function)(source)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from html import unescape
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from topoglot.errors import InputError
 from topoglot.text.documents.sdewac import SOURCE_TAG, joined
 from topoglot.text.documents.source import Document, Source
 from topoglot.text.marks import SPACE_IN_TAG
+from topoglot.text.tags import attributes_of, unescaped
 
 _SAMPLE_LINES = 2000
 _MAX_LINE_TOKENS = 10_000  # Where no structure ends a line,
@@ -18,9 +18,7 @@ _MAX_LOOSE_LINES = 1000  # or a document.
 _DOCUMENTS = ("doc", "text")
 _BREAKS = frozenset(("s", "p", "head", "sentence", "seg", "item", "li", "l", "u", *_DOCUMENTS))
 _ELEMENT = re.compile(r"<(/?)([A-Za-z?!][\w:.-]*)[^\t]*>")
-_ATTRIBUTE = re.compile(r"""([\w:.-]+)=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 _DECLARED = re.compile(r"<!-- #vrt positional-attributes: (.*?) ?-->")
-_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos);")
 
 
 class Start(NamedTuple):
@@ -58,7 +56,7 @@ def sentences(source: Source) -> Iterator[tuple[Start, str]]:
             loose += 1
             text = " ".join(words)
             words.clear()
-            yield start, _ENTITY.sub(lambda m: unescape(m[0]), text) if as_text else text
+            yield start, unescaped(text) if as_text else text
 
     for number, line in enumerate(chain(head, lines), 1):
         if line[:1] == "<" and (tag := _ELEMENT.fullmatch(line.rstrip())):
@@ -72,7 +70,7 @@ def sentences(source: Source) -> Iterator[tuple[Start, str]]:
             elif name in _DOCUMENTS and not tag[1] and element in ("", name):
                 if element:
                     source.reject(_unclosed(element, start, f"before line {number}"))
-                start, element = Start(number, _attributes(line)), name
+                start, element = Start(number, attributes_of(line)), name
                 yield start, ""
             elif not element and (found := SOURCE_TAG.match(line)):  # As in tagged SdeWaC.
                 attributes = {"id": found[1]}
@@ -104,11 +102,6 @@ def sentences(source: Source) -> Iterator[tuple[Start, str]]:
 def _unclosed(element: str, start: Start, where: str) -> InputError:
     fix = f"if the file was cut short, copy it again; otherwise add </{element}>"
     return InputError(f"this <{element}> is not closed {where}", fix, line=start.line)
-
-
-def _attributes(line: str) -> dict[str, str]:
-    found = ((name.lower(), "".join(values)) for name, *values in _ATTRIBUTE.findall(line[:65536]))
-    return {name: _ENTITY.sub(lambda m: unescape(m[0]), value) for name, value in found}
 
 
 def _column(source: Source, head: list[str]) -> int:
