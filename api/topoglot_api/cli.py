@@ -91,6 +91,7 @@ def main() -> NoReturn:
     # Cores are shared out by our own budget; a BLAS with its own threads would exceed it.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # It would search every package.
     reuse_freed_memory()
     gc.set_threshold(200_000)  # Imports make many objects and little garbage.
     # Results are UTF-8, as inputs are, whatever the locale; a path keeps its own bytes.
@@ -139,12 +140,13 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
         "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 100},
     }
     groups = {"": typer.Typer(callback=_root, **style)}
-    for name, (address, summary) in COMMANDS.items():
+    chosen = [name for name in COMMANDS if name.split() == list(arguments[: len(name.split())])]
+    for name in chosen or COMMANDS:
+        address, summary = COMMANDS[name]
         group, _, last = name.rpartition(" ")
         if group not in groups:
             groups[group] = typer.Typer(help=GROUPS[group], **style)
             groups[""].add_typer(groups[group], name=group)
-        chosen = name.split() == list(arguments[: len(name.split())])
         address = address if "." in address else f"topoglot_api.commands.{address}"
         function = load(address) if chosen else _listed_only
         groups[group].command(last, short_help=summary)(function)

@@ -18,7 +18,6 @@ from typing import Any, TypeVar
 import numba
 from numba.core import config, event
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
 from platformdirs import user_cache_path
 
@@ -31,10 +30,13 @@ _CHOOSING_FOLDER = threading.RLock()  # Tasks on two threads may import kernels 
 
 
 class _QuickCache(FunctionCache):
-    """Loads machine code without first importing all that Numba can compile, SciPy included."""
+    """Loads machine code without first importing all that Numba can compile, SciPy included.
+
+    Nor is Numba's allocator compiled, which kernels never call. This overrides a private method;
+    `test_jit.py` fails if that stops working.
+    """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 

@@ -4,10 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import topoglot
 
 
-def test_changing_a_callee_in_another_file_recompiles(tmp_path):
+@pytest.fixture
+def run(tmp_path):
+    """Runs a program beside a kernel whose callee, in another file, returns `value`."""
     package = tmp_path / "topoglot"
     package.mkdir()
     for name in ("__init__", "lazy", "jit"):
@@ -17,18 +21,30 @@ def test_changing_a_callee_in_another_file_recompiles(tmp_path):
         "@kernel\ndef call():\n    return value()\n"
     )
 
-    def call(value):
+    def run(value, program):
         (package / "callee.py").write_text(
             f"from topoglot.jit import inline\n@inline\ndef value():\n    return {value}\n"
         )
         program = (
-            "import logging; logging.basicConfig(level=logging.INFO)\n"
-            "from topoglot.caller import call; print(call())"
+            "import logging, sys; logging.basicConfig(level=logging.INFO)\n"
+            f"from topoglot.caller import call; {program}"
         )
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "0"}
         done = subprocess.run(
             [sys.executable, "-Bc", program], cwd=tmp_path, env=env, capture_output=True, text=True
         )
-        return int(done.stdout), "Compiling" in done.stderr
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip(), "Compiling" in done.stderr
 
-    assert [call(1), call(1), call(2)] == [(1, True), (1, False), (2, True)]
+    return run
+
+
+def test_changing_a_callee_in_another_file_recompiles(run):
+    results = [run(value, "print(call())") for value in (1, 1, 2)]
+    assert results == [("1", True), ("1", False), ("2", True)]
+
+
+def test_loading_a_kernel_does_not_set_up_the_compiler(run):
+    program = "call(); print('numba.np.linalg' in sys.modules)"
+    results = [run(1, program), run(1, program)]
+    assert results == [("True", True), ("False", False)], "Numba changed: revise jit._QuickCache"
