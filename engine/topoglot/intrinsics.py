@@ -15,6 +15,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 # A cast that type checkers see as giving an `int`, which is what it means inside a kernel.
 i64: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
+# 2^64 over the golden ratio, signed. A product with it spreads a key over the high bits.
+SPREAD = i64(-0x61C8864680B583EB)
+
 _BYTE_POINTER = ir.IntType(8).as_pointer()
 _INT32 = ir.IntType(32)
 _INT64 = ir.IntType(64)
@@ -75,14 +78,14 @@ def prefetch(array: Any, index: Any) -> None:
 
 @instruction(types.uint64, lambda b, data, i: b.load(_word_pointer(b, data, i), align=1))
 def load_u64(array: Any, index: Any) -> Any:
-    """Read the eight bytes that start at element `index`. The caller leaves room for them."""
-    return array[index:].view(np.uint8)[:8].view(np.uint64)[0]
+    """Read the eight bytes that start at flat element `index`. The caller leaves room for them."""
+    return array.reshape(-1)[index:].view(np.uint8)[:8].view(np.uint64)[0]
 
 
 @instruction(types.none, lambda b, data, i, v: b.store(v, _word_pointer(b, data, i), align=1))
 def store_u64(array: Any, index: Any, value: Any) -> None:
-    """Write eight bytes from element `index` on. The caller leaves room for them."""
-    array[index:].view(np.uint8)[:8].view(np.uint64)[0] = _bits(value)
+    """Write eight bytes from flat element `index` on. The caller leaves room for them."""
+    array.reshape(-1)[index:].view(np.uint8)[:8].view(np.uint64)[0] = _bits(value)
 
 
 @instruction(types.int64, lambda b, x: b.cttz(x, ir.IntType(1)(0)))
@@ -106,4 +109,4 @@ def multiply_high(a: Any, b: Any) -> int:
 @instruction(types.int64, lambda b, x: x)
 def to_int(value: Any) -> int:
     """Any integer as a signed 64-bit one. Numba's `int` leaves an unsigned one unsigned."""
-    return (_bits(value) ^ 2**63) - 2**63
+    return i64((_bits(value) ^ 2**63) - 2**63)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot.evaluate.segments import Segments
+from topoglot.intrinsics import to_int
 from topoglot.jit import inline, kernel, subroutine
 from topoglot.ragged import are_offsets, joined_offsets
 
@@ -55,7 +56,7 @@ def count_matches(
 @inline
 def _find(keys: NDArray[np.int64], mask: int, parent: int, token: int) -> tuple[int, int]:
     """A node's key, and the slot that holds it or the free one where it belongs."""
-    key, slot = (parent + 1) << 32 | token, (parent * 7919 + token * 40503) & mask
+    key, slot = (parent + 1) << 32 | to_int(token), (parent * 7919 + to_int(token) * 40503) & mask
     while keys[np.uint32(slot)] != key and keys[np.uint32(slot)] != _FREE:
         slot = (slot + 1) & mask
     return key, slot

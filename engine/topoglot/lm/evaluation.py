@@ -75,7 +75,7 @@ def _sum_runs(
     values: NDArray[np.float32], offsets: NDArray[np.int64], sums: NDArray[np.float64]
 ) -> None:
     for run in range(len(sums)):
-        total = 0.0
+        total = np.float64(0)
         for value in values[offsets[run] : offsets[run + 1]]:
             total += value
         sums[run] = total

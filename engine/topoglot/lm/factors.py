@@ -148,7 +148,7 @@ def fill_nodes(lm: Scorer, factors: Factors) -> None:
         _enter(factors, at, context_at, _TOTAL, prob, backoff)
         offset, length = posting_list(lm, recipe.order, recipe.slot)
         dense = length == field(lm, 0, WIDTH)
-        for item in range(dense, len(factors.components) if dense else length):
+        for item in range(int(dense), len(factors.components) if dense else length):
             if dense:
                 lane, posting = item, to_int(factors.components[np.uint32(item)])
             else:

@@ -57,7 +57,7 @@ def _emit_dot(builder: Any, left: Any, at: Any, right: Any, index: Any) -> Any:
 
 
 def _floats(array: Any, index: Any, count: int = LANES) -> Any:
-    return array[index:].view(np.uint8)[: 4 * count].view(np.float32)
+    return array.reshape(-1)[index:].view(np.uint8)[: 4 * count].view(np.float32)
 
 
 @instruction(types.CPointer(types.float32), _emit_buffer)

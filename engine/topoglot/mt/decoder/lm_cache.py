@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, prefetch, to_int
+from topoglot.intrinsics import SPREAD, multiply_high, prefetch, to_int
 from topoglot.jit import subroutine
 from topoglot.lm.stepping import Stepper, has_room, new_stepper, restart, take_steps
 from topoglot.lm.table import Scorer
@@ -19,7 +19,6 @@ from topoglot.text.vocabulary import EOS
 
 EMPTY_STATE, START_STATE = 0, 1
 
-_MIX = -0x61C8864680B583EB
 _FREE = -1
 _NGRAMS_PER_STATE = 2  # About one is usual.
 _LIMIT = np.float32(1000)  # In log10. Keeps sums finite where a model has probabilities of zero.
@@ -123,7 +122,7 @@ def _record_misses(cache: LmCache, stop: int) -> None:
     for index in range(1, stop):
         signature = 0
         for model in range(len(columns) - 1):
-            signature = (signature + to_int(states[index * width + columns[model]])) * _MIX
+            signature = (signature + to_int(states[index * width + columns[model]])) * SPREAD
             signature ^= signature >> 32 & 0xFFFFFFFF
         slot = multiply_high(signature, len(known))
         while known[np.uint32(slot)].state != _FREE and known[np.uint32(slot)].key != signature:
@@ -136,7 +135,9 @@ def _record_misses(cache: LmCache, stop: int) -> None:
                 states[np.uint64(row + column)] = states[np.uint64(index * width + column)]
             n_states += 1
         miss.state = entry.state
-        cache.transitions[np.uint32(multiply_high(miss.key * _MIX, len(cache.transitions)))] = miss
+        cache.transitions[np.uint32(multiply_high(miss.key * SPREAD, len(cache.transitions)))] = (
+            miss
+        )
     cache.n_states[0] = n_states
 
 
@@ -157,13 +158,13 @@ def score_queries(cache: LmCache, words: NDArray[np.int32], count: int, ending: 
             word = words[query.position] if query.position < query.stop else EOS
             key = np.int64(query.state) << 32 | word
             misses[index + 1].key = key
-            prefetch(table, multiply_high(key * _MIX, len(table)))
+            prefetch(table, multiply_high(key * SPREAD, len(table)))
         # A missing transition is entered at once, with minus its index among the misses for a
         # state, so that it is computed once. No branches: hits are too hard to predict.
         stop = 1
         for index in range(n_active):
             query, key = queries[active[index]], misses[index + 1].key
-            entry = table[np.uint32(multiply_high(key * _MIX, len(table)))]
+            entry = table[np.uint32(multiply_high(key * SPREAD, len(table)))]
             missed = entry.key != key
             query.state = entry.state = -stop if missed else entry.state
             entry.key, entry.score = key, np.float32(0) if missed else entry.score

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, to_int
+from topoglot.intrinsics import SPREAD, multiply_high, to_int
 from topoglot.jit import inline, subroutine
 from topoglot.mt.decoder.chart import Chart
 from topoglot.mt.decoder.lattice import NO_ARC, Lattice
 from topoglot.mt.decoder.ranking import Choices
 
-_MIX = -0x61C8864680B583EB
 _END = -1
 
 # An arc of a path, linked to the step after it.
@@ -73,14 +72,14 @@ def _drop_best(heap: NDArray[Any], size: int) -> None:
 
 @inline
 def _extend_hash(value: int, item: int) -> int:
-    value = (value + item + 1) * _MIX
+    value = (value + item + 1) * SPREAD
     return value ^ value >> 32
 
 
 @inline
 def _enter(seen: NDArray[np.int64], key: int) -> int:
     """Add a key to the set and return its slot, or -1 if it was there."""
-    slot = multiply_high(key * _MIX, len(seen))
+    slot = multiply_high(key * SPREAD, len(seen))
     while seen[slot] != 0:
         if seen[slot] == key:
             return -1
@@ -163,7 +162,7 @@ def write_best(
         if n_steps == len(steps):
             return -1
         place = 3 * to_int(arc.tail) + arc.orientation if arc.tail else 0
-        slot = _enter(paths.seen, _extend_hash(suffix * _MIX, place) | 1)
+        slot = _enter(paths.seen, _extend_hash(suffix * SPREAD, place) | 1)
         at_node = False
         if slot < 0:
             continue

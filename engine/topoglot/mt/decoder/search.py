@@ -10,15 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, trailing_zeros
+from topoglot.intrinsics import SPREAD, multiply_high, trailing_zeros
 from topoglot.jit import inline, subroutine
 from topoglot.mt.decoder.chart import NO_SPAN, Chart, cover
 from topoglot.mt.decoder.lattice import NO_ARC, Lattice
 from topoglot.mt.decoder.lm_cache import START_STATE, LmCache, score_queries
 from topoglot.mt.decoder.ranking import DISCONTINUOUS, MONOTONE, SWAP, Choices
 from topoglot.mt.decoder.selection import cutoff
-
-_MIX = -0x61C8864680B583EB  # 2^64 over the golden ratio, as a signed integer.
 
 CELL = np.dtype(
     (
@@ -152,7 +150,7 @@ def _pick_cells(
 def _find_node(lattice: Lattice, first: int, new: int) -> int:
     """The node from `first` on that equals node `new`, which is entered if there is none."""
     node, slots = lattice.nodes[np.uint32(new)], lattice.slots
-    key = (node.mask * _MIX + (node.end << 40) + (node.swap_end << 24) + node.lm_state) * _MIX
+    key = (node.mask * SPREAD + (node.end << 40) + (node.swap_end << 24) + node.lm_state) * SPREAD
     slot = multiply_high(key, len(slots))
     while slots[np.uint32(slot)] >= first:
         other = lattice.nodes[np.uint32(slots[np.uint32(slot)])]
