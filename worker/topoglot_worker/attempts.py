@@ -37,6 +37,7 @@ class Attempt:
     stop: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
     summary: dict[str, Any] | None = None  # Given if this attempt completed the task.
+    written_bytes: int = 0
     error: BaseException | None = None
 
     def report(self, done: float) -> None:
@@ -129,7 +130,7 @@ class Attempts:
             manifest = execute(backend, claim)
         assert manifest is not None
         if self._persist(lambda: self.coordinator.complete(claim, manifest)):
-            attempt.summary = manifest.summary
+            attempt.summary, attempt.written_bytes = manifest.summary, manifest.own_bytes
 
     def _persist(self, record: Callable[[], T]) -> T:
         """A worker sits out a restart of the database rather than lose finished work."""
