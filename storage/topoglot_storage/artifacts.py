@@ -51,6 +51,13 @@ class Manifest(NamedTuple):
         return cls(**fields)
 
 
+class Loan(NamedTuple):
+    """A file of one artifact that another may hold without a copy."""
+
+    place: str  # As in `Manifest.borrowed`.
+    size_bytes: int
+
+
 class Store(ABC):
     """Where artifacts live. Keys are hexadecimal."""
 
@@ -62,9 +69,17 @@ class Store(ABC):
 
     @abstractmethod
     def publish(
-        self, key: str, draft: Path, summary: dict[str, Any], provenance: dict[str, Any]
+        self,
+        key: str,
+        draft: Path,
+        summary: dict[str, Any],
+        provenance: dict[str, Any],
+        loans: Mapping[str, Loan] = {},
     ) -> Manifest:
-        """Consume `draft`, a folder in the workspace. The first to publish a key wins."""
+        """Consume `draft`, a folder in the workspace. The first to publish a key wins.
+
+        `loans` are further files, by their paths, as `lend` gave them.
+        """
 
     @abstractmethod
     def open(self, key: str, member: str = "") -> AbstractContextManager[Path]:
@@ -76,6 +91,10 @@ class Store(ABC):
     @abstractmethod
     def listing(self) -> dict[str, float]:
         """When each key was last written to, unfinished uploads included."""
+
+    def lend(self, key: str, member: str) -> Loan | None:
+        """One file, for `publish`; None if opening and linking it is as cheap."""
+        return None
 
     def make_room(self) -> None:  # noqa: B027
         """Drop local copies of what is stored elsewhere; the disk is full."""
@@ -172,7 +191,12 @@ class FolderStore(Store):
         draft.replace(path)
 
     def publish(
-        self, key: str, draft: Path, summary: dict[str, Any], provenance: dict[str, Any]
+        self,
+        key: str,
+        draft: Path,
+        summary: dict[str, Any],
+        provenance: dict[str, Any],
+        loans: Mapping[str, Loan] = {},
     ) -> Manifest:
         found = files_under(draft)
         manifest = Manifest(

@@ -6,13 +6,13 @@ one can succeed, and readers go by the manifest alone, so a partial upload is ne
 
 import base64
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from topoglot_storage.artifacts import Manifest, Store, files_under, is_companion, missing
+from topoglot_storage.artifacts import Loan, Manifest, Store, files_under, is_companion, missing
 from topoglot_storage.bucket import Bucket
 from topoglot_storage.cache import FileCache
 from topoglot_storage.errors import Unavailable
@@ -39,7 +39,12 @@ class BucketStore(Store):
         return None if data is None else Manifest.decode(data)
 
     def publish(
-        self, key: str, draft: Path, summary: dict[str, Any], provenance: dict[str, Any]
+        self,
+        key: str,
+        draft: Path,
+        summary: dict[str, Any],
+        provenance: dict[str, Any],
+        loans: Mapping[str, Loan] = {},
     ) -> Manifest:
         found = files_under(draft)
         files = {name: stat.st_size for name, stat in found.items()}
@@ -50,8 +55,10 @@ class BucketStore(Store):
                 inline[name] = base64.b64encode((draft / name).read_bytes()).decode()
             elif time_ns == found[name].st_mtime_ns and files[name] >= _BORROWED_BYTES:
                 borrowed[name] = source.removeprefix("data/")
+        for name, loan in loans.items():
+            borrowed[name], files[name] = loan
         details = {"attempt": secrets.token_hex(8), "inline": inline}
-        manifest = Manifest(files, summary, provenance, details, borrowed)
+        manifest = Manifest(dict(sorted(files.items())), summary, provenance, details, borrowed)
         objects = {n: path for n, path in objects_of(key, manifest).items() if n not in borrowed}
         _each(lambda name: self.bucket.upload(objects[name], draft / name), objects)
         while not self.bucket.create(_manifest_path(key), manifest.encode()):
@@ -103,6 +110,12 @@ class BucketStore(Store):
             finally:
                 for inode in inodes:
                     self._origins.pop(inode, None)
+
+    def lend(self, key: str, member: str) -> Loan | None:
+        manifest = self.manifest(key)
+        if manifest is None or manifest.files.get(member, 0) < _BORROWED_BYTES:
+            return None
+        return Loan(objects_of(key, manifest)[member].removeprefix("data/"), manifest.files[member])
 
     def delete(self, key: str) -> None:
         self.bucket.delete([_manifest_path(key)])

@@ -7,7 +7,7 @@ from threading import Lock
 from typing import Any
 
 from topoglot.errors import TopoglotError
-from topoglot_storage.artifacts import link
+from topoglot_storage.artifacts import Loan, link
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import require_unchanged
 from topoglot_tasks.inputs import Input, Ref
@@ -18,6 +18,7 @@ class TaskContext:
 
     def __init__(self, backend: Backend, resources: ExitStack, comm: Any = None) -> None:
         self.comm = comm  # The MPI communicator if the task runs on several ranks.
+        self.loans: dict[str, Loan] = {}
         self._backend = backend
         self._resources = resources
         self._paths: dict[Ref | Input, Path] = {}
@@ -49,6 +50,13 @@ class TaskContext:
         target = self.out / (name or ("" if path.is_dir() else path.name))
         link(path, target)
         return target
+
+    def include(self, file: Ref, name: str) -> None:
+        """Like `link`, for a file that the task does not read. It may never appear in `out`."""
+        if loan := self._backend.store.lend(file.key, file.member):
+            self.loans[name] = loan
+        else:
+            self.link(file, name)
 
     def check_unchanged(self) -> None:
         """Refuse a result made from a file that is no longer what the job's keys say it is."""

@@ -37,4 +37,6 @@ def execute(backend: Backend, claim: Claim, comm: object = None) -> Manifest | N
             "arguments": claim.arguments,
             "topoglot": __version__,
         }
-        return backend.store.publish(claim.key, ctx.out, encode(summary or {}), provenance)
+        return backend.store.publish(
+            claim.key, ctx.out, encode(summary or {}), provenance, ctx.loans
+        )

@@ -1,7 +1,9 @@
 """Both artifact stores, and collecting their garbage."""
 
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 
@@ -15,7 +17,10 @@ from topoglot_storage.errors import NotFound, Unavailable
 from topoglot_storage.jobs import Jobs
 from topoglot_storage.names import Names
 from topoglot_storage.records import Freed
+from topoglot_tasks.backend import Backend
 from topoglot_tasks.buckets import download, list_files
+from topoglot_tasks.context import TaskContext
+from topoglot_tasks.inputs import Ref
 
 LARGE = random.Random(0).randbytes(1 << 20)
 FILES = {"a.bin": LARGE, "a.bin.x.json": b"{}", "empty": b"", "deep/ä #%?.bin": LARGE[:40_000]}
@@ -132,6 +137,18 @@ def test_a_linked_file_lasts_as_long_as_the_artifact_that_links_it(
     names.remove("web")
     artifacts.clean(older_than_s=-5)
     assert store.listing() == {}
+
+
+def test_a_task_includes_a_large_file_without_fetching_it(s3, home, monkeypatch):
+    monkeypatch.setenv("TOPOGLOT_STORE_URL", s3.new_url())
+    publish(open_store(os.environ["TOPOGLOT_STORE_URL"], home / "other", 0), "aa", FILES)
+    with Backend() as backend, ExitStack() as resources:
+        ctx = TaskContext(backend, resources)
+        for source, name in (("a.bin", "large"), ("a.bin.x.json", "small")):
+            ctx.include(Ref("aa", source), name)
+        assert list(files_under(ctx.out)) == ["small"]
+        assert backend.store.publish("bb", ctx.out, {}, {}, ctx.loans).lenders == {"aa"}
+        assert content(backend.store, "bb") == {"large": LARGE, "small": b"{}"}
 
 
 def test_inputs_under_a_prefix_are_listed_and_checked_for_change(s3, tmp_path):

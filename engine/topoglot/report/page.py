@@ -23,7 +23,8 @@ _MOST_SNAPSHOT_CELLS = 200_000
 _MOST_CHARACTERS = 500  # of an id or URL
 
 
-def write_report(atlas: Atlas, path: Path) -> None:
+def write_report(atlas: Atlas, path: Path, ngrams: list[list[int]] | None = None) -> None:
+    """Given the model's `component_counts` as `ngrams`, this does not open the model."""
     map_ = MapFigure(atlas)
     shown = _shown_documents(atlas)
     data = {
@@ -51,6 +52,7 @@ def write_report(atlas: Atlas, path: Path) -> None:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = templates.get_template("report.html").render(
         atlas=atlas,
+        ngrams=ngrams or atlas.mixture.component_counts,
         details=atlas.manifest.details,
         map=map_.draw("clusters").svg(),
         views=VIEWS,

@@ -66,13 +66,16 @@ def plan_atlas(
         "clusters": asdict(options.clusters),
         "lm": asdict(options.lm),
     }
+    model = _plan_models(plan, mapped, clusters, options)
+    plan.expect(0.3)
     return plan.add(
         atlas_tasks.assemble,
         parts=mapped.parts,
         vectorizer=mapped.vectorizer,
         map_=mapped.map_,
         clusters=clusters,
-        model=_plan_models(plan, mapped, clusters, options),
+        model=model,
+        ngrams=plan.summary(model)["component_counts"],
         tokenizer=options.tokenizer,
         sources=sources,
         details={"options": options.options(), "settings": settings} | details,

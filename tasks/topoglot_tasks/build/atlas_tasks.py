@@ -55,7 +55,7 @@ def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summar
     return {"words": write_texts([load_text(ctx, part) for part in parts], partition, ctx.out)}
 
 
-@task(version=1)
+@task(version=2)
 def estimate_models(
     ctx: TaskContext,
     *,
@@ -83,6 +83,7 @@ def assemble(
     map_: Ref,
     clusters: Ref,
     model: Ref,
+    ngrams: list[list[int]],
     tokenizer: Tokenizer,
     sources: Sources,
     details: dict[str, Any],
@@ -96,7 +97,7 @@ def assemble(
     ctx.link(map_ / layout.MAP)
     ctx.link(clusters / layout.PARTITION)
     ctx.link(clusters / layout.UNIT_TERMS)
-    ctx.link(model / MODEL_FILE, layout.MODEL)
+    ctx.include(model / MODEL_FILE, layout.MODEL)
     for index, part in enumerate(parts):
         ctx.link(part.folder, layout.part_folder(index))
     sources.save(ctx.out)
@@ -110,5 +111,5 @@ def assemble(
     ).save(ctx.out)
     atlas = Atlas.load(ctx.out)
     write_assignments(ctx.out / layout.ASSIGNMENTS, atlas.entries(), atlas.partition.documents)
-    write_report(atlas, ctx.out / layout.REPORT)
+    write_report(atlas, ctx.out / layout.REPORT, ngrams)
     return {"clusters": len(atlas.clusters)}

@@ -68,7 +68,7 @@ def estimate_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings) -> Sum
     return {"cells": estimate(_corpus(ctx, corpus), settings, ctx.out, ctx.scratch).cells_per_shard}
 
 
-@task(version=2)
+@task(version=3)
 def merge_model(
     ctx: TaskContext, *, parts: list[Estimated], tokenizer: Tokenizer | Ref, name: str
 ) -> Summary:
@@ -83,7 +83,7 @@ def merge_model(
     return _write(ctx, [open_part(part) for part in parts], tokenizer, name)
 
 
-@task(version=1)
+@task(version=2)
 def build_model(
     ctx: TaskContext,
     *,
@@ -126,4 +126,7 @@ def _write(
         tokenizer = read_tokenizer(ctx.path(tokenizer))
     model, *components = sources
     write_ngrams(ctx.out / name, model, tokenizer, ctx.scratch, components)
-    return {"counts": model.counts, "discounts": model.discounts}
+    summary: Summary = {"counts": model.counts, "discounts": model.discounts}
+    if components:
+        summary["component_counts"] = [part.counts for part in (*components, model)]
+    return summary

@@ -3,6 +3,7 @@ from topoglot.lm.settings import LmSettings
 from topoglot_api.commands.demo import EXAMPLE
 from topoglot_tasks import coordinator
 from topoglot_tasks.build.spec import BuildSpec
+from topoglot_tasks.context import TaskContext
 from topoglot_tasks.lm import plan
 from topoglot_tasks.plan import Plan
 
@@ -21,3 +22,10 @@ def test_workers_that_share_a_disk_get_a_task_for_each_model(run_job, monkeypatc
     spread = run_job(BuildSpec, crawl=crawl)
     assert spread.path != whole.path
     assert (whole.path / MODEL_FILE).read_bytes() == (spread.path / MODEL_FILE).read_bytes()
+
+
+def test_an_atlas_is_put_together_without_opening_its_model(run_job, monkeypatch):
+    monkeypatch.setattr(TaskContext, "include", lambda *_: None)  # As with a large file on S3
+    atlas = run_job(BuildSpec, crawl=[str(EXAMPLE / "crawl.jsonl")]).path
+    assert not (atlas / MODEL_FILE).exists()
+    assert "5-gram Kneser-Ney models" in (atlas / "report.html").read_text()
