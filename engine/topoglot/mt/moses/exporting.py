@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import xopen
 
-from topoglot import runtime
+from topoglot import arrayfile, runtime
 from topoglot.errors import InputError
+from topoglot.lm import layout
 from topoglot.lm.arpa.writer import write_arpa
 from topoglot.lm.listing.stored import StoredNgrams
 from topoglot.mt import features
@@ -69,7 +70,9 @@ def _needs_escaping(system: System) -> bool:
 
 def _escape(vocabulary: Vocabulary) -> Vocabulary:
     words = vocabulary.words()[len(MARKERS) :]
-    return Vocabulary.from_words(word.translate(_ESCAPES) for word in words)
+    escaped = Vocabulary.from_words(word.translate(_ESCAPES) for word in words)
+    arrayfile.require(len(escaped) == len(vocabulary))  # Only damage makes two words alike.
+    return escaped
 
 
 def _write_files(
@@ -78,18 +81,17 @@ def _write_files(
     steps = len(system.tables) + len(system.language_models)
     for index, table in enumerate(system.tables):
         nodes = None if text is None else np.unique(find_phrases(table, text)[:, 2])
-        writer = TableWriter(table, spell(table.source_vocabulary), spell(table.target_vocabulary))
-        with (
-            runtime.stage(index / steps, (index + 1) / steps),
-            table.checking(),
-        ):
+        with runtime.stage(index / steps, (index + 1) / steps), table.checking():
+            spelled = map(spell, (table.source_vocabulary, table.target_vocabulary))
+            writer = TableWriter(table, *spelled)
             runs = list(writer.runs(nodes))
             files = [(folder / _table_file(index), False)]
             files += [(folder / _REORDERING_FILE, True)] * table.has_reordering
             runtime.parallel_map(lambda file: _append(writer, runs, *file), files)  # noqa: B023
     for index, model in enumerate(system.language_models):
         ngrams = copy(StoredNgrams(model))
-        ngrams.vocabulary = spell(model.vocabulary)
+        with arrayfile.checking(model.path or Path(), layout.FORMAT):
+            ngrams.vocabulary = spell(model.vocabulary)
         first = len(system.tables) + index
         with runtime.stage(first / steps, (first + 1) / steps):
             write_arpa(folder / _lm_file(index), ngrams)

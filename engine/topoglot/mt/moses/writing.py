@@ -28,6 +28,7 @@ class TableWriter:
     """The vocabularies have the ids of the table's own, and the spellings to write."""
 
     def __init__(self, table: PhraseTable, source: Vocabulary, target: Vocabulary) -> None:
+        table.check_offsets()
         self._table, self._source, self._target = table, source, target
 
     def runs(self, nodes: NDArray[np.int64] | None = None) -> Iterator[Run]:

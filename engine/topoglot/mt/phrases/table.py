@@ -127,6 +127,14 @@ class PhraseTable:
         """For Python code that follows the arrays' indices, which loading does not check."""
         return arrayfile.checking(self.path or Path(), FORMAT)
 
+    def check_offsets(self) -> None:
+        """For code that walks the whole table, which damaged offsets could make endless."""
+        arrays = self.arrays
+        with self.checking():
+            arrayfile.require(are_offsets(arrays.child_offsets - 1, len(arrays.node_words) - 1))
+            arrayfile.require(are_offsets(arrays.pair_offsets, len(self)))
+            arrayfile.require(are_offsets(arrays.target_offsets, len(arrays.target_words)))
+
     def lookup(self, source: Sequence[str]) -> list[Entry]:
         """The translations of one phrase."""
         arrays, node = self.arrays, ROOT
@@ -143,9 +151,8 @@ class PhraseTable:
         arrays, child_offsets = self.arrays, self.arrays.child_offsets
         source_words, target_words = self.source_vocabulary.words(), self.target_vocabulary.words()
         pending: list[tuple[int, tuple[str, ...]]] = [(ROOT, ())]
+        self.check_offsets()
         with self.checking():
-            arrayfile.require(are_offsets(child_offsets - 1, len(arrays.node_words) - 1))
-            arrayfile.require(are_offsets(arrays.pair_offsets, len(self)))
             while pending:
                 node, source = pending.pop()
                 arrayfile.require(len(source) <= MAX_SOURCE_WORDS)

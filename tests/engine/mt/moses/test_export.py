@@ -74,3 +74,12 @@ def test_words_that_moses_would_misread_are_escaped_everywhere(tmp_path):
     assert back.scores[0] == pytest.approx(translate(system, text).scores[0], abs=1e-4)
     with pytest.raises(InputError, match="holds something already"):
         export_system(system, tmp_path)
+
+
+def test_a_model_in_which_damage_has_made_two_words_alike_is_refused(tmp_path):
+    model = lm.train(Corpus.from_sentences([["a", "b"]]), order=2)
+    table = PhraseTable.from_entries([Entry(["|"], ["b"], [-1])])
+    system = System(tables=[table], language_models=[model], weights=default_weights([1]))
+    model.vocabulary.data[model.vocabulary.offsets[-2]] = ord("a")
+    with pytest.raises(InputError, match="language model is cut short or damaged"):
+        export_system(system, tmp_path)
