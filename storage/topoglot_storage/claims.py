@@ -55,8 +55,9 @@ _START = (
     )
     .returning(*CLAIM_COLUMNS)
 )
-_CLAIMABLE = (tasks.c.state == "ready") | (tasks.c.state == "queued")
-_CLAIM = _START.where(tasks.c.id == bindparam("task"), _CLAIMABLE)
+_CLAIM = _START.where(
+    tasks.c.id == bindparam("task"), (tasks.c.state == "ready") | (tasks.c.state == "queued")
+)
 _BACKLOG = (
     select(tasks.c.id)
     .where(tasks.c.state == "ready", tasks.c.job_id == bindparam("job"), tasks.c.deadline <= NOW)
@@ -71,16 +72,6 @@ _CLAIM_ALIKE = _START.where(
     tasks.c.function == bindparam("same_function"),
     tasks.c.ranks == 1,
     tasks.c.memory_bytes <= bindparam("reserved_bytes"),
-)
-_DONE = tasks.alias()
-_FOLLOWER = (
-    select(tasks.c.id)
-    .join(dependencies, dependencies.c.task_id == tasks.c.id)
-    .join(_DONE, _DONE.c.id == dependencies.c.needs_id)
-    .where(_DONE.c.id == bindparam("done"), tasks.c.queue == _DONE.c.queue, tasks.c.ranks == 1)
-    .where(_CLAIMABLE, tasks.c.memory_bytes <= _DONE.c.memory_bytes)
-    .where(tasks.c.seconds <= bindparam("longest_s"))
-    .limit(1)
 )
 _RENEW = _HELD.values(deadline=NOW + bindparam("lease_s"))
 _COMPLETE = _HELD.values(state="done", progress=1.0, finished_at=NOW)
@@ -133,11 +124,6 @@ class Claims:
         with self.database.statement() as connection:
             row = connection.execute(_CLAIM_ALIKE, values).first()
         return Claim(**row._asdict()) if row else None
-
-    def follower(self, done: Claim, longest_s: float) -> int | None:
-        """A short task that reads the result of `done`, and can run in its place now."""
-        with self.database.read() as connection:
-            return connection.scalar(_FOLLOWER, {"done": done.id, "longest_s": longest_s})
 
     def renew(self, claim: Claim, progress: float) -> bool:
         """Extend the lease and record progress; return whether the claim still holds."""

@@ -18,7 +18,7 @@ class TaskContext:
 
     def __init__(self, backend: Backend, resources: ExitStack, comm: Any = None) -> None:
         self.comm = comm  # The MPI communicator if the task runs on several ranks.
-        self.loans: dict[str, Loan] = {}
+        self._included: dict[str, Ref] = {}
         self._backend = backend
         self._resources = resources
         self._paths: dict[Ref | Input, Path] = {}
@@ -52,11 +52,18 @@ class TaskContext:
         return target
 
     def include(self, file: Ref, name: str) -> None:
-        """Like `link`, for a file that the task does not read. It may never appear in `out`."""
-        if loan := self._backend.store.lend(file.key, file.member):
-            self.loans[name] = loan
-        else:
-            self.link(file, name)
+        """Like `link`, for a file that the task does not read: it is added once the task ends."""
+        self._included[name] = file
+
+    def add_included(self) -> dict[str, Loan]:
+        """Link the files that `include` named, except those that the store lends instead."""
+        loans = {}
+        for name, file in self._included.items():
+            if loan := self._backend.store.lend(file.key, file.member):
+                loans[name] = loan
+            else:
+                self.link(file, name)
+        return loans
 
     def check_unchanged(self) -> None:
         """Refuse a result made from a file that is no longer what the job's keys say it is."""

@@ -38,5 +38,5 @@ def execute(backend: Backend, claim: Claim, comm: object = None) -> Manifest | N
             "topoglot": __version__,
         }
         return backend.store.publish(
-            claim.key, ctx.out, encode(summary or {}), provenance, ctx.loans
+            claim.key, ctx.out, encode(summary or {}), provenance, ctx.add_included()
         )

@@ -181,12 +181,3 @@ def test_a_rollback_does_not_return_to_a_version_that_was_rolled_back(database):
         if key == "bad":
             names.rollback("web")
     assert names.rollback("web").key == "good"
-
-
-def test_a_follower_is_a_short_task_that_has_become_ready(database):
-    _, ids = new_job(database, {"a": [], "other": [], "blocked": ["a", "other"], "next": ["a"]})
-    claims = Claims(database, lease_s=60, max_failures=1)
-    done = claims.claim(ids["a"], "w")
-    assert claims.follower(done, 5) is None and claims.complete(done, {}, nothing)
-    assert (claims.follower(done, 0.5), claims.follower(done, 5)) == (None, ids["next"])
-    assert claims.claim(ids["next"], "another") and claims.follower(done, 5) is None

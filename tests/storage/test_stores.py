@@ -146,8 +146,10 @@ def test_a_task_includes_a_large_file_without_fetching_it(s3, home, monkeypatch)
         ctx = TaskContext(backend, resources)
         for source, name in (("a.bin", "large"), ("a.bin.x.json", "small")):
             ctx.include(Ref("aa", source), name)
+        assert not files_under(ctx.out)
+        loans = ctx.add_included()
         assert list(files_under(ctx.out)) == ["small"]
-        assert backend.store.publish("bb", ctx.out, {}, {}, ctx.loans).lenders == {"aa"}
+        assert backend.store.publish("bb", ctx.out, {}, {}, loans).lenders == {"aa"}
         assert content(backend.store, "bb") == {"large": LARGE, "small": b"{}"}
 
 

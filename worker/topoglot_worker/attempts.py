@@ -37,7 +37,6 @@ class Attempt:
     stop: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
     summary: dict[str, Any] | None = None  # Given if this attempt completed the task.
-    written_bytes: int = 0
     error: BaseException | None = None
 
     def report(self, done: float) -> None:
@@ -130,7 +129,7 @@ class Attempts:
             manifest = execute(backend, claim)
         assert manifest is not None
         if self._persist(lambda: self.coordinator.complete(claim, manifest)):
-            attempt.summary, attempt.written_bytes = manifest.summary, manifest.own_bytes
+            attempt.summary = manifest.summary
 
     def _persist(self, record: Callable[[], T]) -> T:
         """A worker sits out a restart of the database rather than lose finished work."""

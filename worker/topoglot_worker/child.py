@@ -14,7 +14,6 @@ import orjson
 from celery import current_app, shared_task, signals
 
 from topoglot.errors import Cancelled, InputError, TopoglotError
-from topoglot_storage.artifacts import FolderStore
 from topoglot_storage.records import PLAN
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
@@ -29,7 +28,6 @@ VARIABLE = "TOPOGLOT_WORKER_SHARE"
 _WAIT_FOR_ROOM_S = 2.0  # Less than the time after which a message is presumed lost.
 _STOP_GRACE_S = 3.0
 _RUN_S = 0.1
-_FETCHED_BYTES_PER_S = 2e8
 
 log = logging.getLogger("topoglot.worker")
 
@@ -66,7 +64,7 @@ class Child:
             if attempt is None:
                 return "skipped: already taken, finished or cancelled"
             afterwards.callback(self.dispatcher.dispatch, attempt.claim.job_id)
-            summary, more = self._run(attempt), self._run_backlog(attempt) or self._follow(attempt)
+            summary, more = self._run(attempt), self._run_backlog(attempt)
         return {"summary": summary, "more_tasks_run": more} if more else summary
 
     def _run(self, attempt: Attempt) -> Any:
@@ -82,17 +80,6 @@ class Child:
             self._run(attempt)
             count += 1
         return count
-
-    def _follow(self, done: Attempt) -> int:
-        """Run a next task here if another worker would take longer to fetch its input."""
-        fetch_s = done.written_bytes / _FETCHED_BYTES_PER_S
-        if fetch_s < _RUN_S or isinstance(self.coordinator.backend.store, FolderStore):
-            return 0
-        task_id = self.coordinator.claims.follower(done.claim, fetch_s)
-        if task_id is None or (attempt := self.attempts.claim(task_id)) is None:
-            return 0
-        self._run(attempt)
-        return 1
 
     def _too_large(self, task_id: int, memory_bytes: int) -> str:
         workers = self.dispatcher.table.workers()
