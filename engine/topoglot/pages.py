@@ -35,6 +35,7 @@ def populate(mapped: NDArray[Any]) -> None:
 def release(array: NDArray[Any]) -> int:
     """Give back the whole huge pages inside an array that is no longer read.
 
+    Those of a mapped file are read again if need be; others become zeros.
     Returns the number of bytes up to the end of the last.
     """
     start, stop = array.ctypes.data, array.ctypes.data + array.nbytes

@@ -26,7 +26,7 @@ _PIECE_SENTENCES = 50_000
 _MAX_SUBWORD_MODEL_BYTES = 64 << 20
 
 
-@task(version=3)
+@task(version=4)
 def tokenize(ctx: TaskContext, *, text: list[File], preparation: Preparation) -> Summary:
     from topoglot.lm.formats import write_tokenizer
     from topoglot.lm.preparation import reading, units, vocabularies

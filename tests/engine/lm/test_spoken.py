@@ -3,6 +3,7 @@ import pytest
 from topoglot import lm
 from topoglot.errors import InputError
 from topoglot.lm.preparation.tokenizer import tokenizer_from_json
+from topoglot.lm.preparation.vocabularies import read_word_list
 
 CAPITALS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ'"
 
@@ -71,3 +72,9 @@ def test_no_rule_reaches_across_sentences():
 def test_what_is_no_alphabet_is_refused(alphabet):
     with pytest.raises(InputError, match="not an alphabet"):
         lm.UnitTokenizer(alphabet=alphabet)
+
+
+def test_a_lexicon_is_spelt_as_the_text_is(tmp_path):
+    (tmp_path / "lexicon").write_text("<s> SIL\nNaïve N AY IY V\ndoesn't D AH Z\nwell-known W\n")
+    words = read_word_list(tmp_path / "lexicon", lm.UnitTokenizer(alphabet=CAPITALS)).words()
+    assert words[3:] == ["NAIVE", "DOESN'T", "WELL", "KNOWN"]

@@ -35,6 +35,8 @@ def blended(tables: Tables, weights: NDArray[np.float64], arena: Arena) -> Linke
     blender = _Blender(tables, weights)
     for contexts, suffixes, slots in link_tables(tables, arena):
         blender.add(Level(contexts, suffixes, arena.zeros(len(slots), np.float32)), slots, arena)
+    for order in range(1, tables.model.order + 1):
+        tables.release(order)
     return LinkedNgrams(tables.model.vocabulary, blender.levels, arena)
 
 

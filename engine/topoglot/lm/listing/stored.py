@@ -60,6 +60,8 @@ class StoredNgrams:
             for rows in chunks(len(slots)):
                 probs[rows] = self.tables.log10_probs(len(levels) + 1, slots[rows])
             levels.append(Level(contexts, suffixes, probs))
+            self.tables.release(max(len(levels) - 1, 1))
+        self.tables.release(len(levels))
         return LinkedNgrams(self.vocabulary, levels, arena)
 
     def slots(self, order: int, index: int) -> Slots:

@@ -14,7 +14,7 @@ from topoglot.lm.keys import HALF, suffix_key
 from topoglot.lm.layout import EMPTY_KEY
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.table import LAST_SLOT, Scorer, field, prefetch_key, seek_slot, slot_key
-from topoglot.pages import populate
+from topoglot.pages import populate, release
 
 Slots = NDArray[np.uint32]
 Keys = NDArray[np.uint64]
@@ -35,6 +35,12 @@ class Tables:
         part = self.model.sections[order - 1]
         if part.end - part.start < runtime.current().memory_bytes:
             populate(self.lm.data[part.start : part.end])
+
+    def release(self, order: int) -> None:
+        """Unmap an order that has been read. The file stays as it is."""
+        part = self.model.sections[order - 1]
+        if self.model.path:
+            release(self.lm.data[part.start : part.end])
 
     def blocks(self, order: int) -> list[slice]:
         return chunks(self.model.sections[order - 1].slots)

@@ -57,7 +57,10 @@ def read_text(
     """All the text as one document. Its tokens stay on disk, in the new file `spill`."""
     corpus = collect(text_pieces(paths, tokenizer, reading), spill)
     if not len(corpus.tokens):
-        raise InputError("there are no words in the text", "give a file that holds text", paths[0])
+        fix = "give a file that holds text"
+        if getattr(tokenizer, "alphabet", ""):
+            fix += ", and the letters of its language to --alphabet"
+        raise InputError("there are no words in the text", fix, paths[0])
     return corpus
 
 

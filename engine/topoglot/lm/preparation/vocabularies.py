@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
+from topoglot.lm.preparation.tokenizer import UnitTokenizer
 from topoglot.text.corpus import Corpus
 from topoglot.text.files import read_lines
 from topoglot.text.spelling import normalised
-from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import MARKERS, Vocabulary
 
 
-def read_word_list(path: Path, tokenizer: Tokenizer) -> Vocabulary:
+def read_word_list(path: Path, tokenizer: UnitTokenizer) -> Vocabulary:
     """The first field of each line, spelt as the tokenizer would. A lexicon is such a list."""
     rows = [fields for line in read_lines(path) if (fields := line.encode().split())]
     if not rows or (len(rows) == 1 and len(rows[0]) > 2):
@@ -21,6 +21,8 @@ def read_word_list(path: Path, tokenizer: Tokenizer) -> Vocabulary:
     text = "\n".join(fields[0].decode() for fields in rows if fields[0] != b"<UNK>")
     text = text if tokenizer.pretokenized else normalised(text)
     words = (text.lower() if tokenizer.lowercase else text).split("\n")
+    if tokenizer.spoken:
+        return tokenizer.say(Corpus.from_sentences([word] for word in words)).vocabulary
     return Vocabulary.from_words(filter(None, words))
 
 
