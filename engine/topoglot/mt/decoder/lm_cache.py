@@ -50,6 +50,7 @@ class LmCache(NamedTuple):
     queries: NDArray[Any]  # QUERY
     active: NDArray[np.uint32]  # The queries with words left
     misses: NDArray[Any]  # ENTRY, from index 1: the transitions being computed
+    signatures: NDArray[np.int64]  # Per miss, of its next state
     transitions: NDArray[Any]  # ENTRY keyed by state and word; a newer one replaces an older
     known: NDArray[Any]  # ENTRY keyed by the states' signatures; at most half full
     states: NDArray[np.uint64]  # Rows: one per miss, then one per state
@@ -68,6 +69,7 @@ def new_cache(
         queries=np.empty(n_queries, QUERY),
         active=np.empty(n_queries, np.uint32),
         misses=np.zeros(n_queries + 2, ENTRY),
+        signatures=np.empty(n_queries + 2, np.int64),
         transitions=np.empty(2 * n_states, ENTRY),
         known=np.empty(2 << (n_states - 1).bit_length(), ENTRY),
         states=np.empty((n_queries + 2 + n_states) * models.columns[-1], np.uint64),
@@ -124,6 +126,10 @@ def _record_misses(cache: LmCache, stop: int) -> None:
         for model in range(len(columns) - 1):
             signature = (signature + to_int(states[index * width + columns[model]])) * SPREAD
             signature ^= signature >> 32 & 0xFFFFFFFF
+        cache.signatures[index] = signature
+        prefetch(known, multiply_high(signature, len(known)))
+    for index in range(1, stop):
+        signature = cache.signatures[index]
         slot = multiply_high(signature, len(known))
         while known[np.uint32(slot)].state != _FREE and known[np.uint32(slot)].key != signature:
             slot = (slot + 1) & (len(known) - 1)
