@@ -24,7 +24,7 @@ from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import EOS, UNK, Vocabulary
 
 _BLOCK_TOKENS = 1 << 16
-_BYTES_PER_TOKEN = 1 << 13  # With more tokens than this rate, mapping all pages beats faulting.
+_BYTES_PER_QUERY = 1 << 13  # With more queries than this rate, mapping all pages beats faulting.
 
 
 def normalised_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
@@ -48,7 +48,7 @@ class LanguageModel:
     """
 
     def __init__(self, stored: arrayfile.ArrayFile, path: Path | None = None) -> None:
-        self._stored, self.path, self._is_mapped = stored, path, False
+        self._stored, self.path, self._n_queries = stored, path, 0
         self.vocabulary = Vocabulary.from_arrays(arrayfile.section("vocabulary", stored.arrays))
         described = stored.meta["tokenizer"]  # Another program's ARPA file comes without one.
         self.stated_tokenizer = None if described is None else tokenizer_from_json(described)
@@ -101,6 +101,16 @@ class LanguageModel:
         if not shares[:-1].any():
             return self._plain
         return Scorer(self._data, make_header(self.sections, self.unseen, shares))
+
+    def expect_queries(self, count: int) -> None:
+        """Map all pages at once when the queries so far, with these, make that the faster way."""
+        before, self._n_queries = self._n_queries, self._n_queries + count
+        size = len(self._data)
+        if (
+            before <= size // _BYTES_PER_QUERY < self._n_queries
+            and size < runtime.current().memory_bytes
+        ):
+            populate(self._data)
 
     def score(self, sentences: Iterable[str]) -> NDArray[np.float64]:
         """The log10 probability of each line of text, its `</s>` included."""
@@ -174,10 +184,7 @@ class LanguageModel:
         return log10_probs, probs
 
     def _each_block(self, corpus: Corpus, work: Callable[[NDArray[np.int32], slice], None]) -> None:
-        if not self._is_mapped and len(corpus.tokens) * _BYTES_PER_TOKEN > len(self._data):
-            self._is_mapped = True
-            if len(self._data) < runtime.current().memory_bytes:
-                populate(self._data)
+        self.expect_queries(len(corpus.tokens))
         text = MarkedText(self._recoded(corpus), _BLOCK_TOKENS)
         runtime.parallel_map(lambda i: work(text.block(i), text.predicted(i)), range(len(text)))
 

@@ -29,8 +29,9 @@ from topoglot.ragged import joined_offsets, offsets_of
 from topoglot.runtime import checkpoint, parallel_map, thread_count
 
 _OPTIONAL = {DISTORTION: 1, WORD_PENALTY: 1, PHRASE_PENALTY: 1, UNKNOWN_PENALTY: 1, REORDERING: 6}
-_OPTIONS_PER_CALL = 1 << 14
+_OPTIONS_PER_CALL = 1 << 16
 _POPS_PER_CALL = 1 << 17
+_MOST_PARTS = 16  # Of such a call; for less work, the call costs more than a thread gains.
 _LARGEST_SCORE = 1e12  # Far from overflowing 32 bits, whatever the sentence length.
 
 
@@ -48,6 +49,8 @@ def decode(
     settings = settings or SearchSettings()
     mixtures = {name: lm if isinstance(lm, Mixture) else Mixture(lm) for name, lm in lms.items()}
     _check(options, mixtures, weights)
+    for lm in mixtures.values():
+        lm.model.expect_queries(len(options.source.tokens) * settings.pop_limit)
     models = BoundModels(mixtures, weights, options.targets.vocabulary)
     sizes = np.diff(options.phrase_offsets)
     choice_offsets = offsets_of(np.minimum(sizes, settings.table_limit or sizes))
@@ -129,6 +132,6 @@ def _weighted(
 
 def _runs(offsets: NDArray[np.int64], size: int) -> list[tuple[int, int]]:
     """Cut the rows into runs of about `size` items, or fewer where threads would go idle."""
-    size = max(1, min(size, offsets[-1] // (4 * thread_count())))
+    size = max(1, size // _MOST_PARTS, min(size, offsets[-1] // (4 * thread_count())))
     cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size))
     return list(pairwise(sorted({0, *cuts.tolist(), len(offsets) - 1})))
