@@ -90,7 +90,7 @@ def align_text(ctx: TaskContext, *, text: Ref, symmetrisation: Symmetrisation) -
     return {"links": len(alignment.links)}
 
 
-@task(version=1)
+@task(version=2)
 def cluster_text(ctx: TaskContext, *, text: Ref, n_clusters: int, seed: int) -> Summary:
     """Label the pairs, and write each cluster's target text for its language model."""
     import numpy as np

@@ -3,16 +3,21 @@
 A sentence alone says little, but its neighbours usually share its domain. So runs of sentences are
 clustered first; then an HMM with a bag of words per cluster relabels each sentence. It learns how
 often the cluster changes, and shuffled text starts from single sentences instead of runs.
+
+Bisection splits a large domain before it finds a small one, and a domain in pieces loses the
+n-grams that they share. So it makes more clusters than are wanted, and the most alike are joined.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.cluster.hierarchy import cut_tree, linkage
 
 from topoglot import runtime
 from topoglot.jit import kernel
 from topoglot.mt.parallel.bitext import Bitext
 
+_PIECES_PER_CLUSTER = 2
 _LEAST_COUNT = 3  # Rarer words would only tie a sentence to the cluster that it is in.
 _RUN_WORDS = 400
 _RUNS_PER_CLUSTER = 20  # At least; small texts get shorter runs.
@@ -30,17 +35,18 @@ def cluster_pairs(text: Bitext, n_clusters: int, seed: int = 0) -> NDArray[np.in
     """Label each pair with one of at most `n_clusters` clusters, numbered from the largest."""
     if n_clusters == 1 or not (bags := _bags(text)).nnz:
         return np.zeros(len(text), np.int32)
-    run_words = max(1, min(_RUN_WORDS, bags.nnz // (n_clusters * _RUNS_PER_CLUSTER)))
+    n_pieces = _PIECES_PER_CLUSTER * n_clusters
+    run_words = max(1, min(_RUN_WORDS, bags.nnz // (n_pieces * _RUNS_PER_CLUSTER)))
     runs = np.unique(bags.indptr[:-1] // run_words, return_inverse=True)[1]
     if _is_shuffled(bags):
         runs = np.arange(len(text))
-    labels = _k_means(_unit_rows(_sums(bags, runs)), n_clusters, np.random.default_rng(seed))[runs]
+    labels = _k_means(_unit_rows(_sums(bags, runs)), n_pieces, np.random.default_rng(seed))[runs]
     switch_rate = 1.0
     for done in range(_HMM_ROUNDS):
         runtime.checkpoint((done + 2) / (_HMM_ROUNDS + 2))
         labels = _relabel(bags, labels, switch_rate)
         switch_rate = (np.count_nonzero(np.diff(labels)) + 1) / len(labels)
-    _, labels = np.unique(labels, return_inverse=True)
+    labels = _joined(bags, np.unique(labels, return_inverse=True)[1], n_clusters)
     sizes = np.bincount(labels, text.lengths[1])
     return np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)[labels]
 
@@ -112,6 +118,17 @@ def _bisect(rows: sparse.csr_array, rng: np.random.Generator) -> tuple[float, ND
 def _centres(rows: sparse.csr_array, labels: NDArray[np.integer]) -> NDArray[np.float32]:
     sums = _sums(rows, labels).toarray()
     return np.ascontiguousarray(sums.T / np.maximum(np.linalg.norm(sums, axis=1), 1e-9))
+
+
+def _joined(bags: sparse.csr_array, labels: NDArray[np.intp], n_clusters: int) -> NDArray[np.intp]:
+    """Join clusters by average linkage, comparing the words that set each apart from the whole."""
+    if labels.max() < n_clusters:
+        return labels
+    counts = _sums(bags, labels).toarray()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    surprise = shares * np.log(np.maximum(shares * counts.sum() / counts.sum(axis=0), 1))
+    tree = linkage(np.sqrt(surprise + 1e-12), "average", "cosine")
+    return cut_tree(tree, n_clusters)[labels, 0]
 
 
 def _relabel(
