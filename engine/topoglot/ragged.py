@@ -41,6 +41,31 @@ def positions_of(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> N
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
+def owners_of(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
+    """The row of each value."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def best_of_each(
+    groups: NDArray[np.integer], scores: NDArray[np.floating], count: int
+) -> NDArray[np.int64]:
+    """The positions of each group's `count` highest scores: by group, best first, ties in order."""
+    order = np.lexsort((-scores, groups))
+    ordered = groups[order]
+    kept = np.ones(len(order), np.bool_)
+    kept[count:] = ordered[count:] != ordered[:-count]
+    return order[kept]
+
+
+def equal_pairs(
+    keys: NDArray[np.integer], ascending: NDArray[np.integer]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """All pairs of a position in `keys` and one in `ascending` that hold the same value."""
+    starts = np.searchsorted(ascending, keys)
+    sizes = np.searchsorted(ascending, keys, side="right") - starts
+    return owners_of(sizes), positions_of(starts, sizes)
+
+
 def stable_order(keys: NDArray[np.integer]) -> NDArray[np.int64]:
     """A stable `argsort` of keys below 2**31, by way of NumPy's much faster plain sort."""
     packed = keys.astype(np.int64) << 32 | np.arange(len(keys))

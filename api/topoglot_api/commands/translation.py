@@ -68,6 +68,9 @@ def translate(
     choose: Annotated[
         Choice, typer.Option(help="How a document's system is chosen, from the source text.")
     ] = TranslationSettings.choose,
+    copy_unknown: Annotated[
+        bool, typer.Option("--copy-unknown", help="Let `mix` guess at no unknown word.")
+    ] = False,
     dictionary: Annotated[list[str] | None, _terms("A dictionary of further translations.")] = None,
     glossary: Annotated[list[str] | None, _terms("Terms that must be translated so.")] = None,
     pop_limit: Annotated[int | None, _limit("The width of the search.")] = None,
@@ -90,6 +93,7 @@ def translate(
         adapt=resolve_mode(adapt, atlas is not None),
         route=route,
         choose=choose,
+        copy_unknown=copy_unknown,
         pop_limit=pop_limit,
         distortion_limit=distortion_limit,
         table_limit=table_limit,

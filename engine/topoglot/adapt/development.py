@@ -96,7 +96,8 @@ class BatchDecoder:
         self._models, self._references = models, targets.sentences
         self._mode = dev.mode
         self._domain = Domain(*(None if w is None else np.array(w) for w in document.domain))
-        self._options = models.adapted(models.options(sources.sentences), dev.mode, self._domain)
+        options, names = models.options(sources.sentences), sources.names(system.source_language)
+        self._options = models.adapted(options, dev.mode, self._domain, names)
 
     def candidates(self, weights: Weights, n_best: int) -> Pool:
         """Each sentence's candidates, best first, with their tunable features."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from topoglot import dictionary
 from topoglot.adapt.domain import Domain
+from topoglot.adapt.hyphens import without_lone_joiners
 from topoglot.adapt.settings import ClusterUse, Mode, resolve_mode
-from topoglot.adapt.terms.mining import TERM_WEIGHTS, TERMS, TermMiner
+from topoglot.adapt.terms.mining import TERMS, TermMiner
 from topoglot.adapt.verbatim import faithful
 from topoglot.errors import InputError
 from topoglot.mt.clusters.scores import MIXED_TABLE, STARTING_WEIGHTS, cluster_options, mixed_scores
@@ -19,7 +21,9 @@ from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
 from topoglot.mt.system import System
 from topoglot.text.corpus import Corpus
+from topoglot.text.marks import JOINER
 from topoglot.text.tokenizer import Tokenizer
+from topoglot.text.vocabulary import UNK
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
@@ -43,7 +47,8 @@ class Models:
         if atlas is not None:
             _check_match(system, atlas)
         self.system, self.atlas, self.glossary = system, atlas, glossary
-        self._miner = None if atlas is None else TermMiner(system, atlas)
+        judge = system.language_models[0] if atlas is None else atlas.mixture
+        self._miner = TermMiner(system, judge.vocabulary)
 
     def mode(self, adapt: Mode | None) -> Mode:
         """The mode to use for a request, if these models allow it."""
@@ -76,8 +81,10 @@ class Models:
             added[MIXED_TABLE] = STARTING_WEIGHTS
         if self._use(mode, "lms") == "both":
             added[CLUSTER_LM] = (0.1,)
-        if mode == "mix" and self._miner is not None:
-            added |= {TERMS: TERM_WEIGHTS, FAMILIARITY: (added[DOMAIN_LM][0],)}
+        if mode == "mix":
+            added[TERMS] = self._miner.starting_weights
+        if mode == "mix" and self.atlas is not None:
+            added[FAMILIARITY] = added[DOMAIN_LM]
         if self.system.dictionary is not None:
             added |= dictionary.dictionary_weights(self.system)
         return added
@@ -88,17 +95,22 @@ class Models:
             options = collect_options(self.system.tables, sentences)
         else:
             options = dictionary.options_with_terms(self.system, sentences, self.glossary)
-        return options if self.system.source_tokenizer.pretokenized else faithful(options)
+        if self.system.source_tokenizer.pretokenized:
+            return options
+        has_joiners = self.system.language_models[0].vocabulary.ids([JOINER])[0] != UNK
+        return faithful(options if has_joiners else without_lone_joiners(options))
 
     def draft(self, options: Options) -> Corpus:
         """A quick translation, good enough to tell the domain from."""
         weights = self.system.weights.updated(self.added_features("none"))
         return self.decode(options, "none", Domain(), weights, _DRAFT).text
 
-    def adapted(self, options: Options, mode: Mode, domain: Domain) -> Options:
-        """The options with the scores that depend on the domain."""
-        if mode == "mix" and self._miner is not None and domain.atlas is not None:
-            options = self._miner.extend(options, domain.atlas)
+    def adapted(
+        self, options: Options, mode: Mode, domain: Domain, names: Container[str] = ()
+    ) -> Options:
+        """The options with the scores that depend on the domain. No term is guessed for `names`."""
+        if mode == "mix":
+            options = self._miner.extend(options, names)
         use, weights = self._use(mode, "tables"), domain.training
         if use == "general" or weights is None:
             return options

@@ -36,6 +36,7 @@ class TranslationSettings:
     adapt: Mode | None = None
     route: Routing = "perplexity"
     choose: Choice = "perplexity"
+    copy_unknown: bool = False  # Whether `mix` refrains from guessing at unknown words.
     pop_limit: int | None = None
     distortion_limit: int | None = None
     table_limit: int | None = None

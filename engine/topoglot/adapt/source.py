@@ -15,6 +15,7 @@ from topoglot.text.tokenizer import Tokenizer
 LONG_LINE = 40  # Tokens. Shorter lines stay whole: a wrong cut costs more than a missed one.
 MAX_SENTENCE = 200  # Tokens. Longer sentences are cut, after punctuation if they have any.
 _ENDS = (".", "!", "?")
+_CAPITALISES_NOUNS = ("de", "lb")
 _PAUSES = (*_ENDS, ";", ":", ",")
 
 
@@ -69,6 +70,19 @@ class SourceText:
         cuts = _limited(np.unique(cuts), np.isin(tokens, corpus.vocabulary.ids(_PAUSES)))
         sentences = Corpus(corpus.vocabulary, tokens, cuts, offsets_of([len(cuts) - 1]))
         return cls(lines, sentences, np.searchsorted(cuts, word_offsets))
+
+    def names(self, language: str) -> set[str]:
+        """The words whose capitals mark them as names: those never written without them."""
+        if language in _CAPITALISES_NOUNS:
+            return set()
+        marked, plain = set[str](), set[str]()
+        for line in self.lines:
+            for index, (word, spelling) in enumerate(zip(line.words, line.spellings, strict=True)):
+                if spelling.islower():
+                    plain.add(word)
+                elif index and spelling.istitle() and line.words[index - 1] not in _ENDS:
+                    marked.add(word)
+        return marked - plain
 
     def take_lines(self, start: int, stop: int) -> "SourceText":
         offsets = self.line_offsets[start : stop + 1]

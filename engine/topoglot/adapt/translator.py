@@ -116,13 +116,17 @@ class Translator:
         with runtime.use(on_progress=None):
             clues = Clues.gather(models, options, mode, self._sample)
         spans = list(pairwise(clues.passages(mode, source.line_offsets)))
+        names = source.names(self.system.source_language) if mode == "mix" else set()
+        if settings.copy_unknown:
+            names = set(source.sentences.vocabulary.words())
 
         def translate(span: tuple[int, int]) -> Passage:
             first, last = source.line_offsets[list(span)]
             domain = clues.domain(mode, settings.route, slice(first, last))
             own = options.take_sentences(np.arange(first, last)) if len(spans) > 1 else options
             weights, search = self._weights(mode, domain), settings.search(self.system.search)
-            found = models.decode(models.adapted(own, mode, domain), mode, domain, weights, search)
+            own = models.adapted(own, mode, domain, names)
+            found = models.decode(own, mode, domain, weights, search)
             translated = render_lines(self.system, source.take_lines(*span), found, settings)
             return Passage(translated, *self._named(domain))
 

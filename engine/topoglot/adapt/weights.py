@@ -46,7 +46,7 @@ class ModeWeights:
         base = system.weights
         with arrayfile.checking(Path(system.folder or "", systems.MANIFEST_FILE), systems.FORMAT):
             if mode != "none" and key in tuned:
-                return cls._from_json(tuned[key])._completed(added)
+                return cls._from_json(tuned[key])._fitted([*system.weights, *added], added)
             if DOMAIN_LM in added:
                 halves = {name: [base[name][0] / 2] for name in system.lm_features}
                 others = [Weights.from_json(tuned[m]["shared"]) for m in _STAND_INS if m in tuned]
@@ -71,11 +71,12 @@ class ModeWeights:
         vectors = [*(anchor.weights.vector for anchor in self.anchors), self.shared.vector]
         return self.shared.with_vector(np.average(vectors, axis=0, weights=[*shares, 1]))
 
-    def _completed(self, added: Mapping[str, Sequence[float]]) -> "ModeWeights":
-        """With starting weights for features, such as a dictionary's, that came after tuning."""
+    def _fitted(self, names: Sequence[str], added: Mapping[str, Sequence[float]]) -> "ModeWeights":
+        """For the features in use, which a dictionary or a later release may have changed."""
         new = {name: weights for name, weights in added.items() if name not in self.shared}
-        anchors = [replace(anchor, weights=anchor.weights.updated(new)) for anchor in self.anchors]
-        return ModeWeights(self.shared.updated(new), anchors)
+        gone = [name for name in self.shared if name not in names]
+        anchors = [replace(a, weights=a.weights.without(*gone).updated(new)) for a in self.anchors]
+        return ModeWeights(self.shared.without(*gone).updated(new), anchors)
 
     @classmethod
     def _from_json(cls, data: dict[str, Any]) -> "ModeWeights":

@@ -12,11 +12,11 @@ from topoglot.dictionary.analogies import Analogies
 from topoglot.dictionary.cognates import english_letters, english_spellings
 from topoglot.dictionary.compounds import LONGEST_WORD, SHORTEST_PART, split_compounds
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.known import best_translations, in_target_language, word_counts
 from topoglot.dictionary.lemmas import lemmas_of, stop_words_of
 from topoglot.dictionary.matching import Match
 from topoglot.dictionary.senses import Shares, normalised, shares_of
 from topoglot.mt.system import System
+from topoglot.mt.words import best_translations, in_target_language, word_counts
 
 _PER_PART = 4
 _SHORT_PART_COUNT = 10
@@ -117,9 +117,12 @@ def _counted_translations(dictionary: Dictionary, system: System, parts: list[st
     """Each part's translations as a word of its own, weighted by the evidence for them."""
     found = []
     learnt, counts = best_translations(system, parts, _PER_PART), word_counts(system, parts)
-    for part, known, seen in zip(parts, learnt, counts.clip(max=_MOST_COUNT).tolist(), strict=True):
+    known: list[Shares] = [[] for _ in parts]
+    evidence = learnt.share * counts.clip(max=_MOST_COUNT)[learnt.word]
+    for row, (word, weight) in enumerate(zip(learnt.word.tolist(), evidence.tolist(), strict=True)):
+        known[word].append((" ".join(learnt.text.words(row)), weight))
+    for part, weights in zip(parts, known, strict=True):
         listed, _ = shares_of(Match((part,), [], part, part), dictionary)
-        weights = [(text, share * seen) for text, share in known]
         weights += [(text, share * _LISTED_COUNT) for text, share in listed]
         spelled = (guess.target for guess in by_spelling(dictionary, system, [part]))
         found.append(weights or [(next(spelled, part), 1.0)])

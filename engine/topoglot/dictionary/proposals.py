@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from topoglot.dictionary.guesses import by_parts, by_spelling
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.known import in_target_language, word_counts
 from topoglot.dictionary.matching import find_matches
 from topoglot.dictionary.senses import shares_of
 from topoglot.mt.system import System
+from topoglot.mt.words import in_target_language, word_counts
 from topoglot.text.corpus import Corpus
 
 _LONGEST = 7  # Longer entries are example sentences.

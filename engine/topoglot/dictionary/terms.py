@@ -8,7 +8,6 @@ import numpy as np
 
 from topoglot.dictionary.agreement import Agreement, agreement
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.known import in_target_language, table_scale, word_counts
 from topoglot.dictionary.matching import find_matches
 from topoglot.dictionary.proposals import Values, propose
 from topoglot.mt.decoder import Options, collect_options
@@ -22,6 +21,7 @@ from topoglot.mt.features import (
 )
 from topoglot.mt.phrases.table import Entry, PhraseTable
 from topoglot.mt.system import System
+from topoglot.mt.words import in_target_language, table_scale, word_counts
 from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer

@@ -34,7 +34,7 @@ def add_dictionary(ctx: TaskContext, *, system: Source, dictionary: list[File]) 
     return {"articles": compiled.n_articles}
 
 
-@task(version=2, queue="decode")
+@task(version=3, queue="decode")
 def tune_at_once(
     ctx: TaskContext,
     *,
@@ -53,7 +53,7 @@ def tune_at_once(
     return _write(ctx, system, tuning, tuning.run())
 
 
-@task(version=2)
+@task(version=3)
 def prepare_development(
     ctx: TaskContext,
     *,
@@ -75,7 +75,7 @@ def prepare_development(
     }
 
 
-@task(version=2, queue="decode")
+@task(version=3, queue="decode")
 def decode_development(
     ctx: TaskContext,
     *,
@@ -100,7 +100,7 @@ def decode_development(
     return {"candidates": len(found.features)}
 
 
-@task(version=1)
+@task(version=2)
 def optimise_weights(
     ctx: TaskContext,
     *,

@@ -19,6 +19,8 @@ def translator():
         ("Ich habe <b>das Haus</b> gekauft.", "I have bought <b>the house</b>."),
         ('<p class="A b">Das Haus ist alt.</p>', '<p class="A b">The house is old.</p>'),
         ("Das McHaus ist alt.", "The McHaus is old."),
+        ("Das Park-Haus ist alt.", "The park house is old."),
+        ("Das DTPa-IPV ist alt.", "The DTPa-IPV is old."),
         ("Das Haus kostet 17.", "The house costs 17."),
         ("Das Haus kostet 1,5.", "The house costs 1.5."),
         ("Das Haus kostet 1.234,56.", "The house costs 1,234.56."),

@@ -14,7 +14,7 @@ PHRASES = """
 der|the|1  die|the|1  das|the|1  ist|is|1  und|and|1  in|in|1  .|.|1  ,|,|1  ich|i|1  siehe|see|1
 bank|bank|.55  bank|bench|.45  park|park|1  geld|money|1  baum|tree|1  kredit|loan|1
 alt|old|1  haus|house|1  habe|have|1  gekauft|bought|1  berlin|berlin|1  sehr|very|1
-17|18|1  1,5|1.5|1  http://a.example/x|the|1  kostet|costs|1
+17|18|1  1,5|1.5|1  http://a.example/x|the|1  kostet|costs|1  @-@|and|.6  @-@|,|.4
 """
 TARGET_TEXT = [
     "I have bought the house.",

@@ -2,13 +2,12 @@
 
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.adapt.terms.guesses import Guesses
-from topoglot.ragged import positions_of
-from topoglot.text.corpus import Corpus
+from topoglot.ragged import owners_of, positions_of
 from topoglot.text.interning import as_lines
 from topoglot.text.vocabulary import Vocabulary
 
@@ -22,17 +21,22 @@ _MARGIN = 3  # A stem must outnumber the letters that differ by more than this, 
 _MAX_MATCHES = 40  # A stem that starts more words than this says too little.
 
 
+class Alike(NamedTuple):
+    word: NDArray[np.int64]  # Its position among those asked for, ascending
+    target: NDArray[np.int64]  # An id in the vocabulary
+    changed_letters: NDArray[np.int64]
+
+
 class Cognates:
     """An index of a vocabulary by simplified spelling."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
         keys = _skeletons(as_lines(vocabulary.data, vocabulary.offsets).decode(errors="replace"))
         ids = np.flatnonzero(np.strings.isalpha(keys) & (np.strings.str_len(keys) >= _MIN_STEM))
         self._ids = ids[np.argsort(keys[ids], kind="stable")]
         self._keys = keys[self._ids]
 
-    def find(self, words: Sequence[str], n_scores: int) -> Guesses:
+    def find(self, words: Sequence[str]) -> Alike:
         """The words that differ from each of `words` in their endings at most."""
         keys = _skeletons("".join(f"{word}\n" for word in words))
         lengths = np.strings.str_len(keys)
@@ -44,16 +48,13 @@ class Cognates:
             for fill in (0, 255)
         )
         sizes = np.where(stops - starts > _MAX_MATCHES, 0, stops - starts)
-        word, rows = np.repeat(np.arange(len(words)), sizes), positions_of(starts, sizes)
+        word, rows = owners_of(sizes), positions_of(starts, sizes)
         ours, theirs = lengths[word], np.strings.str_len(self._keys[rows])
         equal = _letters(keys[word]) == _letters(self._keys[rows])
         stems = np.minimum(equal.cumprod(axis=1).sum(axis=1), ours)
-        changed = 1.0 + ours + theirs - 2 * stems
-        kept = (stems >= _shortest_stem(theirs)) & (changed <= stems - _MARGIN)
-        text = Corpus.from_sentences([self._vocabulary[i]] for i in self._ids[rows[kept]].tolist())
-        return Guesses(
-            word[kept], text, np.zeros((kept.sum(), n_scores), np.float32), changed[kept]
-        )
+        changed = ours + theirs - 2 * stems
+        kept = (stems >= _shortest_stem(theirs)) & (changed < stems - _MARGIN)
+        return Alike(word[kept], self._ids[rows[kept]], changed[kept])
 
 
 def _shortest_stem(lengths: NDArray[np.integer]) -> NDArray[np.integer]:

@@ -1,107 +1,86 @@
-"""Offers the decoder a domain's own terms for words that the phrase tables lack.
+"""Offers the decoder terms for words that the phrase tables lack.
 
-Guesses come from spelling and from a word's parts. Only those that the domain's text holds are
-kept, as in compositional term translation (Baldwin and Tanaka 2004), and the copy always competes.
+Guesses come from spelling and from a word's pieces. The domain's language model chooses among them
+and the copy, as in compositional term translation (Baldwin and Tanaka 2004).
 """
 
+import threading
+from collections.abc import Container
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.adapt.terms.cognates import Cognates
-from topoglot.adapt.terms.compounds import translate_parts
-from topoglot.adapt.terms.guesses import Guesses
-from topoglot.atlas import Atlas
-from topoglot.lm.model import LanguageModel
+from topoglot.adapt.terms.guesses import Guesser, Guesses
 from topoglot.mt.decoder import Options
 from topoglot.mt.decoder.options import PASSED_THROUGH
-from topoglot.mt.features import LOG_FLOOR, UNKNOWN_PENALTY, table_feature
+from topoglot.mt.features import LOG_FLOOR, UNKNOWN_PENALTY
 from topoglot.mt.system import System
+from topoglot.mt.words import table_scale
 from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
-from topoglot.text.vocabulary import UNK
+from topoglot.text.vocabulary import UNK, Vocabulary
 
-# Per option: 1 if it is made of parts; 1 if it is a cognate; minus that one's changed letters.
-TERMS = "DomainTerms0"
-TERM_WEIGHTS = (0.0, -0.5, 0.3)
+TERMS = "Terms0"  # Per guess: its merit, and a constant with which tuning makes guesses bolder.
 
+_GAIN = (
+    4.0  # Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
+)
+_REPEAT_NATS = 1.3  # Against guessing, per log of the word's count in the passage: names recur.
 _ORIGIN = -2  # In `Options.table`
 _LETTERS = range(6, 41)
 
 
 class TermMiner:
-    def __init__(self, system: System, atlas: Atlas) -> None:
-        self._system, self._atlas = system, atlas
+    """`vocabulary` is that of the language model that will judge the guesses."""
 
-    def extend(self, options: Options, mixture: NDArray[np.float64]) -> Options:
-        """Add the terms of the domain that `mixture` describes, and the feature `TERMS`."""
-        options = options.with_scores({TERMS: np.zeros((len(options), len(TERM_WEIGHTS)))})
+    def __init__(self, system: System, vocabulary: Vocabulary) -> None:
+        self._system, self._vocabulary = system, vocabulary
+        self._guesser: Guesser | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def starting_weights(self) -> tuple[float, ...]:
+        return table_scale(self._system) / _GAIN, 0.0
+
+    def extend(self, options: Options, names: Container[str]) -> Options:
+        """Add guesses at the unknown words, but for `names`, and the feature `TERMS`."""
+        options = options.with_scores({TERMS: np.zeros((len(options), 2))})
         copied = options.table[options.phrase_offsets[options.spans[:, 2]]] == PASSED_THROUGH
         positions = options.spans[copied, 0]
-        ids, word_at = np.unique(options.source.tokens[positions], return_inverse=True)
+        ids, word_at, counts = np.unique(options.source.tokens[positions], False, True, True)
         words = [options.source.vocabulary[id_] for id_ in ids.tolist()]
         # A word that the target language also uses, such as a name, is its own translation.
-        foreign = self._model.vocabulary.ids(words) == UNK
+        foreign = self._vocabulary.ids(words) == UNK
         wanted = [
-            i for i, w in enumerate(words) if foreign[i] and w.isalpha() and len(w) in _LETTERS
+            index
+            for index, word in enumerate(words)
+            if foreign[index] and word.isalpha() and len(word) in _LETTERS and word not in names
         ]
         if not wanted:
             return options
-        asked = [words[i] for i in wanted]
-        cognates = self._cognates.find(asked, self._system.tables[0].n_scores)
-        guesses = Guesses.join([translate_parts(self._system, asked), cognates])
-        kept = np.flatnonzero(self._in_domain(guesses.text, mixture))
-        guesses = guesses.take(kept[np.argsort(guesses.word[kept], kind="stable")])
-        sizes = np.bincount(np.array(wanted)[guesses.word], minlength=len(words))
-        return _with_phrases(options, guesses, sizes, positions, word_at)
-
-    @property
-    def _model(self) -> LanguageModel:
-        return self._atlas.mixture
-
-    @cached_property
-    def _cognates(self) -> Cognates:
-        return Cognates(self._model.vocabulary)
-
-    def _in_domain(self, text: Corpus, mixture: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """Whether each phrase occurs whole in the atlas, and the mixture makes it likelier."""
-        model = self._model
-        text = text.recoded(model.vocabulary)
-        lengths, rows = np.diff(text.sentence_offsets), np.arange(text.n_sentences + 1)
-        # An unknown word before each phrase hides the start of the sentence from it.
-        tokens = np.insert(text.tokens, text.sentence_offsets[:-1], UNK)
-        padded = replace(text, tokens=tokens, sentence_offsets=text.sentence_offsets + rows)
-        firsts = (padded.sentence_offsets + rows)[:-1] + 1
-        lasts = firsts + lengths - 1
-        in_total, matched = model.token_matches(padded)
-        in_mixture = model.token_log10_probs(padded, mixture)
-        gains = np.cumsum(in_mixture - in_total, dtype=np.float64)
-        # A small cluster is generous to words that it has never seen, which proves nothing.
-        unseen = model.token_log10_probs(Corpus.from_sentences([["<unk>"] * 2]), mixture)[1]
-        return (
-            (matched[lasts] >= np.minimum(lengths, model.order))
-            & (model.token_ids(padded)[lasts] != UNK)
-            & (gains[lasts] > gains[firsts - 1])
-            & (in_mixture[firsts] > unseen + np.log10(2))
-        )
+        with self._lock:
+            self._guesser = self._guesser or Guesser(self._system, self._vocabulary)
+        guesses = self._guesser.guess([words[index] for index in wanted])
+        word = np.array(wanted)[guesses.word]
+        merit = guesses.merit - _REPEAT_NATS * np.log(counts[word])
+        values = _GAIN * np.column_stack([merit, np.ones_like(merit)])
+        sizes = np.bincount(word, minlength=len(words))
+        return _with_phrases(options, guesses, values, sizes, positions, word_at)
 
 
 def _with_phrases(
     options: Options,
     guesses: Guesses,
+    values: NDArray[np.float64],
     sizes: NDArray[np.int64],
     positions: NDArray[np.int64],
     word_at: NDArray[np.int64],
 ) -> Options:
     """Add a phrase per unknown word, with `sizes` guesses each, at the word's `positions`."""
-    count, is_cognate = len(guesses.word), guesses.changed_letters > 0
-    added = {
-        table_feature(0): guesses.table_scores,
-        UNKNOWN_PENALTY: np.full((count, 1), LOG_FLOOR),  # As for the copy, so neither gains by it.
-        TERMS: np.column_stack([~is_cognate, is_cognate, is_cognate - guesses.changed_letters]),
-    }
+    count = len(guesses.word)
+    # The penalty is that of the copy, so neither gains by it.
+    added = {UNKNOWN_PENALTY: np.full((count, 1), LOG_FLOOR), TERMS: values}
     scores = {
         name: np.vstack([old, added.get(name, np.zeros((count, old.shape[1])))], dtype=np.float32)
         for name, old in options.scores.items()

@@ -1,6 +1,7 @@
 """What a system's own phrase tables know about single words."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,17 +10,27 @@ from topoglot.mt.decoder import collect_options
 from topoglot.mt.decoder.options import PASSED_THROUGH
 from topoglot.mt.features import table_feature
 from topoglot.mt.system import System
+from topoglot.ragged import best_of_each, owners_of, positions_of
 from topoglot.text.corpus import Corpus
-from topoglot.text.vocabulary import UNK, spans_of_words
+from topoglot.text.vocabulary import UNK, Vocabulary, spans_of_words
 
 _UNCOUNTED = 10.0  # Stands in for a word's count where a table has none.
 
 
-def word_counts(system: System, words: Sequence[str]) -> NDArray[np.float64]:
+class WordTranslations(NamedTuple):
+    """A row per translation; a word's are together, the likeliest first."""
+
+    word: NDArray[np.int64]  # Its position among those asked for
+    text: Corpus
+    share: NDArray[np.float64]  # Of the word's translations in its table
+
+
+def word_counts(system: System, words: Sequence[str] | Vocabulary) -> NDArray[np.float64]:
     """How often each word was seen as a phrase in training; 0 if it has no translation."""
     counts = np.zeros(len(words))
     for table in system.tables:
-        arrays, ids = table.arrays, table.source_vocabulary.ids(words)
+        arrays, own = table.arrays, table.source_vocabulary
+        ids = words.map_to(own) if isinstance(words, Vocabulary) else own.ids(words)
         with table.checking():
             first, stop = arrays.child_offsets[:2]
             nodes = (first + np.searchsorted(arrays.node_words[first:stop], ids)).clip(0, stop - 1)
@@ -45,10 +56,8 @@ def table_scale(system: System) -> float:
     return float(np.mean([np.abs(four).sum() for four in weights])) or 1.0
 
 
-def best_translations(
-    system: System, words: Sequence[str], count: int
-) -> list[list[tuple[str, float]]]:
-    """Each word's likeliest translations of one or two words, with shares that sum to at most 1."""
+def best_translations(system: System, words: Sequence[str], count: int) -> WordTranslations:
+    """Each word's likeliest translations of one or two words, at most `count` from each table."""
     options = collect_options(system.tables, Corpus.from_sentences([word] for word in words))
     names = map(table_feature, range(len(system.tables)))
     # The third and fourth scores are p(target | source) and its lexical weight.
@@ -56,12 +65,12 @@ def best_translations(
     lengths = np.diff(options.targets.sentence_offsets)
     usable = (options.table != PASSED_THROUGH) & (lengths > 0) & (lengths <= 2)
     odds = np.exp(scores, dtype=np.float64) * usable
-    found: list[list[tuple[str, float]]] = [[] for _ in words]
-    for word, _, phrase in options.spans.tolist():
-        start, stop = options.phrase_offsets[phrase : phrase + 2]
-        best = start + np.argsort(-odds[start:stop], kind="stable")[:count]
-        total = odds[start:stop].sum()
-        found[word] += [
-            (" ".join(options.targets.words(i)), odds[i] / total) for i in best if odds[i] > 0
-        ]
-    return found
+    word, _, phrase = options.spans.T
+    sizes = np.diff(options.phrase_offsets)[phrase]
+    rows, span = positions_of(options.phrase_offsets[phrase], sizes), owners_of(sizes)
+    totals = np.bincount(span, odds[rows], len(sizes))
+    possible = np.flatnonzero(odds[rows])
+    best = possible[best_of_each(span[possible], odds[rows[possible]], count)]
+    rows, span = rows[best], span[best]
+    text = options.targets.take_sentences(rows)
+    return WordTranslations(word[span], text, odds[rows] / totals[span])
