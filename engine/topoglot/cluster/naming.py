@@ -1,6 +1,7 @@
 """What sets a group of documents apart: its distinctive terms and its typical documents."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from functools import cache
 from itertools import pairwise
 
@@ -9,9 +10,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topoglot.cluster.summary import Cluster
+from topoglot.dictionary.lemmas import stop_words_of
 from topoglot.som.samples import SparseSamples, group_sums
 
 _BLOCK = 8192
+_NO_WORD = re.compile(r"^[ -~]{1,2}$|^'|[.&<>/=]")
 
 
 def describe(
@@ -19,11 +22,14 @@ def describe(
     spell: Callable[[int], str],
     cluster_ids: NDArray[np.int32],
     lengths: NDArray[np.integer],
+    language: str,
 ) -> list[Cluster]:
     """Describe the clusters in order of id, given each document's cluster and number of words."""
     ids, groups, sizes = np.unique(cluster_ids, return_inverse=True, return_counts=True)
     sums, words = group_sums(samples, groups, len(ids)), np.bincount(groups, lengths)
     typical = typical_documents(samples, groups, sums, 5)
+    having = group_sums(samples, groups, len(ids), presence=True)
+    stop_words = stop_words_of(language)
     return [
         Cluster(
             id=int(ids[group]),
@@ -33,38 +39,52 @@ def describe(
             words=int(words[group]),
             typical=tuple(typical[group]),
         )
-        for group, terms in enumerate(distinctive_terms(sums, spell, 12))
+        for group, terms in enumerate(distinctive_terms(sums, spell, 12, stop_words, having))
     ]
 
 
 def unit_terms(
-    samples: SparseSamples, spell: Callable[[int], str], units: NDArray[np.int32], n_units: int
+    samples: SparseSamples,
+    spell: Callable[[int], str],
+    units: NDArray[np.int32],
+    n_units: int,
+    language: str,
 ) -> list[tuple[str, ...]]:
     """The distinctive terms of each unit's documents."""
-    return distinctive_terms(group_sums(samples, units, n_units), cache(spell), 8, exclusive=False)
+    sums = group_sums(samples, units, n_units)
+    return distinctive_terms(sums, cache(spell), 8, stop_words_of(language), exclusive=False)
 
 
 def distinctive_terms(
-    sums: sparse.csr_array, spell: Callable[[int], str], count: int, exclusive: bool = True
+    sums: sparse.csr_array,
+    spell: Callable[[int], str],
+    count: int,
+    stop_words: Collection[str] = (),
+    having: sparse.csr_array | None = None,
+    exclusive: bool = True,
 ) -> list[tuple[str, ...]]:
     """For each row of `group_sums`, the terms that add most to its divergence from all rows.
 
-    With `exclusive`, a term counts the less, the more other rows use it too.
+    With `exclusive`, a term counts the less, the more other rows use it too. With `having`, the
+    row's documents that have each term, it counts the more, the more of them do. Stop words,
+    markup and abbreviations go last.
     """
     in_all_rows = (1 / np.maximum(sums.sum(axis=1), 1e-30)) @ sums
     overall = sums.sum(axis=0) / max(sums.sum(), 1e-30)
     result = []
-    for start, stop in pairwise(sums.indptr):
+    for row, (start, stop) in enumerate(pairwise(sums.indptr)):
         features, weights = sums.indices[start:stop], sums.data[start:stop]
         shares = weights / max(weights.sum(), 1e-30)
         # The small constant ranks a lone group's terms by their weight.
         scores = shares * (np.log(shares / overall[features]) + 0.01)
-        if exclusive:
-            scores *= shares / in_all_rows[features]
-        best = np.flatnonzero(scores >= np.sort(scores)[-2 * count :].min(initial=np.inf))
-        best = best[np.lexsort((features[best], -scores[best]))[: 2 * count]]
+        factors = shares / in_all_rows[features] if exclusive else 1
+        if having is not None:
+            factors = np.sqrt(factors * having[[row]].toarray()[0, features])
+        scores *= factors
+        best = np.flatnonzero(scores >= np.sort(scores)[-4 * count :].min(initial=np.inf))
+        best = best[np.lexsort((features[best], -scores[best]))[: 4 * count]]
         terms = [spell(feature) for feature in features[best].tolist()]
-        terms.sort(key=lambda term: len(term) < 3 and term.isascii())
+        terms.sort(key=lambda term: term in stop_words or _NO_WORD.search(term) is not None)
         result.append(tuple(terms[:count]))
     return result
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 _COUNTS = VectorSettings(
     weighting="counts", min_documents=1, max_terms=1 << 14, words_only=False, normalize=False
 )
+_FEW_DOCUMENTS = 2000
+_LEAST_RELIABLE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,5 +57,15 @@ class Usage:
         return cls(counts, np.concatenate(lengths), held_out)
 
     def gram(self, units: NDArray[np.integer]) -> NDArray[np.float32]:
-        """Dot products of the square roots of counts: once normalised, Hellinger's distance."""
-        return gram_of_rows(self.counts[units].sqrt())
+        """Dot products of the square roots of counts: once normalised, Hellinger's distance.
+
+        In a small collection a unit has few words, and many that it has once are there by chance.
+        Those are left out of its length, or the smaller a unit, the further it would be from all.
+        """
+        counts = self.counts[units]
+        products = gram_of_rows(counts.sqrt())
+        if len(self.lengths) < _FEW_DOCUMENTS:
+            squares = products.diagonal()
+            reliable = np.maximum(squares - (counts == 1).sum(axis=1), _LEAST_RELIABLE * squares)
+            np.fill_diagonal(products, reliable)
+        return products

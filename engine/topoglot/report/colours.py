@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 EMPTY = "#f1f3f5"
 
+# Hues nearly repeat after 8, 13, 21 and 34 ids; five tones then differ.
+_TONES = (0.84, 0.75), (0.62, 0.62), (0.73, 0.35), (0.52, 0.4), (0.72, 0.8)
 _BLUES = np.array([[244, 248, 252], [158, 202, 225], [49, 130, 189], [8, 48, 107]]) / 255
 _EMBERS = np.array([[255, 250, 235], [250, 200, 110], [215, 95, 65], [75, 20, 70]]) / 255
 
@@ -14,7 +16,7 @@ _EMBERS = np.array([[255, 250, 235], [250, 200, 110], [215, 95, 65], [75, 20, 70
 def of_cluster(cluster_id: int) -> str:
     """It depends on the id alone, so a cluster keeps its colour from version to version."""
     hue = (0.2 + cluster_id * 0.381966) % 1  # The golden angle keeps near ids apart.
-    lightness, saturation = [(0.78, 0.65), (0.6, 0.55), (0.69, 0.42)][cluster_id % 3]
+    lightness, saturation = _TONES[cluster_id % len(_TONES)]
     return _hex([colorsys.hls_to_rgb(hue, lightness, saturation)])[0]
 
 

@@ -28,7 +28,9 @@ def write_report(atlas: Atlas, path: Path, ngrams: list[list[int]] | None = None
     map_ = MapFigure(atlas)
     shown = _shown_documents(atlas)
     data = {
-        "clusters": {c.id: [c.name, colours.of_cluster(c.id)] for c in atlas.clusters},
+        "clusters": {
+            c.id: [c.name, colours.of_cluster(c.id), c.documents, c.terms] for c in atlas.clusters
+        },
         "columns": atlas.map.grid.columns,
         "cluster": atlas.partition.units.tolist(),
         "counts": map_.counts.tolist(),

@@ -122,8 +122,10 @@ def take_rows(samples: Samples, chosen: NDArray[np.integer]) -> Any:
     return np.vstack(parts) if isinstance(samples, DenseSamples) else vstack(parts, format="csr")
 
 
-def group_sums(samples: SparseSamples, groups: NDArray[np.integer], size: int) -> "csr_array":
-    """(size, features): the sum of each group's vectors."""
+def group_sums(
+    samples: SparseSamples, groups: NDArray[np.integer], size: int, presence: bool = False
+) -> "csr_array":
+    """(size, features): the sum of each group's vectors or, for `presence`, of their signs."""
     from scipy.sparse import csr_array
 
     sums = csr_array((size, samples.n_features), dtype=np.float32)
@@ -131,6 +133,8 @@ def group_sums(samples: SparseSamples, groups: NDArray[np.integer], size: int) -
         run = groups[start : start + _BLOCK].astype(np.int32)
         members = (np.ones(len(run), np.float32), (run, np.arange(len(run), dtype=np.int32)))
         block = samples.block(start, start + len(run))
+        if presence:
+            block.data = np.sign(block.data)
         sums += csr_array(members, shape=(size, len(run))) @ block
         samples.release()
     return sums

@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from topoglot.atlas.sources import Sources
-from topoglot.cluster.settings import ClusterSettings
 from topoglot.som.settings import SomSettings, VectorSettings
 from topoglot_tasks.build import atlas_tasks, cluster_tasks
 from topoglot_tasks.build.reading import Part
@@ -32,7 +31,7 @@ class Mapped:
 
 
 def plan_clusters(
-    plan: Plan, mapped: Mapped, samples: Ref, settings: ClusterSettings, heritage: Ref | None = None
+    plan: Plan, mapped: Mapped, samples: Ref, options: AtlasOptions, heritage: Ref | None = None
 ) -> tuple[Ref, Summary]:
     """Wait for the clusters of a map that was trained on `samples`."""
     clusters = plan.add(
@@ -43,7 +42,8 @@ def plan_clusters(
         vectors=mapped.vectors,
         samples=samples,
         map_=mapped.map_,
-        settings=settings,
+        settings=options.clusters,
+        language=options.tokenizer.language,
         heritage=heritage,
     )
     plan.expect(mapped.words / 2e6)

@@ -16,7 +16,7 @@ from topoglot_tasks.task import Summary, TaskContext, task
 DESCRIPTIONS = "clusters.json"
 
 
-@task(version=1)
+@task(version=2)
 def find_clusters(
     ctx: TaskContext,
     *,
@@ -26,6 +26,7 @@ def find_clusters(
     samples: Ref,
     map_: Ref,
     settings: ClusterSettings,
+    language: str,
     heritage: Ref | None = None,
 ) -> Summary:
     """The map was trained on `samples`: the term `vectors`, or the user's embeddings.
@@ -55,10 +56,10 @@ def find_clusters(
     partition.save(ctx.out / layout.PARTITION)
     runtime.checkpoint(0.6)
 
-    clusters = naming.describe(by_term, terms.name, partition.documents, usage.lengths)
+    clusters = naming.describe(by_term, terms.name, partition.documents, usage.lengths, language)
     clusters = [replace(c, name=names.get(c.id, c.name)) for c in clusters]
     (ctx.out / DESCRIPTIONS).write_bytes(orjson.dumps([asdict(c) for c in clusters]))
-    by_unit = naming.unit_terms(by_term, terms.name, trained.units, len(trained.grid))
+    by_unit = naming.unit_terms(by_term, terms.name, trained.units, len(trained.grid), language)
     (ctx.out / layout.UNIT_TERMS).write_bytes(orjson.dumps(by_unit))
 
     scores = internal_scores(mapped, partition.documents)

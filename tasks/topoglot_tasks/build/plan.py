@@ -42,7 +42,7 @@ def plan_build(plan: Plan, spec: BuildSpec) -> Result:
         )
     map_ = plan_map(plan, samples, n_words * vector_settings.ngrams, map_settings, spec.ranks)
     mapped = Mapped(parts, vectorizer, vectors, map_, vector_settings, map_settings)
-    clusters, found = plan_clusters(plan, mapped, samples, spec.clusters)
+    clusters, found = plan_clusters(plan, mapped, samples, spec)
     if spec.embeddings:
         mapped = replace(mapped, map_=plan.add(map_tasks.project_map, map_=map_, vectors=vectors))
     figures = {"documents": n_documents, "words": n_words} | read.figures()

@@ -80,7 +80,7 @@ def plan_update(plan: Plan, spec: UpdateSpec) -> Result:
         plan, vectors, n_words * vector_settings.ngrams, map_settings, spec.ranks, start
     )
     mapped = Mapped(parts, vectorizer, vectors, map_, vector_settings, map_settings)
-    clusters, found = plan_clusters(plan, mapped, vectors, options.clusters, start / tasks.HERITAGE)
+    clusters, found = plan_clusters(plan, mapped, vectors, options, start / tasks.HERITAGE)
 
     decision = plan.summary(comparison) if comparison else _NO_NEW_TEXT
     lineage, date = found["changes"], spec.today.isoformat()

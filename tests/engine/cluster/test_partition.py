@@ -5,10 +5,11 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.engine.cluster.topics import topical_texts
 from topoglot.atlas.options import MapOptions, TermOptions
-from topoglot.cluster import likelihood
+from topoglot.cluster import likelihood, naming
 from topoglot.cluster.partition import Partition, without_strays
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.cluster.usage import Usage
+from topoglot.som.settings import VectorSettings
 from topoglot.som.terms import Terms
 from topoglot.som.training import Map
 from topoglot.som.vectorizer import Vectorizer
@@ -37,6 +38,31 @@ def test_a_few_odd_documents_join_the_nearest_cluster_of_a_large_crawl(large, ex
     leaves = np.array([[9, 0, 0], [5, 1, 0], [0, 90, 0], [2, 1, 5], [0, 1, 5]])
     sizes = np.array([large, 1, large, 2, 1])
     assert without_strays(np.array([7, 7, 4, 9, 9]), sizes, leaves @ leaves.T).tolist() == expected
+
+
+def test_small_units_of_one_topic_are_not_set_apart_by_their_chance_words():
+    random = np.random.default_rng(0)
+    topic = 1 / np.arange(1, 3001)
+    counts = [random.multinomial(words, topic / topic.sum()) for words in (300, 300, 9000, 9000)]
+
+    def cosines(documents):
+        gram = Usage(sparse.csr_array(np.float32(counts)), np.ones(documents), None).gram(
+            [0, 1, 2, 3]
+        )
+        return [gram[i, i + 1] / np.sqrt(gram[i, i] * gram[i + 1, i + 1]) for i in (0, 2)]
+
+    (small, large), (raw_small, raw_large) = cosines(500), cosines(50_000)
+    assert raw_large - raw_small > 0.25 and abs(large - small) < 0.15
+
+
+def test_a_name_is_of_words_that_most_documents_share():
+    first = ["He sold &amp; him grain wheat barley"] * 9 + ["Bursty " * 99]
+    texts = first + ["The kernel driver device"] * 10
+    settings = VectorSettings(min_documents=1, weighting="counts")
+    terms, samples = Vectorizer.fit_transform(Tokenizer().encode_documents(texts), settings)
+    named = naming.describe(samples, terms.name, np.repeat([1, 2], 10), np.ones(20), "en")
+    assert set(named[0].terms[:4]) == {"sold", "grain", "wheat", "barley"}
+    assert set(named[1].name.split(", ")) == {"kernel", "driver", "device"}
 
 
 def test_held_out_gains_equal_the_reference():

@@ -105,6 +105,11 @@ function documentList(listed) {
   return element("ul", {}, ...listed.slice(0, MOST_LISTED).map(item));
 }
 
+function termButtons(terms) {
+  const button = (term) => element("button", { className: "term", onclick: () => search(term) }, term);
+  return element("p", {}, ...terms.map(button));
+}
+
 function fillPanel(heading, note, ...content) {
   $("#panel").replaceChildren(element("h3", {}, heading), element("p", { className: "muted" }, note), ...content);
   $("#panel").scrollTop = 0;
@@ -117,17 +122,16 @@ function unitsWhere(test) {
 function showOverview() {
   update({ lit: null, unit: null });
   const items = Object.keys(data.clusters).map((id) => element("li", {}, clusterButton(id)));
-  fillPanel("Clusters", "Click a unit for its terms and documents.", element("ul", {}, ...items));
+  fillPanel("Clusters", "Click a cluster, or a unit of the map, for its terms and documents.", element("ul", {}, ...items));
 }
 
 function showUnit(unit) {
   update({ unit });
-  const terms = data.terms[unit].map((term) => element("button", { className: "term", onclick: () => search(term) }, term));
   fillPanel(
     `Row ${Math.floor(unit / data.columns) + 1}, column ${(unit % data.columns) + 1}`,
     counted(data.counts[unit], "document"),
     element("p", {}, clusterButton(data.cluster[unit])),
-    element("p", {}, ...terms),
+    termButtons(data.terms[unit]),
     documentList(documents.filter((entry) => entry.unit === unit)),
   );
 }
@@ -137,7 +141,9 @@ function showCluster(id) {
   update({ lit, unit: null });
   const all = element("button", { onclick: showOverview }, "All clusters");
   const listed = documents.filter((entry) => lit.has(entry.unit));
-  fillPanel(clusterButton(id), counted(lit.size, "unit"), all, documentList(listed));
+  const [, , size, terms] = data.clusters[id];
+  const note = `${counted(size, "document")} on ${counted(lit.size, "unit")}`;
+  fillPanel(clusterButton(id), note, termButtons(terms), all, documentList(listed));
 }
 
 function search(query) {
@@ -148,6 +154,8 @@ function search(query) {
   const listed = documents.filter(({ title, url, id }) => matches(`${title} ${url} ${id}`));
   const lit = unitsWhere((unit) => matches(data.terms[unit].join(" ")));
   for (const entry of listed) lit.add(entry.unit);
+  const named = Object.keys(data.clusters).filter((id) => matches(data.clusters[id][3].join(" ")));
+  for (const unit of unitsWhere((unit) => named.includes(String(data.cluster[unit])))) lit.add(unit);
   update({ lit, unit: null });
   const note = `${listed.length.toLocaleString("en")} of the ${counted(documents.length, "title")} in this report`;
   fillPanel(`Found in ${counted(lit.size, "unit")}`, note, documentList(listed));
