@@ -1,4 +1,4 @@
-"""How training scales: over MPI ranks of one thread each, and to a million stored documents."""
+"""How training scales: over MPI ranks of one thread each, and to millions of stored documents."""
 
 import sys
 import tempfile
@@ -42,8 +42,9 @@ def launch(folder, ranks, threads, **fields):
 def store(folder, matrix, count):
     """Store `count` vectors, going round and round `matrix`."""
     cuts = np.split(np.arange(count) % matrix.shape[0], range(5000, count, 5000))
-    sizes = sum(np.bincount(matrix[rows].indices, minlength=matrix.shape[1]) for rows in cuts)
-    save_samples(Path(folder), (Sparse.of(matrix[rows]) for rows in cuts), sizes)
+    repeats = sum(np.bincount(rows, minlength=matrix.shape[0]) for rows in cuts)
+    sizes = np.bincount(matrix.indices, repeats.repeat(np.diff(matrix.indptr)), matrix.shape[1])
+    save_samples(Path(folder), (Sparse.of(matrix[rows]) for rows in cuts), sizes.astype(np.int64))
 
 
 def main():
@@ -67,9 +68,11 @@ def main():
         )
     if "million" in options.cases:
         rows = []
-        for count in (250_000, 1_000_000):
+        # Fewer terms a document, so that millions fit on a small disk.
+        few_terms = matrix[:, np.arange(0, matrix.shape[1], 16)]
+        for vectors, count in (matrix, 10**6), (few_terms, 10**6), (few_terms, 5 * 10**6):
             with tempfile.TemporaryDirectory() as folder:
-                store(folder, matrix, count)
+                store(folder, vectors, count)
                 size_mb = sum(file.stat().st_size for file in Path(folder).iterdir()) / 2**20
                 seconds, peak_mb, _ = launch(folder, 1, runtime.allowed_cpus(), epochs=2)
             rows.append([f"{count:,}", size_mb, seconds / 2, peak_mb])

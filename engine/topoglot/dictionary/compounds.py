@@ -23,14 +23,14 @@ def split_compounds(
         for start in (0, *range(SHORTEST_PART, len(word)))
         for stop in (*range(start + SHORTEST_PART, len(word) - SHORTEST_PART + 1), len(word))
     }
-    stems = list({stem for piece, last in pieces for stem in _stems(piece, last)})
+    stems = list({stem for piece, last in pieces for stem in stems_of(piece, last)})
     scores = {
         stem: math.log(seen) for stem, seen in zip(stems, count(stems), strict=True) if seen > 0
     }
     best = {}
     for piece, last in pieces:
         # A piece that is a word as it stands is taken for that word.
-        found = [stem for stem in _stems(piece, last) if stem in scores]
+        found = [stem for stem in stems_of(piece, last) if stem in scores]
         if found:
             best[piece, last] = piece if piece in scores else max(found, key=scores.__getitem__)
 
@@ -51,7 +51,8 @@ def split_compounds(
     ]
 
 
-def _stems(piece: str, last: bool) -> list[str]:
+def stems_of(piece: str, last: bool) -> list[str]:
+    """The words that a piece of a compound may stand for."""
     if last:
         stems = [piece]
     else:

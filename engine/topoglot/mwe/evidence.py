@@ -8,10 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.dictionary.compounds import stems_of
 from topoglot.dictionary.index import Dictionary
 from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of, stop_words_of
 from topoglot.mwe.problems import Problem
 
+SHORTEST_MODIFIER = 4
 _PRIOR = 0.5  # Articles, added to both the observed and the expected count.
 
 
@@ -20,6 +22,7 @@ class Evidence(NamedTuple):
 
     source: NDArray[np.bool_]  # It is the translation of the focus with a neighbour.
     target: NDArray[np.bool_]  # Looked up in reverse, it gives the focus with a neighbour.
+    parts: NDArray[np.bool_]  # It does so in the other order, or part by part as a compound.
     listed: NDArray[np.float64]  # How prominently it is a translation of the focus alone
     shared: NDArray[np.float64]  # The articles that mention both it and the focus
     mentions: NDArray[np.float64]  # The articles that mention it
@@ -55,6 +58,28 @@ class Candidates:
                 for phrase in (words, content):
                     found.setdefault(" ".join(phrase), []).append(index)
         return found
+
+    @cached_property
+    def by_modifier(self) -> dict[str, list[int]]:
+        """The candidates that end in a translation of the focus, by the word that precedes it."""
+        heads = {t.key for t in self.dictionary.translations([self.focus])[0]}
+        found: dict[str, list[int]] = {}
+        for index, form in enumerate(self.forms):
+            for cut in (cut for cut in range(1, len(form)) if form[cut:] in heads):
+                for stem in stems_of(form[:cut].strip(), last=False):
+                    found.setdefault(stem, []).append(index)
+        return found
+
+    def by_parts(self, problem: Problem) -> NDArray[np.bool_]:
+        """`goods movement` for `movement of goods`; `Geldpolitik` as `money` and `policy`."""
+        turned = (
+            f"{self.focus} {w}" if first else f"{w} {self.focus}" for w, first in problem.neighbours
+        )
+        found = [index for pair in turned for index in self.reverse.get(pair, ())]
+        for translations in self.dictionary.translations(word for word, _ in problem.neighbours):
+            keys = (t.key for t in translations if len(t.key) >= SHORTEST_MODIFIER)
+            found += [index for key in keys for index in self.by_modifier.get(key, ())]
+        return np.bincount(found, minlength=len(self.keys)) > 0
 
     @cached_property
     def listed(self) -> NDArray[np.float64]:
@@ -104,6 +129,7 @@ class Candidates:
         return Evidence(
             source=self.among(paired),
             target=target,
+            parts=self.by_parts(problem),
             listed=self.listed,
             shared=np.bincount(owners[self.with_focus], minlength=size).astype(np.float64),
             mentions=self.mentions,

@@ -17,9 +17,16 @@ class Problem(NamedTuple):
     focus: str  # A dictionary key
     before: list[str]  # Lemmas without stop words, nearest first
     after: list[str]
-    pairs: list[str]  # The keys of the focus with its previous word, and with its next
+    neighbours: list[tuple[str, bool]]  # The previous word and the next; whether it is before
     candidates: list[str]
     is_noun: bool  # If that is known
+
+    @property
+    def pairs(self) -> list[str]:
+        """The keys of the focus with each of its neighbours."""
+        return [
+            f"{w} {self.focus}" if first else f"{self.focus} {w}" for w, first in self.neighbours
+        ]
 
 
 def problems_of(
@@ -46,16 +53,18 @@ def problems_of(
         before, inside, after = islice(sentences, 3)
         before.reverse()
         focus = instance.item.rpartition(".")[0].lower() or joined(lemmas[i] for i in inside)
-        pairs = [f"{word} {focus}" for word in neighbours(before)]
-        pairs = list(dict.fromkeys(pairs + [f"{focus} {word}" for word in neighbours(after)]))
+        near = [(word, ids is before) for ids in (before, after) for word in neighbours(ids)]
+        near, is_noun = list(dict.fromkeys(near)), instance.item.endswith(".n")
+        problem = Problem(focus, content(before), content(after), near, [], is_noun)
         if (choices := candidates.get(instance.item)) is None:
             form = focus if instance.item else joined(forms[i] for i in inside)
-            choices = _listed(dictionary, [(form, focus), *zip(pairs, pairs, strict=True)])
+            choices = _listed(
+                dictionary, [(form, focus), *((pair, pair) for pair in problem.pairs)]
+            )
         distinct: dict[str, str] = {}
         for choice in choices:
             distinct.setdefault(choice.lower(), choice)
-        texts, is_noun = list(distinct.values()), instance.item.endswith(".n")
-        problems.append(Problem(focus, content(before), content(after), pairs, texts, is_noun))
+        problems.append(problem._replace(candidates=list(distinct.values())))
     return problems
 
 

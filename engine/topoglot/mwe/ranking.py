@@ -1,4 +1,4 @@
-"""Ranking the translations of words in context (Bungum 2021, chapter 5, and one method more)."""
+"""Ranking the translations of words in context (Bungum 2021, chapter 5, and two methods more)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from topoglot.dictionary.index import Dictionary
 from topoglot.dictionary.lemmas import stop_words_of
 from topoglot.errors import InputError
 from topoglot.lm.model import LanguageModel
-from topoglot.mwe.evidence import Candidates, Evidence
+from topoglot.mwe.evidence import SHORTEST_MODIFIER, Candidates, Evidence
 from topoglot.mwe.instances import Instance
 from topoglot.mwe.ngrams import window_scores
 from topoglot.mwe.problems import Problem, problems_of
@@ -22,7 +22,6 @@ from topoglot.text.vocabulary import UNK
 
 _BATCH = 500  # Instances whose n-grams are looked up together.
 _NEAR = 2  # Words on each side whose translations are sought inside compounds.
-_SHORTEST_MODIFIER = 4
 _UNSEEN_LOG10 = -7.0
 
 
@@ -44,6 +43,8 @@ class Choices(NamedTuple):
         keys = [-self.evidence.listed * (method != "ngram"), -score, window]  # The last decides.
         if method == "senses":
             keys.append(-self._merit())
+        if method in ("parts", "senses"):
+            keys.append(~self.evidence.parts)
         if method not in ("ngram", "source"):
             keys.append(~self.evidence.target)
         if method not in ("ngram", "target"):
@@ -95,7 +96,7 @@ class Ranker:
         scores = window_scores(problems, self.dictionary, self.model, self.windows)
         words = sorted({w for p in problems for w in (*p.before[:_NEAR], *p.after[:_NEAR])})
         stems = {
-            word: {t.key for t in translations if len(t.key) >= _SHORTEST_MODIFIER}
+            word: {t.key for t in translations if len(t.key) >= SHORTEST_MODIFIER}
             for word, translations in zip(words, self.dictionary.translations(words), strict=True)
         }
         shared: dict[tuple[str, ...], Candidates] = {}

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from topoglot.errors import InputError
 
-Method = Literal["ngram", "source", "target", "lookups", "senses"]
+Method = Literal["ngram", "source", "target", "lookups", "parts", "senses"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
 Window = tuple[int, int]  # Context words before and after the focus

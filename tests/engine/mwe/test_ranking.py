@@ -30,7 +30,7 @@ def ranked(ranker, sentence, method):
     return ranker.choices([instance], CANDIDATES)[0].ranked(method)
 
 
-@pytest.mark.parametrize("method", ["source", "target", "lookups", "senses"])
+@pytest.mark.parametrize("method", ["source", "target", "lookups", "parts", "senses"])
 def test_central_bank_is_zentralbank(ranker, method):
     assert ranked(ranker, "The central *banks* cut rates.", "ngram")[0] == "Bank"
     assert ranked(ranker, "The central *banks* cut rates.", method)[0] == "Zentralbank"
@@ -39,6 +39,16 @@ def test_central_bank_is_zentralbank(ranker, method):
 def test_only_the_reverse_lookup_sees_past_stop_words(ranker):
     assert ranked(ranker, "on the West *Bank*", "source")[0] == "Bank"
     assert ranked(ranker, "on the West *Bank*", "target")[0] == "Westjordanland"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [("A green *bank*.", "Grünufer"), ("The *bank* in the west.", "Westjordanland")],
+)
+def test_unlisted_compounds_and_turned_pairs_are_found_by_their_parts(ranker, sentence, expected):
+    instance = Instance(*sentence.split("*"), item="bank.n")
+    (choices,) = ranker.choices([instance], {"bank.n": [*CANDIDATES["bank.n"], "Grünufer"]})
+    assert choices.ranked("lookups")[0] != choices.ranked("parts")[0] == expected
 
 
 def test_an_ngram_with_the_context_beats_frequency(ranker):
