@@ -62,7 +62,8 @@ class Candidates:
     @cached_property
     def by_modifier(self) -> dict[str, list[int]]:
         """The candidates that end in a translation of the focus, by the word that precedes it."""
-        heads = {t.key for t in self.dictionary.translations([self.focus])[0]}
+        translations = self.dictionary.translations([self.focus])[0]
+        heads = {head for t in translations for head in (t.key, t.text.lower())}
         found: dict[str, list[int]] = {}
         for index, form in enumerate(self.forms):
             for cut in (cut for cut in range(1, len(form)) if form[cut:] in heads):

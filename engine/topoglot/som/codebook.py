@@ -32,6 +32,14 @@ class Matches(NamedTuple):
         return cls(np.zeros(count, np.int32), np.empty(count, np.float32))
 
 
+class Found(NamedTuple):
+    """What matching a run of samples writes."""
+
+    best: NDArray[np.int32]  # (samples,), the cheapest position
+    costs: Floats  # Of all positions, a row per sample in turn, starting over when they run out
+    totals: Floats  # (samples,), the cost of the cheapest
+
+
 class Codebook(ABC):
     """One vector per unit. Under the cosine metric, samples must have length one or zero.
 
@@ -75,20 +83,10 @@ class Codebook(ABC):
         """The dot products of all pairs of the given units."""
 
     @abstractmethod
-    def _match(
-        self,
-        samples: Any,
-        start: int,
-        order: NDArray[np.int64],
-        best: NDArray[np.int32],
-        costs: Floats,
-        totals: Floats,
-    ) -> Floats:
-        """Match `len(best)` samples from `start` on, and return their squared lengths.
+    def _match(self, samples: Any, start: int, order: NDArray[np.int64], out: Found) -> Floats:
+        """Match samples from `start` on, write to `out`, and return their squared lengths.
 
-        Writes each one's cheapest position to `best`, its cost to `totals`, and the costs of all
-        positions to the rows of `costs` in turn, starting over when they run out. `order` is the
-        quickest in which to take the samples.
+        `order` is the quickest in which to take them.
         """
 
     def match(
@@ -100,9 +98,9 @@ class Codebook(ABC):
 
         def match_piece(piece: int) -> None:
             run = slice(bounds[piece], bounds[piece + 1])
-            costs = aligned_zeros(1, len(self._bias))
+            out = Found(units[run], aligned_zeros(1, len(self._bias)), distances[run])
             order = np.argsort(units[run], stable=True)
-            lengths = self._match(samples, int(run.start), order, units[run], costs, distances[run])
+            lengths = self._match(samples, int(run.start), order, out)
             units[run] = self._unit_of_position[units[run]]
             distances[run] = self._distances(distances[run], lengths)
             samples.release()
@@ -117,7 +115,7 @@ class Codebook(ABC):
         count = stop - start
         costs = aligned_zeros(count, len(self._bias))
         best, totals = np.empty(count, np.int32), np.empty(count, np.float32)
-        lengths = self._match(samples, start, np.arange(count), best, costs, totals)
+        lengths = self._match(samples, start, np.arange(count), Found(best, costs, totals))
         return self._distances(np.take(costs, self._position_of_unit, axis=1), lengths[:, None])
 
     def _set_lengths(

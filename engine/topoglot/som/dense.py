@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.jit import kernel
-from topoglot.som.codebook import MIN_MASS, Codebook
+from topoglot.som.codebook import MIN_MASS, Codebook, Found
 from topoglot.som.grid import Grid
 from topoglot.som.lanes import LANES, PADDING, aligned_zeros, padded
 from topoglot.som.lattice import Lattice
@@ -90,36 +90,26 @@ class DenseCodebook(Codebook):
             squares = np.einsum("fu,fu->u", columns, columns, dtype=np.float64)
         self._set_lengths(squares, ones, ones > 0 if live is None else live)
 
-    def _match(
-        self,
-        samples: Any,
-        start: int,
-        order: NDArray[np.int64],
-        best: NDArray[np.int32],
-        costs: Floats,
-        totals: Floats,
-    ) -> Floats:
-        rows = samples.block(start, start + len(best))
+    def _match(self, samples: Any, start: int, order: NDArray[np.int64], out: Found) -> Floats:
+        rows = samples.block(start, start + len(out.best))
         if not isinstance(rows, np.ndarray):
             if not self.centre.any():
-                return self._match_sparse(rows, best, costs, totals)
+                return self._match_sparse(rows, out)
             rows = rows.toarray()
-        lengths = np.empty(len(best), np.float32)
+        lengths = np.empty(len(out.best), np.float32)
         block, dots = (aligned_zeros(_BLOCK * n) for n in (self.n_features, len(self._bias)))
         model = self.centre, self.table.reshape(-1), self._scale, self._bias
-        _match_rows(rows, *model, block, dots, aligned_zeros(LANES), best, costs, totals, lengths)
+        _match_rows(rows, *model, block, dots, aligned_zeros(LANES), *out, lengths)
         return lengths
 
-    def _match_sparse(
-        self, matrix: Any, best: NDArray[np.int32], costs: Floats, totals: Floats
-    ) -> Floats:
+    def _match_sparse(self, matrix: Any, out: Found) -> Floats:
         rows, width = Sparse.of(matrix), len(self._bias)
         starts = rows.indices.astype(np.int64) * width
         model = self.table.reshape(-1), self._scale, self._bias
         scratch = aligned_zeros(width), aligned_zeros(LANES)
-        _match_sparse_rows(rows, starts, *model, *scratch, best, costs, totals)
-        owners = np.repeat(np.arange(len(best)), np.diff(rows.offsets))
-        return np.bincount(owners, np.square(rows.values), len(best)).astype(np.float32)
+        _match_sparse_rows(rows, starts, *model, *scratch, *out)
+        owners = np.repeat(np.arange(len(out.best)), np.diff(rows.offsets))
+        return np.bincount(owners, np.square(rows.values), len(out.best)).astype(np.float32)
 
 
 @kernel

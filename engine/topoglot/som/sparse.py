@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from topoglot.intrinsics import prefetch
 from topoglot.jit import kernel, subroutine
-from topoglot.som.codebook import MIN_MASS, Codebook
+from topoglot.som.codebook import MIN_MASS, Codebook, Found
 from topoglot.som.grid import Grid
 from topoglot.som.lanes import LANES, PADDING, aligned_zeros
 from topoglot.som.lattice import Gaussian, Lattice, smooth
@@ -167,22 +167,15 @@ class SparseCodebook(Codebook):
             result[start : start + 256] = smoothed[:, targets] / self._masses[targets]
         return result
 
-    def _match(
-        self,
-        samples: Any,
-        start: int,
-        order: NDArray[np.int64],
-        best: NDArray[np.int32],
-        costs: Floats,
-        totals: Floats,
-    ) -> Floats:
+    def _match(self, samples: Any, start: int, order: NDArray[np.int64], out: Found) -> Floats:
+        count = len(out.best)
         if not isinstance(samples, SparseSamples):
             from scipy.sparse import csr_array
 
-            samples, start = SparseSamples.of(csr_array(samples.block(start, start + len(best)))), 0
-        rows = samples.rows._replace(offsets=samples.rows.offsets[start : start + len(best) + 1])
+            samples, start = SparseSamples.of(csr_array(samples.block(start, start + count))), 0
+        rows = samples.rows._replace(offsets=samples.rows.offsets[start : start + count + 1])
         size = self._lattice.size  # The larger the table, the more it pays to reuse a strip of it.
-        group = max(min(max(size, _SMALLEST_GROUP), _GROUP_SLOTS // size, len(best)), 1)
+        group = max(min(max(size, _SMALLEST_GROUP), _GROUP_SLOTS // size, count), 1)
         ends = np.cumsum(np.append(0, np.diff(rows.offsets)[order]))
         longest = int(np.diff(np.append(ends[::group], ends[-1])).max()) + 1
         scratch = _MatchScratch(
@@ -194,9 +187,9 @@ class SparseCodebook(Codebook):
             aligned_zeros(self._lattice.size),
             aligned_zeros(LANES),
         )
-        lengths = np.empty(len(best), np.float32)
+        lengths = np.empty(count, np.float32)
         model = self._sums, self._gaussian, self._scale, self._bias
-        _match_rows(rows, order, *model, scratch, best, costs, totals, lengths)
+        _match_rows(rows, order, *model, scratch, *out, lengths)
         return lengths
 
 
