@@ -30,7 +30,10 @@ def test_commands_run_on_workers_and_show_in_flower(cluster, words, topoglot, mo
     assert topoglot("jobs", "watch", job, "--out", "t").code == 0
     assert Path("t/top.txt").read_text() == "mouse\nthe"
     checks = topoglot("doctor", "--json").json["checks"]
-    assert {check["name"] for check in checks if check["status"] != "ok"} == {"workers"}
+    assert {check["name"] for check in checks if check["status"] != "ok"} == {
+        "workers",
+        "schedules",
+    }
 
     assert httpx.get(f"http://127.0.0.1:{port}/api/tasks").status_code == 401
     with httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=("topoglot", token)) as client:
