@@ -11,6 +11,7 @@ from topoglot.adapt.models import Models
 from topoglot.adapt.passages import find_passages
 from topoglot.adapt.routing import Evidence
 from topoglot.adapt.settings import Mode, Routing
+from topoglot.lm.factors import FAST_COMPONENTS
 from topoglot.mt.decoder import Options
 from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
@@ -90,6 +91,7 @@ class Clues:
         else:
             weights = fit_weights(self._target_evidence.rows(start, stop), total)
             weights = _unbiased(weights) if self._is_draft else weights
+            weights[np.argsort(-weights[:-1], kind="stable")[FAST_COMPONENTS:]] = 0
         return weights / weights.sum()
 
     @cached_property

@@ -25,6 +25,7 @@ from topoglot.lm.postings import component_at, posting_list, prefetch_postings
 from topoglot.lm.table import WIDTH, Scorer, field, mixture_vectors, slot_values
 
 ROOT = 0  # The node of no words.
+FAST_COMPONENTS = LANES - 2  # With more than this many, a vector takes a second cache line.
 
 _TOTAL = 0  # The total model's lane. Components without weight share one after the others'.
 _LEAST_BACKOFF = np.float32(1e-30)  # Of a product, so that dividing by it is safe.
@@ -48,7 +49,7 @@ class Factors(NamedTuple):
 
 
 def new_factors(lm: Scorer, n_nodes: int) -> Factors:
-    """Room for `n_nodes` nodes. Call `forget_nodes` before anything else."""
+    """Room for `n_nodes` nodes. Call `forget_if_half_full` before anything else."""
     unseen, shares, total_share = mixture_vectors(lm)
     used = np.flatnonzero(shares)
     n_nodes, width = n_nodes if len(used) else 1, padded_components(len(used) + 2)
@@ -72,7 +73,9 @@ def new_factors(lm: Scorer, n_nodes: int) -> Factors:
 
 
 @subroutine
-def forget_nodes(factors: Factors) -> None:
+def forget_if_half_full(factors: Factors) -> None:
+    if 0 < factors.counts[1] <= len(factors.recipes) // 2:
+        return
     for entry in range(len(factors.table)):
         factors.table[entry].key = EMPTY_KEY
     factors.counts[0] = factors.counts[1] = ROOT + 1

@@ -23,7 +23,7 @@ from topoglot.lm.factors import (
     Factors,
     fill_nodes,
     find_node,
-    forget_nodes,
+    forget_if_half_full,
     free_nodes,
     mixed_log10_prob,
     new_factors,
@@ -83,7 +83,9 @@ def new_stepper(lm: Scorer, n_steps: int, n_ngrams: int) -> Stepper:
     """Room for batches of `n_steps`. A mixture can meet `n_ngrams` between calls of `restart`."""
     found, wanted = np.zeros((2, n_steps), _NGRAM)
     spare = (n_steps + 1) * int(lm.header[ORDER]) + 2
-    return Stepper(lm, np.zeros(n_steps, STEP), found, wanted, new_factors(lm, n_ngrams + spare))
+    return Stepper(
+        lm, np.zeros(n_steps, STEP), found, wanted, new_factors(lm, 2 * (n_ngrams + spare))
+    )
 
 
 @inline
@@ -199,7 +201,7 @@ def take_steps(stepper: Stepper, states: States, n_steps: int) -> None:
 @subroutine
 def restart(stepper: Stepper, states: States, empty: int, start: int) -> None:
     """Write the state that knows no word, and that at the start of a sentence; others go stale."""
-    forget_nodes(stepper.factors)
+    forget_if_half_full(stepper.factors)
     store_u64(states, empty, 0)
     step = stepper.steps[0]
     step.state, step.next_state, step.word = empty, start, BOS

@@ -45,7 +45,7 @@ def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
     return {"documents": documents, "lines": lines, "batches": len(sizes), "characters": sum(sizes)}
 
 
-@task(version=4, queue="decode")
+@task(version=5, queue="decode")
 def translate_batch(
     ctx: TaskContext,
     *,
