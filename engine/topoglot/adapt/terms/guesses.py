@@ -73,7 +73,7 @@ class Guesser:
         present = ids[best] != NO_WORD
         tokens, offsets = ids[best][present].astype(np.int32), offsets_of(present.sum(axis=1))
         text = Corpus(self._target, tokens, offsets, offsets_of([len(best)]))
-        return Guesses(word[best], text.recoded(self._target.take(np.unique(tokens))), signs[best])
+        return Guesses(word[best], text.compacted(), signs[best])
 
     def _as_cognates(self, words: Sequence[str]) -> _Rows:
         word, target, changed = self._cognates.find(words)
