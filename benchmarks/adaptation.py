@@ -143,11 +143,12 @@ def main() -> None:
             system = bench.tune(untuned, atlas, "none", *tuning)
             for mode in options.modes:
                 tuned = system if mode == "none" else bench.tune(system, atlas, mode, *tuning)
-                sizes = {f"`{mode}`": TEST_LINES}
+                rows: dict[str, tuple[int, list[str]]] = {f"`{mode}`": (TEST_LINES, [])}
                 if mode == "mix":
-                    sizes[f"`mix`, {SHORT_LINES}-line documents"] = SHORT_LINES
-                for name, size in sizes.items():
-                    adapt = ["--atlas", atlas, "--adapt", mode]
+                    rows[f"`mix`, {SHORT_LINES}-line documents"] = SHORT_LINES, []
+                    rows["`mix --copy-unknown`"] = TEST_LINES, ["--copy-unknown"]
+                for name, (size, more) in rows.items():
+                    adapt = ["--atlas", atlas, "--adapt", mode, *more]
                     output = bench.translate_tests(tuned, (*DOMAINS, UNSEEN), *adapt, size=size)
                     outputs.setdefault(name, []).append(output)
         print_scores(bench, outputs)
