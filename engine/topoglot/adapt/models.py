@@ -37,6 +37,7 @@ FAMILIARITY = "Familiarity0"
 
 _OWN_LM = lm_feature(0)
 _USUAL_FAMILIARITY = 0.35  # A draft owes this much to the own LM merely because that chose it.
+_LEAST_SHARE = 0.2
 _DRAFT = SearchSettings(pop_limit=10, distortion_limit=0, table_limit=5)
 
 
@@ -74,9 +75,9 @@ class Models:
     def added_features(self, mode: Mode) -> dict[str, tuple[float, ...]]:
         """The features that `mode` adds to the system's own, with weights to start from."""
         added: dict[str, tuple[float, ...]] = {}
+        own = sum(self.system.weights[name][0] for name in self.system.lm_features)
         if mode != "none" and self.atlas is not None:
-            own = sum(self.system.weights[name][0] for name in self.system.lm_features)
-            added[DOMAIN_LM] = (own / 2,)
+            added[DOMAIN_LM] = (self.atlas_share(mode) * own,)
         if self._use(mode, "tables") == "both":
             added[MIXED_TABLE] = STARTING_WEIGHTS
         if self._use(mode, "lms") == "both":
@@ -84,10 +85,19 @@ class Models:
         if mode == "mix":
             added[TERMS] = self._miner.starting_weights
         if mode == "mix" and self.atlas is not None:
-            added[FAMILIARITY] = added[DOMAIN_LM]
+            added[FAMILIARITY] = (own / 2,)
         if self.system.dictionary is not None:
             added |= dictionary.dictionary_weights(self.system)
         return added
+
+    def atlas_share(self, mode: Mode) -> float:
+        """The atlas's part of the language models' weight before tuning, by the roots of sizes."""
+        assert self.atlas is not None
+        ours = sum(sum(model.counts) for model in self.system.language_models)
+        theirs = sum(self.atlas.mixture.counts) / (
+            len(self.atlas.cluster_ids) if mode == "nearest" else 1
+        )
+        return float(np.clip(1 / (1 + np.sqrt(ours / theirs)), _LEAST_SHARE, 1 - _LEAST_SHARE))
 
     def options(self, sentences: Corpus) -> Options:
         """What the tables offer. Tokenised text gets all of it, as it would from Moses."""

@@ -48,9 +48,10 @@ class ModeWeights:
             if mode != "none" and key in tuned:
                 return cls._from_json(tuned[key])._fitted([*system.weights, *added], added)
             if DOMAIN_LM in added:
-                halves = {name: [base[name][0] / 2] for name in system.lm_features}
+                rest = 1 - models.atlas_share(mode)
+                lighter = {name: [rest * base[name][0]] for name in system.lm_features}
                 others = [Weights.from_json(tuned[m]["shared"]) for m in _STAND_INS if m in tuned]
-                base = others[0] if others else base.updated(halves)
+                base = others[0] if others else base.updated(lighter)
         names = [*system.weights, *added]
         return cls(Weights({name: base.get(name) or added[name] for name in names}))
 

@@ -1,7 +1,5 @@
 """Cut the input into batches, translate each, and join the translations."""
 
-import threading
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +10,7 @@ from topoglot.adapt.settings import OutputSettings, TranslationSettings
 from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of
 from topoglot.runtime import checkpoint
 from topoglot_tasks.inputs import File, Ref, Source
+from topoglot_tasks.reuse import keeping_the_last
 from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 OUTPUT_FILE = "translation.txt"
 _TRANSLATED_FILE = "translated.jsonl"
-_LOADING = threading.Lock()
 
 _Located = tuple[tuple[Source, Path], ...]
 
@@ -61,16 +59,13 @@ def translate_batch(
         windows = [streams.Window(**orjson.loads(line)) for line in lines]
     groups = systems, [atlas], [sample], dictionary, glossary
     located = (tuple((s, ctx.path(s)) for s in group if s is not None) for group in groups)
-    with _LOADING:
-        panel = _load_panel(settings, *located)
-    translated = panel.translate_windows(windows)
+    translated = _load_panel(settings, *located).translate_windows(windows)
     (ctx.out / _TRANSLATED_FILE).write_bytes(b"".join(map(streams.to_json_line, translated)))
     return {"lines": sum(len(window.lines) for window in windows)}
 
 
-@lru_cache(maxsize=1)
+@keeping_the_last
 def _load_panel(settings: TranslationSettings, systems: _Located, *others: _Located) -> "Panel":
-    """A job's batches share mapped pages and indexes. A source's digest follows its content."""
     from topoglot.adapt.panel import Panel
     from topoglot.mt.system import System
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from topoglot.adapt.settings import Mode
@@ -10,6 +11,7 @@ from topoglot.mt.parallel.segments import read_parallel
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.settings import TuningSettings
 from topoglot_tasks.inputs import File, Ref, Source
+from topoglot_tasks.reuse import keeping_the_last
 from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
@@ -90,10 +92,7 @@ def decode_development(
     from topoglot.adapt.tuning import Tuning
     from topoglot.mt.tuning import pool
 
-    models, prepared = (
-        _load(ctx, system, atlas),
-        DevSet.load(ctx.path(dev) / _DEV_FILE),
-    )
+    models, prepared = _load(ctx, system, atlas), DevSet.load(ctx.path(dev) / _DEV_FILE)
     tuning = Tuning(models, prepared, TuningSettings(n_best=n_best))
     found = tuning.candidates(BatchDecoder(models, prepared, prepared.batches()[batch]), weights)
     pool.save(found, ctx.out / _POOL_FILE)
@@ -128,11 +127,15 @@ def optimise_weights(
 
 
 def _load(ctx: TaskContext, system: Source, atlas: Source | None) -> Models:
+    return _open((system, atlas), ctx.path(system), None if atlas is None else ctx.path(atlas))
+
+
+@keeping_the_last
+def _open(_sources: tuple[Source, Source | None], system: Path, atlas: Path | None) -> Models:
     from topoglot.adapt.translator import Translator
     from topoglot.mt.system import System
 
-    loaded = System.load(ctx.path(system))
-    return Translator.load(loaded, None if atlas is None else ctx.path(atlas)).models
+    return Translator.load(System.load(system), atlas).models
 
 
 def _read(ctx: TaskContext, models: Models, src: list[File], tgt: list[File], mode: Mode) -> DevSet:

@@ -36,7 +36,8 @@ def text_about(nouns, n_lines, seed=0):
 
 def toy_system():
     rows = [entry.split("|") for entry in PHRASES.split()]
-    entries = [Entry([f], [e], [log(float(p))] * 4, links=[(0, 0)]) for f, e, p in rows]
+    common = {"links": [(0, 0)], "counts": (10_000,) * 3}
+    entries = [Entry([f], [e], [log(float(p))] * 4, **common) for f, e, p in rows]
     return System(
         tables=[PhraseTable.from_entries(entries)],
         language_models=[lm.train(Tokenizer("en").encode(TARGET_TEXT), order=3)],
