@@ -70,7 +70,7 @@ def main():
         rows = []
         # Fewer terms a document, so that millions fit on a small disk.
         few_terms = matrix[:, np.arange(0, matrix.shape[1], 16)]
-        for vectors, count in (matrix, 10**6), (few_terms, 10**6), (few_terms, 5 * 10**6):
+        for vectors, count in (matrix, 10**6), (few_terms, 2 * 10**6), (few_terms, 8 * 10**6):
             with tempfile.TemporaryDirectory() as folder:
                 store(folder, vectors, count)
                 size_mb = sum(file.stat().st_size for file in Path(folder).iterdir()) / 2**20

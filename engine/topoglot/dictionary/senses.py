@@ -41,8 +41,8 @@ def normalised(weights: Iterable[tuple[str, float]]) -> Shares:
 
 def _inflected(found: Translation, form: str) -> tuple[str, float]:
     """The English of a German entry, for another `form` of that, and a factor for its weight."""
-    listed, word = found.source_text.split()[-1], form.rpartition(" ")[2]
-    if not listed[0].isupper():  # An inflected adjective stands before a noun; a phrase cannot.
+    listed, word = found.source_text.rpartition(" ")[2], form.rpartition(" ")[2]
+    if not listed[:1].isupper():  # An inflected adjective stands before a noun; a phrase cannot.
         return found.text, 0.3 if " " in found.text and " " not in form else 1
     if listed.lower() == word:  # Only the words before the noun differ.
         return found.text, 5

@@ -106,8 +106,8 @@ class DenseCodebook(Codebook):
         rows, width = Sparse.of(matrix), len(self._bias)
         starts = rows.indices.astype(np.int64) * width
         model = self.table.reshape(-1), self._scale, self._bias
-        scratch = aligned_zeros(width), aligned_zeros(LANES)
-        _match_sparse_rows(rows, starts, *model, *scratch, *out)
+        dots, lows = aligned_zeros(width), aligned_zeros(LANES)
+        _match_sparse_rows(rows, starts, *model, dots, lows, out.best, out.costs, out.totals)
         owners = np.repeat(np.arange(len(out.best)), np.diff(rows.offsets))
         return np.bincount(owners, np.square(rows.values), len(out.best)).astype(np.float32)
 
