@@ -68,7 +68,7 @@ class Guesser:
 
     def guess(self, words: Sequence[str]) -> Guesses:
         parts = self._as_cognates(words), self._by_pieces(words)
-        word, ids, signs = map(np.concatenate, zip(*parts, strict=True))
+        word, ids, signs = (np.concatenate(column) for column in zip(*parts, strict=True))
         best = best_of_each(word, signs @ _NATS, _PER_WORD)
         present = ids[best] != NO_WORD
         tokens, offsets = ids[best][present].astype(np.int32), offsets_of(present.sum(axis=1))
