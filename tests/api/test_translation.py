@@ -251,18 +251,20 @@ def test_each_document_goes_to_the_system_tuned_on_its_like(topoglot, system, tm
     [
         (IN_THE_PARK, "mix", "The park bench is old."),
         (AT_THE_BANK, "mix", "The park bank is old."),
-        (IN_THE_PARK, "total", "The Parkbank is old."),
+        (IN_THE_PARK, "total", "The Parkbanken is old."),
     ],
 )
 def test_the_domain_chooses_among_guesses_at_a_word(system, atlas, lines, mode, expected):
-    output = Translator.load(system, atlas).translate([*lines, "Die Parkbank ist alt."], adapt=mode)
+    output = Translator.load(system, atlas).translate(
+        [*lines, "Die Parkbanken ist alt."], adapt=mode
+    )
     assert output[-1] == expected
 
 
 def test_guessing_can_be_turned_off(topoglot, system, atlas):
-    text = "\n".join([*IN_THE_PARK, "Die Parkbank ist alt."])
+    text = "\n".join([*IN_THE_PARK, "Die Parkbanken ist alt."])
     out = topoglot("translate", system, "--atlas", atlas, "--copy-unknown", stdin=text).out
-    assert out.splitlines()[-2:] == ["The bench is old.", "The Parkbank is old."]
+    assert out.splitlines()[-2:] == ["The bench is old.", "The Parkbanken is old."]
 
 
 def test_weight_moves_between_the_models_without_changing_the_score(system, atlas):

@@ -60,6 +60,10 @@ class Models:
         wanted = mode == "mix" or (mode == "nearest" and self.atlas is None)
         return wanted and self.system.clusters is not None
 
+    def _guesses(self, mode: Mode) -> bool:
+        """Whether the mode mines terms. A dictionary makes better guesses of its own."""
+        return mode == "mix" and self.system.dictionary is None
+
     def _use(self, mode: Mode, models: Literal["tables", "lms"]) -> ClusterUse:
         """Whether a mode has the general `models`, the clusters' in their place, or both."""
         if not self.uses_clusters(mode):
@@ -82,7 +86,7 @@ class Models:
             added[MIXED_TABLE] = STARTING_WEIGHTS
         if self._use(mode, "lms") == "both":
             added[CLUSTER_LM] = (0.1,)
-        if mode == "mix":
+        if self._guesses(mode):
             added[TERMS] = self._miner.starting_weights
         if mode == "mix" and self.atlas is not None:
             added[FAMILIARITY] = (own / 2,)
@@ -119,7 +123,7 @@ class Models:
         self, options: Options, mode: Mode, domain: Domain, names: Container[str] = ()
     ) -> Options:
         """The options with the scores that depend on the domain. No term is guessed for `names`."""
-        if mode == "mix":
+        if self._guesses(mode):
             options = self._miner.extend(options, names)
         use, weights = self._use(mode, "tables"), domain.training
         if use == "general" or weights is None:

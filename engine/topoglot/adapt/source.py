@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -72,22 +72,28 @@ class SourceText:
         return cls(lines, sentences, np.searchsorted(cuts, word_offsets))
 
     def names(self, language: str) -> set[str]:
-        """The words whose capitals mark them as names: those never written without them."""
-        if language in _CAPITALISES_NOUNS:
-            return set()
+        """The words that capitals mark as names, and that are never written without them."""
         marked, plain = set[str](), set[str]()
         for line in self.lines:
-            for index, (word, spelling) in enumerate(zip(line.words, line.spellings, strict=True)):
-                if spelling.islower():
-                    plain.add(word)
-                elif index and spelling.istitle() and line.words[index - 1] not in _ENDS:
-                    marked.add(word)
+            plain.update(w for w, s in zip(line.words, line.spellings, strict=True) if s.islower())
+            if not line.text.isupper():
+                marked.update(compress(line.words, _look_like_names(line, language)))
         return marked - plain
 
     def take_lines(self, start: int, stop: int) -> "SourceText":
         offsets = self.line_offsets[start : stop + 1]
         sentences = self.sentences.take_sentences(np.arange(offsets[0], offsets[-1]))
         return SourceText(self.lines[start:stop], sentences, offsets - offsets[0])
+
+
+def _look_like_names(line: SourceLine, language: str) -> list[bool]:
+    """Capitals inside a word, or at its start inside a sentence: in German, of two in a row."""
+    before = [_ENDS[0], *line.words]
+    titled = [s.istitle() and b not in _ENDS for s, b in zip(line.spellings, before, strict=False)]
+    if language in _CAPITALISES_NOUNS:
+        beside = zip([False, *titled], [*titled[1:], False], strict=False)
+        titled = [own and any(others) for own, others in zip(titled, beside, strict=False)]
+    return [own or s[1:] != s[1:].lower() for own, s in zip(titled, line.spellings, strict=True)]
 
 
 def _is_tag(spelling: str) -> bool:

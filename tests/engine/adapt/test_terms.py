@@ -99,7 +99,17 @@ def test_a_name_is_not_guessed_at_and_a_recurring_word_less_readily():
     assert merits(["krediten"] * 5)[0] < merits(["krediten"])[0]
 
 
-@pytest.mark.parametrize(("language", "expected"), [("fr", {"durand"}), ("de", set())])
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("fr", {"durand", "kordula", "mann", "photobarr"}),
+        ("de", {"kordula", "mann", "photobarr"}),
+    ],
+)
 def test_capitals_mark_names_unless_all_nouns_have_them(language, expected):
-    lines = ["Hier Durand voit la Maison. Ensuite NEUTROPÉNIE", "Voilà la maison"]
+    lines = [
+        "Hier Durand voit la Maison. Ensuite PhotoBarr",
+        "la maison de Kordula Mann",
+        "UN TITRE",
+    ]
     assert SourceText.prepare(lines, Tokenizer(language)).names(language) == expected

@@ -27,6 +27,8 @@ _GAIN = (
     4.0  # Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
 )
 _REPEAT_NATS = 1.3  # Against guessing, per log of the word's count in the passage: names recur.
+_SHORT_NATS = 2.0  # Against guessing, per letter short of `_LONG_WORD`: short words are names.
+_LONG_WORD = 10
 _ORIGIN = -2  # In `Options.table`
 _LETTERS = range(6, 41)
 
@@ -63,7 +65,8 @@ class TermMiner:
             self._guesser = self._guesser or Guesser(self._system, self._vocabulary)
         guesses = self._guesser.guess([words[index] for index in wanted])
         word = np.array(wanted)[guesses.word]
-        merit = guesses.merit - _REPEAT_NATS * np.log(counts[word])
+        missing = np.array([max(0, _LONG_WORD - len(w)) for w in words])
+        merit = guesses.merit - (_REPEAT_NATS * np.log(counts) + _SHORT_NATS * missing)[word]
         values = _GAIN * np.column_stack([merit, np.ones_like(merit)])
         sizes = np.bincount(word, minlength=len(words))
         return _with_phrases(options, guesses, values, sizes, positions, word_at)
