@@ -110,7 +110,7 @@ class _CompileNotice(event.Listener):
     told = False
 
     def on_start(self, started: Any) -> None:
-        if not self.told and started.data["dispatcher"].__module__.startswith("topoglot"):
+        if not self.told and str(started.data["dispatcher"].__module__).startswith("topoglot"):
             self.told = True
             logging.getLogger("topoglot").info("Compiling kernels; this happens only once.")
 

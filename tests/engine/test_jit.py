@@ -48,3 +48,8 @@ def test_loading_a_kernel_does_not_set_up_the_compiler(run):
     program = "call(); print('numba.np.linalg' in sys.modules)"
     results = [run(1, program), run(1, program)]
     assert results == [("True", True), ("False", False)], "Numba changed: revise jit._QuickCache"
+
+
+def test_other_code_can_compile_a_function_of_no_module(run):
+    program = "import numba; print(numba.njit(eval('lambda: 3', {}))())"
+    assert run(1, program) == ("3", False)
