@@ -58,7 +58,7 @@ def mix_models(ctx: TaskContext, *, spec: LmMixSpec) -> Summary:
     else:
         weights = normalised_weights(spec.weights, len(sources))
     with runtime.stage(0.3, 0.6):
-        mixed = lm.mix(sources, weights)
+        mixed = lm.mix(sources, weights, ctx.scratch)
     return {"weights": weights, **_write(ctx, spec, mixed, tokenizer)}
 
 

@@ -14,6 +14,8 @@ from tests.engine.lm.reference import (
 from topoglot import lm, runtime
 from topoglot.errors import InputError
 from topoglot.lm import arena
+from topoglot.lm.arpa.reader import read_arpa
+from topoglot.lm.editing.ngram_list import NgramList
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 
@@ -132,7 +134,37 @@ def test_a_memory_limit_changes_nothing_but_where_the_arrays_lie(tmp_path, monke
     assert not any(tmp_path.iterdir())
 
 
-def test_mixing_what_cannot_fit_in_memory_is_refused_at_once():
-    source = lm.ngrams_of(lm.train(FIRST, 3))
-    with runtime.use(memory_bytes=10_000), pytest.raises(InputError, match="--memory"):
-        lm.mix([source, source], [1, 1])
+def test_mixing_spills_to_files_and_takes_any_kind_of_source(tmp_path, monkeypatch):
+    clusters = lm.train_mixture([Corpus.from_sentences(text) for text in (FIRST, SECOND)], 4)
+    lm.train(SECOND, 2).save(tmp_path / "second.arpa")
+    sources = [
+        read_arpa(tmp_path / "second.arpa"),
+        lm.ngrams_of(clusters, [1, 0, 0]),
+        lm.prune(lm.ngrams_of(clusters), 900),
+        lm.ngrams_of(lm.train(FIRST[::2], 1)),
+    ]
+    stored = [lm.ngrams_of(lm.as_model(source, TOKENS)) for source in sources]
+    expected = entries_of(lm.mix(stored, [1, 2, 3, 4]))
+    monkeypatch.setattr(arena, "_LEAST_MAPPED_BYTES", 1)
+    with runtime.use(memory_bytes=2):
+        for given in (sources, stored):
+            mixed = lm.mix(given, [1, 2, 3, 4], tmp_path)
+            assert_same_entries(entries_of(mixed), expected)
+            assert not mixed.levels[-1].contexts.flags.owndata
+
+
+def test_one_cluster_is_pruned_within_the_memory_limit(tmp_path, monkeypatch):
+    model = lm.train_mixture([Corpus.from_sentences(text) for text in (FIRST, SECOND)], 4)
+    cluster = lm.ngrams_of(model, [0, 1, 0])
+    expected = entries_of(lm.prune(NgramList.of(cluster), 900))
+    monkeypatch.setattr(arena, "_LEAST_MAPPED_BYTES", 1)
+    with runtime.use(memory_bytes=2):
+        assert entries_of(lm.prune(cluster, 900, tmp_path)) == expected
+
+
+@pytest.mark.parametrize("error", [-1, 1])
+def test_a_miscounted_cluster_is_refused(error):
+    model = lm.train_mixture([Corpus.from_sentences(text) for text in (FIRST, SECOND)], 3)
+    model.component_counts[0][1] += error
+    with pytest.raises(InputError, match="damaged"):
+        lm.prune(lm.ngrams_of(model, [1, 0, 0]), 900)

@@ -1,8 +1,13 @@
 """Finding n-grams in a list by their keys."""
 
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.errors import InputError
 from topoglot.intrinsics import multiply_high, prefetch
 from topoglot.jit import kernel
 from topoglot.lm.keys import ngram_key
@@ -10,7 +15,14 @@ from topoglot.runtime import checkpoint, parallel_map
 
 _CHUNK = 1 << 21
 _AHEAD = 16
+_MAX_ROWS = 2**30
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # The keys of single words are not random.
+
+
+def check_rows(counts: Sequence[int], path: Path | None = None) -> None:
+    """Refuse orders too large to index."""
+    if max(counts) > _MAX_ROWS:
+        raise InputError(f"one order has over {_MAX_ROWS:,} n-grams", "use a pruned model", path)
 
 
 def keys_of(
@@ -25,9 +37,12 @@ def keys_of(
 class KeyIndex:
     """`first_rows[i]` is the first row with the key of row `i`."""
 
-    def __init__(self, keys: NDArray[np.uint64]) -> None:
-        self._keys, self._table = keys, np.full(2 * len(keys) + 1, -1, np.int32)
-        self.first_rows = np.empty(len(keys), np.int32)
+    def __init__(
+        self, keys: NDArray[np.uint64], zeros: Callable[[int, type], NDArray[Any]] = np.zeros
+    ) -> None:
+        self._keys, self._table = keys, zeros(2 * len(keys) + 1, np.int32)
+        self._table.fill(-1)
+        self.first_rows = zeros(len(keys), np.int32)
         for rows in _chunks(len(keys)):
             checkpoint()
             _probe(keys, self._table, keys[rows], rows.start, self.first_rows[rows])

@@ -1,6 +1,6 @@
 """A model in 12 bytes an n-gram: its context, its suffix and its probability."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.jit import kernel
 from topoglot.lm.arena import CHUNK, Arena, chunks, gather
-from topoglot.lm.editing.ngram_list import NgramList
 from topoglot.lm.ngrams import Ngrams, linear
 from topoglot.text.vocabulary import Vocabulary
 
 Rows = NDArray[np.uint32]
+Backoffs = Callable[[slice], NDArray[np.float32]]  # A source's own, in log10, for a level's rows
+
+NO_LINKS = np.empty(0, np.uint32)
 
 _LEAST_MASS = 1e-7  # Below this, what float32 probabilities leave over is rounding error.
 
@@ -25,6 +27,10 @@ class Level(NamedTuple):
     contexts: Rows  # Without the last word
     suffixes: Rows  # Without the first word
     log10_probs: NDArray[np.float32]
+
+    @classmethod
+    def zeros(cls, count: int, arena: Arena) -> "Level":
+        return cls(*(arena.zeros(count, dtype) for dtype in (np.uint32, np.uint32, np.float32)))
 
 
 class LinkedNgrams:
@@ -38,17 +44,6 @@ class LinkedNgrams:
         self.counts = [len(level.log10_probs) for level in levels]
         self._first_words = {1: np.arange(self.counts[0], dtype=np.uint32)}
         self._backoffs: dict[int, NDArray[np.float32]] = {}
-
-    @classmethod
-    def of(cls, listed: NgramList, arena: Arena) -> "LinkedNgrams":
-        none = np.empty(0, np.int32)
-        levels = [
-            Level(contexts.view(np.uint32), suffixes.view(np.uint32), ngrams.log10_probs)
-            for (contexts, suffixes), ngrams in zip(
-                [(none, none), *listed.links], listed.orders, strict=True
-            )
-        ]
-        return cls(listed.vocabulary, levels, arena)
 
     def n_blocks(self, order: int) -> int:
         self.block(order, 0)  # Prepares the order before threads ask for its blocks.
@@ -93,7 +88,7 @@ class LinkedNgrams:
         for level, mask in zip(self.levels[1:], masks, strict=True):
             if not (count := int(np.count_nonzero(mask))):
                 break
-            taken = Level(*(self.arena.zeros(count, array.dtype) for array in level))
+            taken = Level.zeros(count, self.arena)
             lower_rows, new_rows, start = new_rows, self.arena.zeros(len(mask), np.uint32), 0
             for chunk in chunks(len(mask)):
                 rows = np.flatnonzero(mask[chunk]) + chunk.start

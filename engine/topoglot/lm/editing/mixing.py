@@ -5,6 +5,7 @@ rest. A model shares its unknown word's probability equally with the words that 
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,16 +13,20 @@ from numpy.typing import ArrayLike, NDArray
 from topoglot import runtime
 from topoglot.adapt.mixture import fit_weights
 from topoglot.errors import InputError
-from topoglot.lm.arena import Arena
-from topoglot.lm.editing.index import KeyIndex, keys_of
-from topoglot.lm.editing.linked import LinkedNgrams
-from topoglot.lm.editing.ngram_list import NgramList, check_memory
+from topoglot.lm.arena import Arena, chunks, gather
+from topoglot.lm.editing.index import check_rows
+from topoglot.lm.editing.levels import levels_of
+from topoglot.lm.editing.linked import NO_LINKS, Backoffs, Level, LinkedNgrams, Rows
+from topoglot.lm.editing.union import unite
 from topoglot.lm.model import LanguageModel, normalised_weights
-from topoglot.lm.ngrams import Ngrams, NgramSource, linear
+from topoglot.lm.ngrams import NgramSource, linear
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import BOS, UNK, Vocabulary
 
+Floats = NDArray[np.float32]
+
 _LEAST_PROB = 1e-100
+_NO_LEVEL = Level(NO_LINKS, NO_LINKS, np.empty(0, np.float32))
 
 
 def tune_weights(models: Sequence[LanguageModel], text: Corpus) -> NDArray[np.float64]:
@@ -35,57 +40,103 @@ def tune_weights(models: Sequence[LanguageModel], text: Corpus) -> NDArray[np.fl
     return fit_weights(probs[known.any(axis=1)])
 
 
-def mix(sources: Sequence[NgramSource], weights: ArrayLike) -> LinkedNgrams:
-    shares = normalised_weights(weights, len(sources))
-    vocabulary, id_maps = Vocabulary.merge([source.vocabulary for source in sources])
+def mix(
+    sources: Sequence[NgramSource], weights: ArrayLike, scratch: Path | None = None
+) -> LinkedNgrams:
+    """What this needs beyond the memory limit goes to the folder `scratch`."""
+    shares, arena = normalised_weights(weights, len(sources)), Arena(scratch)
     top = max(len(source.counts) for source in sources)
-    check_memory([2 * sum(sum(s.counts[n : n + 1]) for s in sources) for n in range(top)])
-    parts = [NgramList.of(source) for source in sources]
+    listed = [sum(sum(source.counts[n : n + 1]) for source in sources) for n in range(top)]
+    check_rows(listed)
+    vocabulary, id_maps = Vocabulary.merge([source.vocabulary for source in sources])
+    parts = [
+        _Part(source, id_map.view(np.uint32), len(vocabulary), arena)
+        for source, id_map in zip(sources, id_maps, strict=True)
+    ]
+    last_words = np.arange(len(vocabulary), dtype=np.uint32)
 
-    orders = [_blank(np.arange(len(vocabulary), dtype=np.int32).reshape(-1, 1))]
-    places = [[id_map] for id_map in id_maps]  # Per part and order, its rows in the union
+    probs = _mixed(parts, shares, slice(None))
+    probs[BOS] = 0
+    probs /= probs.sum()
+    probs[BOS] = 1
+    levels = [Level(NO_LINKS, NO_LINKS, _log10(probs))]
     for order in range(2, top + 1):
-        having = [index for index, part in enumerate(parts) if len(part.orders) >= order]
-        words = np.concatenate([id_maps[i][parts[i].orders[order - 1].words] for i in having])
-        index = KeyIndex(keys_of(words))
-        rows = (np.cumsum(index.is_first(), dtype=np.int32) - 1)[index.first_rows]
-        cuts = np.cumsum([parts[i].counts[order - 1] for i in having])
-        for i, own in zip(having, np.split(rows, cuts[:-1]), strict=True):
-            places[i].append(own)
-        orders.append(_blank(words[index.is_first()]))
-    mixed = NgramList(vocabulary, orders)
-
-    sums = [np.zeros(count) for count in mixed.counts]
-    for number, (part, place) in enumerate(zip(parts, places, strict=True)):
-        runtime.checkpoint(number / len(parts))
-        for total, log10_probs in zip(sums, _scores(part, place, mixed), strict=True):
-            total += shares[number] * linear(log10_probs)
-    sums[0][BOS] = 0
-    sums[0] /= sums[0].sum()
-    sums[0][BOS] = 1
-    for ngrams, total in zip(orders, sums, strict=True):
-        ngrams.log10_probs[:] = np.log10(np.clip(total, _LEAST_PROB, 1))
-    return LinkedNgrams.of(mixed, Arena())
+        level, last_words = _next_level(parts, shares, last_words, arena)
+        levels.append(level)
+        runtime.checkpoint(sum(listed[:order]) / sum(listed))
+    for part in parts:
+        part.next_level()  # Lets its source unmap what it has read.
+    return LinkedNgrams(vocabulary, levels, arena)
 
 
-def _blank(words: NDArray[np.int32]) -> Ngrams:
-    return Ngrams(words, *np.zeros((2, len(words)), np.float32))
+class _Part:
+    """One model's view of the latest order of the union of all the models' n-grams."""
+
+    def __init__(self, source: NgramSource, id_map: Rows, n_words: int, arena: Arena) -> None:
+        self._levels, self._arena = levels_of(source, arena), arena
+        self._unknown_share = np.float32(np.log10(n_words - len(id_map) + 1))
+        self.places = id_map  # Of its own n-grams in the union
+        self._backoffs: Backoffs | None = None
+        self._lower_backoffs: Backoffs | None = None
+        own = self.next_level().log10_probs
+        self.log10_probs = np.full(n_words, own[UNK] - self._unknown_share)  # Of all the union's
+        self._place(own, np.arange(n_words, dtype=np.uint32))
+
+    def next_level(self) -> Level:
+        """Its own n-grams of the next order; none beyond its highest."""
+        with runtime.use(on_progress=None):  # The parts take turns, so theirs would go backwards.
+            level, backoffs = next(self._levels, (_NO_LEVEL, None))
+        self._lower_backoffs = self._backoffs if backoffs else None  # Its highest order has none.
+        self._backoffs = backoffs
+        return level
+
+    def score(self, union: Level, last_words: Rows, own: Floats, places: Rows) -> None:
+        """Move up to the order of `union`, in whose rows `places` it lists `own`."""
+        backoffs = self._arena.zeros(len(self.log10_probs), np.float32)
+        found = self._arena.zeros(len(last_words), np.float32)
+
+        def back_off(rows: slice) -> None:
+            shorter = gather(self.log10_probs, union.suffixes[rows])
+            found[rows] = gather(backoffs, union.contexts[rows]) + shorter
+
+        if self._lower_backoffs:
+            for rows in chunks(len(self.places)):
+                backoffs[self.places[rows]] = self._lower_backoffs(rows)
+        runtime.parallel_map(back_off, chunks(len(found)))
+        self.log10_probs, self.places = found, places
+        self._place(own, last_words)
+
+    def _place(self, own: Floats, last_words: Rows) -> None:
+        for rows in chunks(len(own)):
+            is_unknown = gather(last_words, self.places[rows]) == UNK
+            self.log10_probs[self.places[rows]] = own[rows] - self._unknown_share * is_unknown
 
 
-def _scores(
-    part: NgramList, places: list[NDArray[np.int32]], union: NgramList
-) -> list[NDArray[np.float32]]:
-    """Per order, the part's log10 probability of each n-gram of the union."""
-    unknown_share = np.float32(np.log10(len(union.vocabulary) - len(part.vocabulary) + 1))
-    found = [np.full(len(union.vocabulary), part.orders[0].log10_probs[UNK] - unknown_share)]
-    for level in range(len(union.orders)):
-        if level:
-            backoffs = np.zeros_like(found[-1])
-            if level < len(places):
-                backoffs[places[level - 1]] = part.orders[level - 1].log10_backoffs
-            contexts, suffixes = union.links[level - 1]
-            found.append(backoffs[contexts] + found[-1][suffixes])
-        if level < len(places):
-            words, log10_probs, _ = part.orders[level]
-            found[level][places[level]] = log10_probs - unknown_share * (words[:, -1] == UNK)
-    return found
+def _next_level(
+    parts: list[_Part], shares: NDArray[np.float64], lower_last_words: Rows, arena: Arena
+) -> tuple[Level, Rows]:
+    """The union's next order, and the last word of each of its n-grams."""
+    own = [part.next_level() for part in parts]
+    union, places = unite(own, [part.places for part in parts], arena)
+    last_words = arena.zeros(len(union.suffixes), np.uint32)
+    for rows in chunks(len(last_words)):
+        last_words[rows] = gather(lower_last_words, union.suffixes[rows])
+    for part, level, place in zip(parts, own, places, strict=True):
+        part.score(union, last_words, level.log10_probs, place)
+
+    def fill(rows: slice) -> None:
+        union.log10_probs[rows] = _log10(_mixed(parts, shares, rows))
+
+    runtime.parallel_map(fill, chunks(len(last_words)))
+    return union, last_words
+
+
+def _mixed(parts: list[_Part], shares: NDArray[np.float64], rows: slice) -> NDArray[np.float64]:
+    total = shares[0] * linear(parts[0].log10_probs[rows])
+    for part, share in zip(parts[1:], shares[1:], strict=True):
+        total += share * linear(part.log10_probs[rows])
+    return total
+
+
+def _log10(probs: NDArray[np.float64]) -> Floats:
+    return np.log10(np.clip(probs, _LEAST_PROB, 1)).astype(np.float32)

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot.lm.editing.index import KeyIndex, keys_of
+from topoglot.lm.editing.index import KeyIndex, check_rows, keys_of
 from topoglot.lm.ngrams import Ngrams, NgramSource
 from topoglot.text.vocabulary import Vocabulary
 
 _BLOCK = 1 << 18
-_MAX_ROWS = 2**30
 
 
 class Links(NamedTuple):
@@ -29,8 +28,7 @@ def check_memory(counts: Sequence[int], path: Path | None = None) -> None:
     """Refuse n-grams too many to list, before listing them."""
     needed = sum(count * (4 * order + 16) for order, count in enumerate(counts, 1))
     needed += 32 * max(counts)
-    if max(counts) > _MAX_ROWS:
-        raise InputError(f"one order has over {_MAX_ROWS:,} n-grams", "use a pruned model", path)
+    check_rows(counts, path)
     if needed > runtime.current().memory_bytes:
         cause = f"holding {sum(counts):,} n-grams takes about {needed / 2**30:.1f} GB of memory"
         raise InputError(cause, "allow more with --memory, or use a pruned model", path)

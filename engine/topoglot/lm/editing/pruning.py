@@ -11,9 +11,8 @@ from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.lm.arena import Arena, chunks, gather
+from topoglot.lm.editing.levels import linked
 from topoglot.lm.editing.linked import LinkedNgrams, Rows
-from topoglot.lm.editing.ngram_list import NgramList
-from topoglot.lm.listing.stored import StoredNgrams
 from topoglot.lm.ngrams import NgramSource, linear
 from topoglot.text.vocabulary import BOS, EOS
 
@@ -42,7 +41,7 @@ def buy(
 ) -> LinkedNgrams:
     """Keep the words, and the most useful longer n-grams as far as `budget` pays for them."""
     with runtime.stage(0, 0.4):
-        model = _linked(source, Arena(scratch))
+        model = linked(source, Arena(scratch))
     with runtime.stage(0.4, 1):
         ranks = _ranks(model)
     # Only the n-grams that the budget could buy at the least price are spelt and priced.
@@ -52,14 +51,6 @@ def buy(
     edge, budget = _edge(ranks, priced, budget)
     _drop_surplus(ranks, priced, edge, budget)
     return _from_bin(model, ranks, edge)[0]
-
-
-def _linked(source: NgramSource, arena: Arena) -> LinkedNgrams:
-    if isinstance(source, StoredNgrams):
-        return source.linked(arena)
-    if isinstance(source, LinkedNgrams):
-        return source
-    return LinkedNgrams.of(NgramList.of(source), arena)
 
 
 def _ranks(model: LinkedNgrams) -> list[Floats]:

@@ -1,5 +1,7 @@
 """A stored model, or one of its components, as an `NgramSource`."""
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from topoglot.intrinsics import to_int
 from topoglot.jit import kernel
 from topoglot.lm import layout
 from topoglot.lm.arena import Arena, chunks
-from topoglot.lm.editing.linked import Level, LinkedNgrams
+from topoglot.lm.editing.linked import Backoffs, Level
 from topoglot.lm.lanes import component_buffer
 from topoglot.lm.listing.blending import blended
 from topoglot.lm.listing.links import link_tables
@@ -53,16 +55,15 @@ class StoredNgrams:
         values = tables.log10_probs(order, slots), tables.log10_backoffs(order, slots)
         return Ngrams(self.words(order, slots), *values)
 
-    def linked(self, arena: Arena) -> LinkedNgrams:
-        levels: list[Level] = []
-        for contexts, suffixes, slots in link_tables(self.tables, arena):
+    def levels(self, arena: Arena) -> Iterator[tuple[Level, Backoffs]]:
+        """From the words up. An order stays mapped while the next one is in use."""
+        for order, (contexts, suffixes, slots) in enumerate(link_tables(self.tables, arena), 1):
             probs = arena.zeros(len(slots), np.float32)
             for rows in chunks(len(slots)):
-                probs[rows] = self.tables.log10_probs(len(levels) + 1, slots[rows])
-            levels.append(Level(contexts, suffixes, probs))
-            self.tables.release(max(len(levels) - 1, 1))
-        self.tables.release(len(levels))
-        return LinkedNgrams(self.vocabulary, levels, arena)
+                probs[rows] = self.tables.log10_probs(order, slots[rows])
+            yield Level(contexts, suffixes, probs), partial(self._backoffs, order, slots)
+            self.tables.release(max(order - 1, 1))
+        self.tables.release(len(self.counts))
 
     def slots(self, order: int, index: int) -> Slots:
         if order == 1:
@@ -75,6 +76,9 @@ class StoredNgrams:
             words[:, column], slots = self.tables.split(order - column, slots)
         words[:, -1] = slots
         return words
+
+    def _backoffs(self, order: int, slots: Slots, rows: slice) -> NDArray[np.float32]:
+        return self.tables.log10_backoffs(order, slots[rows])
 
 
 class _Component:
