@@ -15,7 +15,11 @@ lowercase = true
 dev = {{ src = "{{domain}}.dev.de", tgt = "{{domain}}.dev.en" }}
 test = {{ src = "{{domain}}.test.de", tgt = "{{domain}}.test.en" }}
 systems.pooled = {{ src = {sources}, tgt = {targets} }}
-settings = [{{ name = "none" }}, {{ name = "mix", adapt = "mix" }}]
+settings = [
+  {{ name = "none" }},
+  {{ name = "mix without guesses", adapt = "mix", copy_unknown = true }},
+  {{ name = "mix", adapt = "mix" }},
+]
 """
 
 

@@ -153,23 +153,22 @@ def _spaced(line: SourceLine, words: list[str], language: str) -> tuple[list[str
     """The words as written, and the space before each and after the last.
 
     Neighbours that touch in the source, like the halves of `%1`, touch in the translation too,
-    and an abbreviation keeps the hyphen before it, as in `DTPa-IPV`.
+    and the parts of a name keep their hyphen, as in `Stevens-Johnson`.
     """
     touching = {
         pair
         for pair, (left, right) in zip(pairwise(line.words), pairwise(line.fields), strict=True)
         if left == right and not (pair[0][-1].isalnum() and pair[1][0].isalnum())
     }
-    gap_of = dict.fromkeys(touching, "") | {
-        (line.words[at - 1], line.words[at + 1]): "-"
-        for at in range(1, len(line.words) - 1)
-        if line.words[at] == JOINER and line.spellings[at + 1].isupper()
-    }
+    triples = zip(line.words, line.words[1:], line.words[2:], strict=False)
+    hyphenated = {(left, right) for left, between, right in triples if between == JOINER}
     text, cursor, previous = detokenize(words, language), 0, ""
     written, gaps = ["-" if word == JOINER else word for word in words], []
     for word in written:
         start = max(cursor, text.find(word, cursor))
-        gaps.append(gap_of.get((previous, word.lower()), text[cursor:start]))
+        pair = previous, word.lower()
+        gap = "-" if pair in hyphenated and not word[0].islower() else text[cursor:start]
+        gaps.append("" if pair in touching else gap)
         cursor, previous = start + len(word), word.lower()
     return written, [*gaps, ""]
 

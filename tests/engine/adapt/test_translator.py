@@ -20,6 +20,7 @@ def translator():
         ('<p class="A b">Das Haus ist alt.</p>', '<p class="A b">The house is old.</p>'),
         ("Das McHaus ist alt.", "The McHaus is old."),
         ("Das Park-Haus ist alt.", "The park house is old."),
+        ("Das Kramp-Karrenbauer-Haus ist alt.", "The Kramp-Karrenbauer house is old."),
         ("Das DTPa-IPV ist alt.", "The DTPa-IPV is old."),
         ("Das Haus kostet 17.", "The house costs 17."),
         ("Das Haus kostet 1,5.", "The house costs 1.5."),
