@@ -21,9 +21,8 @@ from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
 from topoglot.mt.system import System
 from topoglot.text.corpus import Corpus
-from topoglot.text.marks import JOINER
+from topoglot.text.languages import language
 from topoglot.text.tokenizer import Tokenizer
-from topoglot.text.vocabulary import UNK
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
@@ -111,7 +110,7 @@ class Models:
             options = dictionary.options_with_terms(self.system, sentences, self.glossary)
         if self.system.source_tokenizer.pretokenized:
             return options
-        has_joiners = self.system.language_models[0].vocabulary.ids([JOINER])[0] != UNK
+        has_joiners = language(self.system.target_language).splits_hyphens
         return faithful(options if has_joiners else without_lone_joiners(options))
 
     def draft(self, options: Options) -> Corpus:

@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.engine.adapt.toy import toy_system
-from topoglot import Translator, runtime
+from topoglot import Translator, lm, runtime
 from topoglot.adapt import TranslationSettings
 from topoglot.errors import InputError
 
@@ -36,6 +38,12 @@ def translator():
 )
 def test_lines_come_out_cased_and_detokenised(translator, source, expected):
     assert translator.translate([source]) == [expected]
+
+
+def test_a_stray_joiner_in_the_target_text_does_not_keep_hyphens_as_words():
+    model = lm.train([["the", "park", "and", "house"], ["@-@"]], order=2)
+    system = replace(toy_system(), language_models=[model])
+    assert Translator(system).translate("das Park-Haus") == "the park house"
 
 
 def test_a_string_keeps_its_lines(translator):
