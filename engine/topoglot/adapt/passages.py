@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from topoglot.adapt.routing import Evidence
 
 _PENALTY = 7.0  # The log likelihood, in nats, that one more passage must gain.
+_LEAST_DISTANCE = 0.1  # Between neighbours' shares. Long passages gain enough from slight changes.
 _MIN_TOKENS = 40  # No cut is considered in less evidence than this.
 _MAX_PLACES = 300  # Cuts are sought among this many places, then moved to the best line nearby.
 _FLOOR = 1e-30
@@ -39,6 +40,18 @@ def find_passages(evidence: Evidence, line_offsets: NDArray[np.int64]) -> list[i
             before[cuts[i + 1]] - before[near]
         )
         cuts[i] = int(near[gains.argmax()])
+    return _without_slight(cuts, before)
+
+
+def _without_slight(cuts: list[int], before: NDArray[np.float64]) -> list[int]:
+    """Join the nearest neighbours, by Hellinger distance, until all are far enough apart."""
+    while len(cuts) > 2:
+        shares = np.diff(before[cuts], axis=0) + 1e-9
+        roots = np.sqrt(shares / shares.sum(axis=1, keepdims=True))
+        distances = np.linalg.norm(np.diff(roots, axis=0), axis=1) / np.sqrt(2)
+        if distances.min() >= _LEAST_DISTANCE:
+            break
+        del cuts[1 + int(distances.argmin())]
     return cuts
 
 

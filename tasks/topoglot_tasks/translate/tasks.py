@@ -43,7 +43,7 @@ def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
     return {"documents": documents, "lines": lines, "batches": len(sizes), "characters": sum(sizes)}
 
 
-@task(version=6, queue="decode")
+@task(version=7, queue="decode")
 def translate_batch(
     ctx: TaskContext,
     *,

@@ -36,7 +36,7 @@ def add_dictionary(ctx: TaskContext, *, system: Source, dictionary: list[File]) 
     return {"articles": compiled.n_articles}
 
 
-@task(version=4, queue="decode")
+@task(version=5, queue="decode")
 def tune_at_once(
     ctx: TaskContext,
     *,
@@ -55,7 +55,7 @@ def tune_at_once(
     return _write(ctx, system, tuning, tuning.run())
 
 
-@task(version=4)
+@task(version=5)
 def prepare_development(
     ctx: TaskContext,
     *,
@@ -77,7 +77,7 @@ def prepare_development(
     }
 
 
-@task(version=4, queue="decode")
+@task(version=5, queue="decode")
 def decode_development(
     ctx: TaskContext,
     *,

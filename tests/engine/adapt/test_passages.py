@@ -24,6 +24,12 @@ def test_cuts_fall_where_the_subject_changes(lengths):
     assert cuts == np.cumsum([0, *lengths]).tolist()
 
 
+@pytest.mark.parametrize(("odds", "expected"), [(1.4, [0, 2000]), (4, [0, 1000, 2000])])
+def test_a_slight_change_makes_no_passage_however_long_it_lasts(odds, expected):
+    table = np.repeat(np.float32([[1, 1, 1], [odds, 1, 1]]), 10_000, axis=0)
+    assert find_passages(Evidence(table, np.arange(2001) * 10), np.arange(2001)) == expected
+
+
 def test_empty_lines_belong_to_some_passage():
     line_offsets = np.array([0, *range(21), *range(20, 41), 40])
     cuts = find_passages(evidence([0] * 20 + [1] * 20), line_offsets)

@@ -19,7 +19,7 @@ _LONG_PIECE = 6  # So many letters are seldom a word by chance.
 _MAX_CHANGED = 2  # Letters, in a piece that is taken for a cognate.
 _COGNATE_SUPPORT = 2.0
 _ANALYSES = 3  # Per word
-_PER_WORD = 30
+_PER_WORD = 12
 _EMPTY = 0  # The piece that precedes a word taken as a whole.
 
 
