@@ -84,7 +84,7 @@ def _pack_order(
     spread = np.uint64(2**32 // writer.section.slots if order == 1 else parts)
     posted = total - sources[0].counts[order - 1] if order > 1 else 0
     writer.reserve(posted)
-    held_bytes = min(runtime.current().memory_bytes // 3, MOST_HELD_BYTES)
+    held_bytes = min(runtime.current().memory_bytes // 8, MOST_HELD_BYTES)
     spool = Spool(total, parts, len(sources), held_bytes, spill)
 
     def group(item: tuple[int, int]) -> None:
