@@ -116,9 +116,10 @@ class Translator:
         with runtime.use(on_progress=None):
             clues = Clues.gather(models, options, mode, self._sample)
         spans = list(pairwise(clues.passages(mode, source.line_offsets)))
-        names = source.names(self.system.source_language) if mode == "mix" else set()
         if settings.copy_unknown:
             names = set(source.sentences.vocabulary.words())
+        else:
+            names = source.names(self.system.source_language) if mode == "mix" else set()
 
         def translate(span: tuple[int, int]) -> Passage:
             first, last = source.line_offsets[list(span)]

@@ -23,9 +23,8 @@ from topoglot.text.vocabulary import UNK, Vocabulary
 
 TERMS = "Terms0"  # Per guess: its merit, and a constant with which tuning makes guesses bolder.
 
-_GAIN = (
-    4.0  # Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
-)
+# Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
+_GAIN = 4.0
 _REPEAT_NATS = 1.3  # Against guessing, per log of the word's count in the passage: names recur.
 _SHORT_NATS = 2.0  # Against guessing, per letter short of `_LONG_WORD`: short words are names.
 _LONG_WORD = 10
@@ -50,7 +49,9 @@ class TermMiner:
         options = options.with_scores({TERMS: np.zeros((len(options), 2))})
         copied = options.table[options.phrase_offsets[options.spans[:, 2]]] == PASSED_THROUGH
         positions = options.spans[copied, 0]
-        ids, word_at, counts = np.unique(options.source.tokens[positions], False, True, True)
+        ids, word_at, counts = np.unique(
+            options.source.tokens[positions], return_inverse=True, return_counts=True
+        )
         words = [options.source.vocabulary[id_] for id_ in ids.tolist()]
         # A word that the target language also uses, such as a name, is its own translation.
         foreign = self._vocabulary.ids(words) == UNK

@@ -43,12 +43,16 @@ def by_relatives(
     firsts, lasts = text.sentence_offsets[:-1], text.sentence_offsets[1:] - 1
     seconds = np.where(lasts > firsts, text.tokens[lasts], NO_WORD)
     _, examples, phrase = np.unique(
-        text.tokens[firsts].astype(np.int64) << 32 | seconds + 1, True, True
+        text.tokens[firsts].astype(np.int64) << 32 | seconds + 1,
+        return_index=True,
+        return_inverse=True,
     )
     phrases = np.column_stack([text.tokens[firsts], seconds])[examples].astype(np.int64)
 
     relative, row = equal_pairs(word, known.word)
-    cells, cell = np.unique(relatives.string[closest[relative]] << 32 | phrase[row], False, True)
+    cells, cell = np.unique(
+        relatives.string[closest[relative]] << 32 | phrase[row], return_inverse=True
+    )
     weights = np.bincount(cell, relatives.weight[closest[relative]] * known.share[row])
     piece, words = cells >> 32, phrases[cells & 0xFFFFFFFF]
     log_share = np.log(weights / np.bincount(piece, weights)[piece])
