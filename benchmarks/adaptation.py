@@ -11,9 +11,9 @@ from sacrebleu.metrics import BLEU
 
 from benchmarks.measure import TOPOGLOT, parser, print_table, run
 from topoglot import Atlas
-from topoglot.adapt.mixture import perplexity
-from topoglot.adapt.routing import Evidence
+from topoglot.atlas.routing import Evidence
 from topoglot.evaluate import compare
+from topoglot.lm.mixture_weights import perplexity
 
 GENERAL = ("parliament", "news", "tatoeba", "captions")
 DOMAINS = ("medical", "law", "it", "koran", "news", "parliament")

@@ -10,11 +10,11 @@ from topoglot.cluster.scores import external_scores
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.cluster.usage import Usage
 from topoglot.som import Vectorizer
-from topoglot.som.terms import Terms
 from topoglot.som.training import Map
 from topoglot.text.documents import read_documents
 from topoglot.text.files import expand, read_lines
 from topoglot.text.tokenizer import Tokenizer
+from topoglot.vectors.terms import Terms
 
 RULES = {
     "auto": ClusterSettings(),

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import topoglot
 from topoglot import lm, mt
-from topoglot.adapt import DevDocument, rescoring
+from topoglot.adapt import DevDocument
 from topoglot.adapt import tune as tune_system
-from topoglot.adapt.routing import route_documents
-from topoglot.adapt.selection import select as select_documents
+from topoglot.atlas import rescoring
+from topoglot.atlas.routing import route_documents
+from topoglot.atlas.selection import select as select_documents
 from topoglot.dictionary import load_dictionary
 from topoglot.evaluate import compare
 from topoglot.mt import moses

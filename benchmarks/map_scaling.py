@@ -10,10 +10,10 @@ import xxhash
 from benchmarks.map_data import crawl_vectors
 from benchmarks.measure import parser, print_table, run, timed
 from topoglot import runtime
-from topoglot.som.ranks import Ranks
-from topoglot.som.samples import Sparse, load_samples, save_samples
+from topoglot.kernels.ranks import Ranks
 from topoglot.som.settings import SomSettings
 from topoglot.som.training import Map
+from topoglot.vectors.samples import Sparse, load_samples, save_samples
 from topoglot_worker.mpi import launcher
 
 

@@ -14,7 +14,7 @@ from benchmarks.measure import TOPOGLOT, Run, parser, print_table, run
 from benchmarks.moses_training import Peers, escaped, totals, train_moses, unescaped
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.mt.parallel.reading import read_file_pair
-from topoglot.mt.parallel.settings import CleaningSettings
+from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.text.detokenizer import detokenize
 from topoglot.text.tokenizer import Tokenizer
 
@@ -78,7 +78,7 @@ def main() -> None:
         text = Bitext.concatenate(
             [read_file_pair(f / "train.de.gz", f / "train.en.gz", TOKENIZERS) for f in folders]
         )
-        text = text.take(text.screen(CleaningSettings())[0])
+        text = text.take(text.screen(PairFilterSettings())[0])
         ours = moses.with_name("topoglot")
         train_ours(ours, write_tokens(text.take(range(3000)), bench.work / "compiling"))
         files = write_tokens(text, moses / "train")

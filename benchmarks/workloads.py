@@ -13,7 +13,7 @@ class TinyTasksSpec(Spec):
     count: int
 
 
-@task(version=1)
+@task()
 def tiny(ctx: TaskContext, *, index: int) -> Summary:
     (ctx.out / "index").write_text(str(index))
     return {"index": index}

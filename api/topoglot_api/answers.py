@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def route_texts(atlas: "Atlas", texts: Sequence[str]) -> list[RoutedText]:
-    from topoglot.adapt.routing import route_documents
+    from topoglot.atlas.routing import route_documents
 
     clusters = (*atlas.clusters, None)
     return [

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from topoglot.adapt.results import Candidate
+from topoglot.translate.results import Candidate
 from topoglot_storage.records import Job, Progress
 from topoglot_tasks.inputs import digest_of
 

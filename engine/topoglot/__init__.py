@@ -8,7 +8,7 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Atlas": ".atlas",
-        "Translator": ".adapt",
+        "Translator": ".translate.translator",
         "lm": ".lm",
         "mwe": ".mwe",
         "som": ".som",

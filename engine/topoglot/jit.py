@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import binding as llvm
 from numba.core import config, event
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.types.misc import unliteral
 from platformdirs import user_cache_path
 
@@ -29,12 +30,39 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 _CHOOSING_FOLDER = threading.RLock()  # Tasks on two threads may import kernels at once.
 
 
+class _CacheFiles:
+    """A kernel's machine code in `folder`, with a file of its own for each signature.
+
+    Numba would number the signatures in one index, where processes that compile at once can mix
+    them up. It would also tie the files to the path and time of the source, not to its content.
+    """
+
+    def __init__(self, folder: str, name: str) -> None:
+        self._folder, self._name = folder, name
+
+    def load(self, key: Any) -> Any:
+        return self._file(key).load(key)
+
+    def save(self, key: Any, data: Any) -> None:
+        self._file(key).save(key, data)
+
+    def _file(self, key: Any) -> IndexDataCacheFile:
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        return IndexDataCacheFile(self._folder, f"{self._name}-{digest}", source_stamp=None)
+
+
 class _QuickCache(FunctionCache):
     """Loads machine code without first importing all that Numba can compile, SciPy included.
 
-    Nor is Numba's allocator compiled, which kernels never call. This overrides a private method;
-    `test_jit.py` fails if that stops working.
+    Nor is Numba's allocator compiled, which kernels never call. This relies on Numba's private
+    interface, so `pyproject.toml` caps its version, and `test_jit.py` fails if that changes.
     """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_path = config.CACHE_DIR
+        name = f"{function.__module__}.{self._impl.filename_base}"
+        self._cache_file = _CacheFiles(self._cache_path, name)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         with self._guard_against_spurious_io_errors():
@@ -88,12 +116,21 @@ def _source(path: Path) -> bytes:
 
 
 @cache
+def _processor() -> str:
+    """The CPU that Numba compiles for. Nodes of several types can share one home folder."""
+    features = config.CPU_FEATURES
+    if features is None:
+        features = llvm.get_host_cpu_features().flatten()
+    return f"{config.CPU_NAME or llvm.get_host_cpu_name()} {features}"
+
+
+@cache
 def _fingerprint(path: Path) -> str:
     """Hash a module with those it imports by `from topoglot.x import`, at any depth.
 
     Numba notices changes to a kernel's own file only, and would keep running stale callees.
     """
-    digest = hashlib.sha256(f"{numba.__version__} {config.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {config.BOUNDSCHECK} {_processor()}".encode())
     paths = [path]
     for current in paths:
         digest.update(_source(current))

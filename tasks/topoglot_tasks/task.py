@@ -8,6 +8,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, get_type_hints
 from pydantic import TypeAdapter
 
 from topoglot_storage.records import QUEUES
+from topoglot_tasks.code import code_digest
 from topoglot_tasks.context import TaskContext
 from topoglot_tasks.registry import address_of
 
@@ -20,14 +21,18 @@ Summary = dict[str, Any]
 
 class Task(Generic[P]):
     def __init__(
-        self, function: Callable[Concatenate[TaskContext, P], Summary], version: int, queue: str
+        self, function: Callable[Concatenate[TaskContext, P], Summary], queue: str
     ) -> None:
         self.function = function
-        self.version = version
         self.queue = queue
         self.address = address_of(function)
         self._signature = signature(function)
         self.__doc__ = function.__doc__
+
+    @property
+    def version(self) -> str:
+        """A digest of the code that makes this task's results."""
+        return code_digest()
 
     def __call__(self, ctx: TaskContext, /, *args: P.args, **kwargs: P.kwargs) -> Summary:
         return self.function(ctx, *args, **kwargs)
@@ -50,12 +55,9 @@ class Task(Generic[P]):
 
 
 def task(
-    *, version: int, queue: str = "cpu"
+    *, queue: str = "cpu"
 ) -> Callable[[Callable[Concatenate[TaskContext, P], Summary]], Task[P]]:
-    """Mark a module-level function as a task. It may run twice, or die midway.
-
-    Raise `version` whenever the same arguments would give a different result.
-    """
+    """Mark a module-level function as a task. It may run twice, or die midway."""
     if queue not in QUEUES:
         raise ValueError(f"queue must be one of {QUEUES}")
-    return lambda function: Task(function, version, queue)
+    return lambda function: Task(function, queue)

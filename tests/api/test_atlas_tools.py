@@ -8,7 +8,7 @@ import pytest
 
 from tests.engine.cluster.topics import topical_texts
 from topoglot import Atlas, lm
-from topoglot.adapt import rescoring, selection
+from topoglot.atlas import rescoring, selection
 from topoglot.text import Document
 from topoglot_api.command import Run
 from topoglot_tasks.build.spec import BuildSpec

@@ -6,7 +6,7 @@ from tests.engine.adapt.toy import MONEY, PARK, text_about, toy_system
 from topoglot import Translator
 from topoglot.adapt import development, tune, windows
 from topoglot.adapt.development import DevDocument
-from topoglot.adapt.inference import Clues
+from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import features
 from topoglot.adapt.weights import ModeWeights
 from topoglot.mt.decoder import SearchSettings
@@ -273,7 +273,7 @@ def test_weight_moves_between_the_models_without_changing_the_score(system, atla
     options = models.options(
         models.system.source_tokenizer.encode(["Ich habe das Haus gekauft."] * 9)
     )
-    domain = Clues.gather(models, options, "mix").domain("mix")
+    domain = DomainEvidence.gather(models, options, "mix").domain("mix")
     found = models.decode(
         models.adapted(options, "mix", domain), "mix", domain, weights, SearchSettings(n_best=5)
     )

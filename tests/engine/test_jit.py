@@ -21,7 +21,7 @@ def run(tmp_path):
         "@kernel\ndef call():\n    return value()\n"
     )
 
-    def run(value, program):
+    def run(value, program, **variables):
         (package / "callee.py").write_text(
             f"from topoglot.jit import inline\n@inline\ndef value():\n    return {value}\n"
         )
@@ -30,6 +30,7 @@ def run(tmp_path):
             f"from topoglot.caller import call; {program}"
         )
         env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_DISABLE_JIT": "0"}
+        env |= variables
         done = subprocess.run(
             [sys.executable, "-Bc", program], cwd=tmp_path, env=env, capture_output=True, text=True
         )
@@ -42,6 +43,13 @@ def run(tmp_path):
 def test_changing_a_callee_in_another_file_recompiles(run):
     results = [run(value, "print(call())") for value in (1, 1, 2)]
     assert results == [("1", True), ("1", False), ("2", True)]
+
+
+def test_each_type_of_processor_has_its_own_folder_of_kernels(run, tmp_path):
+    generic = {"NUMBA_CPU_NAME": "generic"}
+    results = [run(1, "print(call())", **variables) for variables in ({}, generic, {}, generic)]
+    assert results == [("1", True), ("1", True), ("1", False), ("1", False)]
+    assert len(list((tmp_path / "cache").iterdir())) == 2
 
 
 def test_loading_a_kernel_does_not_set_up_the_compiler(run):

@@ -6,18 +6,18 @@ from tests.engine.mt.moses.example import write_model
 from tests.engine.mwe.example import DING
 from tests.engine.text import archives
 from topoglot import Atlas, Translator, lm
-from topoglot.adapt.routing import route_documents
 from topoglot.atlas import layout
 from topoglot.atlas.parts import check_part
+from topoglot.atlas.report.page import write_report
+from topoglot.atlas.routing import route_documents
 from topoglot.atlas.sources import Sources
 from topoglot.dictionary import load_dictionary
 from topoglot.mt.moses import export_system
 from topoglot.mt.parallel.reading import read_corpus
-from topoglot.mt.parallel.segments import read_parallel
 from topoglot.mt.system import System
-from topoglot.report.page import write_report
 from topoglot.text import Tokenizer
 from topoglot.text.documents import ReadSettings, read_documents
+from topoglot.text.parallel.segments import read_parallel
 from topoglot_api.commands.demo import EXAMPLE
 
 GERMAN = [*(EXAMPLE / "test/park.de").read_text().splitlines()[:4], "Das Eichhörnchen im Parkhaus."]

@@ -37,7 +37,7 @@ def write(path, data):
     (Path("/dev/full") if full else path).write_bytes(data)
 
 
-@task(version=1)
+@task()
 def make(ctx, *, seed: int, pause_s: float):
     source = random.Random(seed)
     for name in "abc":
@@ -46,7 +46,7 @@ def make(ctx, *, seed: int, pause_s: float):
     return {}
 
 
-@task(version=1)
+@task()
 def combine(ctx, *, parts: list[Ref], pause_s: float):
     for number, part in enumerate(parts):
         data = b"".join((ctx.path(part) / name).read_bytes() for name in "abc")

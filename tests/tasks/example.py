@@ -40,7 +40,7 @@ class WordsSpec(Spec):
     gate: str = ""  # The last tasks wait while this file exists, and log their runs beside it.
 
 
-@task(version=1)
+@task()
 def count(ctx: TaskContext, *, text: File, settings: CountSettings) -> Summary:
     path = ctx.path(text)
     counts = Counter()
@@ -56,7 +56,7 @@ def count(ctx: TaskContext, *, text: File, settings: CountSettings) -> Summary:
     return {"words": counts.total()}
 
 
-@task(version=1)
+@task()
 def merge(ctx: TaskContext, *, parts: list[Source]) -> Summary:
     rank, size = (ctx.comm.rank, ctx.comm.size) if ctx.comm else (0, 1)
     counts = Counter()
@@ -70,7 +70,7 @@ def merge(ctx: TaskContext, *, parts: list[Source]) -> Summary:
     return {"distinct": len(counts), "ranks": size}
 
 
-@task(version=1)
+@task()
 def report(ctx: TaskContext, *, counts: Ref, top: int, gate: str) -> Summary:
     if gate:
         with Path(f"{gate}.log").open("a") as log:

@@ -24,7 +24,7 @@ class Options:
 DEFAULTS = Options()
 
 
-@task(version=1)
+@task()
 def step(ctx, *, label: str, after: tuple[Source, ...] = (), options: Options = DEFAULTS):
     return {}
 

@@ -28,7 +28,7 @@ class NapsSpec(Spec):
     memory_bytes: int = 0
 
 
-@task(version=1)
+@task()
 def nap(ctx, *, label: str, index: int, seconds: float):
     start = time.time()
     time.sleep(seconds)

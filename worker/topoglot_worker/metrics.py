@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from topoglot_storage.census import Gauge, census
+from topoglot_storage.counts import Gauge, census
 from topoglot_storage.errors import Unavailable
 from topoglot_tasks.backend import Backend
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, overload
 
-from topoglot.batching import batched
 from topoglot.errors import InputError
+from topoglot.kernels.batching import batched
 from topoglot_api.client import transfer
 from topoglot_api.client.connection import Connection, segment
 from topoglot_api.client.remote import RemoteJobs, RemoteNames, RemoteSchedules

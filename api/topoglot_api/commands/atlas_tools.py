@@ -66,8 +66,7 @@ def rescore(
     best: Annotated[bool, typer.Option("--best", help="Print each id's best text only.")] = False,
 ) -> None:
     """Re-rank an n-best list with the mixture that fits it. Each file is one document."""
-    from topoglot.adapt import rescoring
-    from topoglot.atlas import Atlas
+    from topoglot.atlas import Atlas, rescoring
 
     loaded = Atlas.load(run.model(atlas))
     ranked = []
@@ -131,7 +130,7 @@ def figures(
 ) -> None:
     """Write the map in each colouring, the dendrogram and the curves, as SVG and PNG."""
     from topoglot.atlas import Atlas
-    from topoglot.report import write_figures
+    from topoglot.atlas.report import write_figures
 
     paths = write_figures(Atlas.load(run.model(atlas)), out)
     run.show({"files": paths}, "\n".join(map(str, paths)))

@@ -7,8 +7,8 @@ import typer
 
 from topoglot.errors import InputError
 from topoglot.evaluate.comparison import METRICS, Estimate, compare
-from topoglot.mt.parallel.segments import read_parallel
 from topoglot.text.files import language_of
+from topoglot.text.parallel.segments import read_parallel
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.tables import table
 

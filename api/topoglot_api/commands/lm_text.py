@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from topoglot.lm.filetypes import artifact_name
-from topoglot.lm.preparation.tokenizer import Cleaning, Units, parse_cleaning
+from topoglot.lm.preparation.tokenizer import TokenRepair, Units, parse_cleaning
 from topoglot.lm.settings import FALLBACK_DISCOUNTS, LmSettings
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.commands.lm_options import (
@@ -33,7 +33,7 @@ Prune = Annotated[str | None, _option("0,0,1", "Per order, drop n-grams seen at 
 Shards = Annotated[int | None, _option("N", "Count tasks. Default: one per 100 million tokens.")]
 Language = Annotated[str | None, _option("CODE", "Default: from the file name, else en.")]
 Cased = Annotated[bool, typer.Option("--cased", help="Do not lowercase.")]
-Clean = Annotated[str | None, _option("STEPS", f"Any of noise, {', '.join(Cleaning)}.")]
+Clean = Annotated[str | None, _option("STEPS", f"Any of noise, {', '.join(TokenRepair)}.")]
 Unit = Annotated[Units, typer.Option(help="What the model counts.")]
 Pieces = Annotated[int | None, _option("N", f"Subwords to learn. Default: {DEFAULT_PIECES}.")]
 SubwordModel = Annotated[str | None, _option("FILE", "Your own SentencePiece model.")]

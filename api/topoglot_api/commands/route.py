@@ -7,7 +7,7 @@ from typing import Annotated
 import orjson
 import typer
 
-from topoglot.batching import batched
+from topoglot.kernels.batching import batched
 from topoglot.text.documents import ReadSettings, read_documents
 from topoglot_api.answers import route_texts
 from topoglot_api.command import Run, command

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from topoglot.mt.alignment.settings import DEFAULT_SYMMETRISATION, Symmetrisation
-from topoglot.mt.parallel.settings import CleaningSettings, describe_skipped
+from topoglot.mt.parallel.settings import PairFilterSettings, describe_skipped
 from topoglot.mt.phrases.settings import PhraseSettings, Smoothing
 from topoglot_api.command import Run, Seed, command
 from topoglot_tasks.train.spec import AlignSpec, TrainSpec
@@ -58,10 +58,10 @@ def train(
     alignment: Annotated[Names, _files("Your own i-j links, for each corpus.")] = None,
     symmetrisation: Method = DEFAULT_SYMMETRISATION,
     order: Annotated[int, _number("Of the language model.")] = 5,
-    max_length: Annotated[int, _number("Skip longer sentences.")] = CleaningSettings.max_length,
+    max_length: Annotated[int, _number("Skip longer sentences.")] = PairFilterSettings.max_length,
     max_ratio: Annotated[
         float, _number("Skip pairs with one side more than N times as long as the other.")
-    ] = CleaningSettings.max_ratio,
+    ] = PairFilterSettings.max_ratio,
     max_phrase_length: Annotated[int, _number("In words.")] = PhraseSettings.max_phrase_length,
     max_translations: Annotated[
         int, _number("Kept for each source phrase.")
@@ -91,7 +91,7 @@ def train(
         pretokenized=pretokenized,
         symmetrisation=symmetrisation,
         order=order,
-        cleaning=CleaningSettings(max_length=max_length, max_ratio=max_ratio),
+        cleaning=PairFilterSettings(max_length=max_length, max_ratio=max_ratio),
         phrases=PhraseSettings(
             max_phrase_length=max_phrase_length,
             max_translations=max_translations,

@@ -106,11 +106,11 @@ def translate(
     names, elsewhere = files or ["-"], bool(run.server or run.detach)
     inputs = [] if elsewhere else [file for name in names for file in run.resolver.files(name)]
     if inputs and sum(f.size or Path(f.location).stat().st_size for f in inputs) <= _SHORT_BYTES:
-        from topoglot.adapt.panel import Panel
-        from topoglot.adapt.streams import read_windows, render
+        from topoglot.translate.streams import read_windows, render
+        from topoglot.translate.system_choice import SystemSelector
 
         windows = [w for file in inputs for w in read_windows(run.context.path(file), file.name)]
-        panel = Panel.load(
+        panel = SystemSelector.load(
             {
                 name: run.model(as_system(run, name, used_here=True))
                 for name in [system, *(alternatives or [])]

@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 
 from topoglot import __version__
 from topoglot.errors import InputError, TopoglotError
-from topoglot_api.server.gate import Gate, respond
+from topoglot_api.server.guard import RequestGuard, respond
 from topoglot_api.server.limits import Limits
 from topoglot_api.server.pages import views
 from topoglot_api.server.routes import files, health, jobs, models, schedules, text
@@ -43,7 +43,7 @@ def create_app(service: Service) -> FastAPI:
     )
     for subject in (text, jobs, files, models, schedules, health, views):
         app.include_router(subject.router(service))
-    app.add_middleware(Gate, service.access, service.limits, service.metrics)
+    app.add_middleware(RequestGuard, service.access, service.limits, service.metrics)
     generate = app.openapi
     app.openapi = lambda: app.openapi_schema or _completed(generate())  # type: ignore[method-assign]
     return app

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict
 from topoglot import runtime
 from topoglot_api.server.access import Access
 from topoglot_api.server.admission import Admission
-from topoglot_api.server.desk import Desk
+from topoglot_api.server.executor import RequestExecutor
 from topoglot_api.server.limits import Limits
 from topoglot_api.server.problems import DOCUMENTED
 from topoglot_api.server.roots import Roots
@@ -34,7 +34,7 @@ class Service:
     admission: Admission
     runner: Runner
     models: WarmModels
-    desk: Desk
+    desk: RequestExecutor
     metrics: CollectorRegistry
 
 
@@ -45,7 +45,7 @@ def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iter
     access, uploads = Access(ensure_token(backend)), Uploads(backend)
     admission = Admission(backend, uploads, Roots(roots, token_path(settings)))
     memory_bytes = runtime.current().memory_bytes
-    desk = Desk(threads, limits)
+    desk = RequestExecutor(threads, limits)
     with Runner(backend, threads=threads, memory_bytes=memory_bytes, limits=limits) as runner:
         try:
             yield Service(

@@ -14,10 +14,10 @@ from topoglot_api.server.admission import Stored
 from topoglot_storage.artifacts import Store
 
 if TYPE_CHECKING:
-    from topoglot.adapt.translator import Translator
     from topoglot.atlas import Atlas
     from topoglot.dictionary import Dictionary
     from topoglot.lm.model import LanguageModel
+    from topoglot.translate.translator import Translator
 
 T = TypeVar("T")
 
@@ -41,8 +41,8 @@ class WarmModels:
 
     def translator(self, system: Stored, atlas: Stored | None) -> "Translator":
         def load() -> "Translator":
-            from topoglot.adapt.translator import Translator
             from topoglot.mt.system import System
+            from topoglot.translate.translator import Translator
 
             return Translator(
                 self._model(system, "system", System.load), atlas and self.atlas(atlas)

@@ -7,7 +7,6 @@ from topoglot.lazy import lazy_exports
 if TYPE_CHECKING:
     from topoglot.adapt.development import DevDocument as DevDocument
     from topoglot.adapt.settings import TranslationSettings as TranslationSettings
-    from topoglot.adapt.translator import Translator as Translator
     from topoglot.adapt.tuning import tune as tune
 
 __getattr__ = lazy_exports(
@@ -15,7 +14,6 @@ __getattr__ = lazy_exports(
     {
         "DevDocument": ".development",
         "TranslationSettings": ".settings",
-        "Translator": ".translator",
         "tune": ".tuning",
     },
 )

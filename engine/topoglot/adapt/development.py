@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from topoglot.adapt.domain import Domain, excerpt
-from topoglot.adapt.inference import Clues
+from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import Models, features
 from topoglot.adapt.settings import Mode
 from topoglot.adapt.source import SourceText
 from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of, windows
 from topoglot.errors import InputError
 from topoglot.evaluate.bleu import Segments, statistics
+from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.features import Weights
 from topoglot.mt.tuning.pool import Pool
-from topoglot.ragged import offsets_of
 from topoglot.runtime import parallel_map
 from topoglot.text.corpus import Corpus
 from topoglot.text.marks import JOINER
@@ -155,7 +155,7 @@ def _usable(models: Models, document: DevDocument) -> DevDocument:
 def _adapted(models: Models, document: DevDocument, mode: Mode) -> DevDocument:
     lines = document.sources[:: 1 + size_of(document.sources) // WINDOW_CHARACTERS]
     source = SourceText.prepare(lines, models.system.source_tokenizer)
-    clues = Clues.gather(models, models.options(source.sentences), mode)
+    clues = DomainEvidence.gather(models, models.options(source.sentences), mode)
     return replace(
         document,
         domain=tuple(None if w is None else w.tolist() for w in clues.domain(mode)),

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.adapt.domain import Domain
-from topoglot.adapt.mixture import fit_weights, nearest_model
 from topoglot.adapt.models import Models
 from topoglot.adapt.passages import find_passages
-from topoglot.adapt.routing import Evidence
 from topoglot.adapt.settings import Mode, Routing
+from topoglot.atlas.routing import Evidence
+from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.factors import FAST_COMPONENTS
+from topoglot.lm.mixture_weights import fit_weights, nearest_model
 from topoglot.mt.decoder import Options
-from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
@@ -21,7 +21,7 @@ _SHARPENING = 1.5
 _USUAL_CLUSTER_SHARE = 0.7  # What references give all clusters together, against the total model.
 
 
-class Clues:
+class DomainEvidence:
     """The source sentences and some text in the target language: their draft, or a sample."""
 
     def __init__(self, models: Models, source: Corpus, target: Corpus | None, is_draft: bool):
@@ -30,7 +30,7 @@ class Clues:
     @classmethod
     def gather(
         cls, models: Models, options: Options, mode: Mode, sample: Corpus | None = None
-    ) -> "Clues":
+    ) -> "DomainEvidence":
         """Make a draft, if the mode needs one and there is no sample."""
         if sample is None and models.atlas is not None and mode in ("nearest", "mix"):
             return cls(models, options.source, models.draft(options), is_draft=True)

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot import dictionary
 from topoglot.adapt.domain import Domain
-from topoglot.adapt.hyphens import without_lone_joiners
 from topoglot.adapt.settings import ClusterUse, Mode, resolve_mode
-from topoglot.adapt.terms.mining import TERMS, TermMiner
-from topoglot.adapt.verbatim import faithful
 from topoglot.errors import InputError
 from topoglot.mt.clusters.scores import MIXED_TABLE, STARTING_WEIGHTS, cluster_options, mixed_scores
 from topoglot.mt.decoder import Mixture, Options, Translations, collect_options, decode
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
+from topoglot.mt.hyphens import without_lone_joiners
 from topoglot.mt.system import System
+from topoglot.mt.unknown.mining import TERMS, TermMiner
+from topoglot.mt.verbatim import faithful
 from topoglot.text.corpus import Corpus
 from topoglot.text.languages import language
 from topoglot.text.tokenizer import Tokenizer
@@ -90,7 +89,9 @@ class Models:
         if mode == "mix" and self.atlas is not None:
             added[FAMILIARITY] = (own / 2,)
         if self.system.dictionary is not None:
-            added |= dictionary.dictionary_weights(self.system)
+            from topoglot.mt.dictionary.options import dictionary_weights
+
+            added |= dictionary_weights(self.system)
         return added
 
     def atlas_share(self, mode: Mode) -> float:
@@ -107,7 +108,9 @@ class Models:
         if self.system.dictionary is None and self.glossary is None:
             options = collect_options(self.system.tables, sentences)
         else:
-            options = dictionary.options_with_terms(self.system, sentences, self.glossary)
+            from topoglot.mt.dictionary.options import options_with_terms
+
+            options = options_with_terms(self.system, sentences, self.glossary)
         if self.system.source_tokenizer.pretokenized:
             return options
         has_joiners = language(self.system.target_language).splits_hyphens

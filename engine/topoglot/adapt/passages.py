@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.adapt.routing import Evidence
+from topoglot.atlas.routing import Evidence
 
 _PENALTY = 7.0  # The log likelihood, in nats, that one more passage must gain.
 _LEAST_DISTANCE = 0.1  # Between neighbours' shares. Long passages gain enough from slight changes.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from topoglot import runtime
 from topoglot.adapt.development import BatchDecoder, DevDocument, DevSet
 from topoglot.adapt.models import Models
 from topoglot.adapt.settings import TUNED_ON, Mode
-from topoglot.adapt.translator import Translator
 from topoglot.adapt.weights import Anchor, ModeWeights
 from topoglot.mt.features import Weights
 from topoglot.mt.system import System
@@ -19,8 +19,14 @@ from topoglot.mt.tuning.rounds import advance, begin
 from topoglot.mt.tuning.settings import TuningSettings
 
 
+class HasModels(Protocol):
+    """What tuning needs of a `Translator`."""
+
+    models: Models
+
+
 def tune(
-    translator: Translator,
+    translator: HasModels,
     documents: Sequence[DevDocument],
     adapt: Mode | None = None,
     settings: TuningSettings | None = None,

@@ -22,7 +22,7 @@ from topoglot.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from topoglot.cluster.partition import Partition
     from topoglot.som.training import Map
-    from topoglot.som.vectorizer import Vectorizer
+    from topoglot.vectors.vectorizer import Vectorizer
 
 
 class Assignment(NamedTuple):
@@ -60,7 +60,7 @@ class Atlas:
 
     @cached_property
     def vectorizer(self) -> Vectorizer:
-        from topoglot.som.vectorizer import Vectorizer
+        from topoglot.vectors.vectorizer import Vectorizer
 
         return Vectorizer.load(self.path / layout.VECTORIZER)
 

@@ -4,15 +4,8 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from topoglot.som.settings import (
-    Metric,
-    SomSettings,
-    Topology,
-    Training,
-    VectorSettings,
-    Weighting,
-    default_side,
-)
+from topoglot.som.settings import Metric, SomSettings, Topology, Training, default_side
+from topoglot.vectors.settings import VectorSettings, Weighting
 
 _FEW_DOCUMENTS = 20  # With fewer, no term is too rare or too common to tell them apart.
 _TERMS_PER_ORDER = 1 << 16

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.atlas import layout
 from topoglot.atlas.documents import Entry
-from topoglot.som.terms import Terms
 from topoglot.text.cleaning.draft import Draft
 from topoglot.text.cleaning.fingerprints import Fingerprints
 from topoglot.text.cleaning.repeats import KEPT, Verdict
@@ -22,6 +21,7 @@ from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.corpus import Corpus
 from topoglot.text.documents import Document
 from topoglot.text.tokenizer import Tokenizer
+from topoglot.vectors.terms import Terms
 
 
 class Size(NamedTuple):

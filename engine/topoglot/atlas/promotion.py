@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.training import train
-from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 
 SAMPLE_WORDS = 1_000_000

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.cluster.settings import Direct
-from topoglot.som.samples import Samples, take_rows
 from topoglot.som.training import spaced
+from topoglot.vectors.samples import Samples, take_rows
 
 _SAMPLE_DOCUMENTS = 20_000  # Centres are fitted to so many; then all documents are assigned.
 _BLOCK = 8192

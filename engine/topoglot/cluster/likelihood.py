@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.ragged import take_runs
+from topoglot.kernels.ragged import take_runs
 from topoglot.text.corpus import Corpus
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topoglot.cluster.summary import Cluster
-from topoglot.dictionary.lemmas import stop_words_of
-from topoglot.som.samples import SparseSamples, group_sums
+from topoglot.text.lemmas import stop_words_of
+from topoglot.vectors.samples import SparseSamples, group_sums
 
 _BLOCK = 8192
 _NO_WORD = re.compile(r"^[ -~]{1,2}$|^'|[.&<>/=]")

@@ -13,8 +13,8 @@ from topoglot.cluster.settings import MAX_AUTO_CLUSTERS, MAX_CLUSTERS, ClusterSe
 from topoglot.cluster.tree import Tree
 from topoglot.cluster.usage import Usage
 from topoglot.errors import InputError
-from topoglot.som.samples import Samples
 from topoglot.som.training import Map
+from topoglot.vectors.samples import Samples
 
 FORMAT = arrayfile.Format("set of clusters", 1)
 _STRAY_DOCUMENTS, _STRAY_SHARE = 10, 0.002  # A group below both is too small for a model.

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from topoglot.som.samples import Samples, gram_of_rows, take_rows
 from topoglot.som.training import spaced
+from topoglot.vectors.samples import Samples, gram_of_rows, take_rows
 
 _SAMPLE_DOCUMENTS = 2000
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from topoglot.errors import InputError
-from topoglot.som.settings import check_choice
+from topoglot.options import check_choice
 
 Rule = Literal["auto", "knee", "knee2"]
 Linkage = Literal["ward", "single", "complete", "average", "weighted", "centroid", "median"]

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.cluster.likelihood import SAMPLE_DOCUMENTS, HeldOut, halves
-from topoglot.som.samples import gram_of_rows, group_sums
-from topoglot.som.settings import VectorSettings
-from topoglot.som.terms import Terms
 from topoglot.som.training import Map, spaced
-from topoglot.som.vectorizer import Vectorizer
 from topoglot.text.corpus import Corpus
+from topoglot.vectors.samples import gram_of_rows, group_sums
+from topoglot.vectors.settings import VectorSettings
+from topoglot.vectors.terms import Terms
+from topoglot.vectors.vectorizer import Vectorizer
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

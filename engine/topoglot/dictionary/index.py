@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile, runtime
-from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of
 from topoglot.dictionary.readers import Article, Sense
-from topoglot.ragged import are_offsets, offsets_of
+from topoglot.kernels.ragged import are_offsets, offsets_of
+from topoglot.text.lemmas import forms_of, joined, lemmas_of
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import Vocabulary, spans_of_words
 

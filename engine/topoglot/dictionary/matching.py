@@ -4,9 +4,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from topoglot.dictionary.index import Dictionary, Translation
-from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of
-from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.text.corpus import Corpus
+from topoglot.text.lemmas import forms_of, joined, lemmas_of
 
 
 class Match(NamedTuple):
@@ -23,9 +22,7 @@ class Match(NamedTuple):
         ]
 
 
-def find_matches(
-    dictionary: Dictionary, text: Corpus, longest: int = MAX_SOURCE_WORDS
-) -> list[Match]:
+def find_matches(dictionary: Dictionary, text: Corpus, longest: int) -> list[Match]:
     """Each distinct run of up to `longest` tokens that the dictionary lists."""
     words = text.vocabulary.words()
     forms, lemmas = forms_of(words), lemmas_of(words, dictionary.languages[0])

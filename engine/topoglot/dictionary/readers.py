@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from topoglot.errors import InputError
-from topoglot.mt.parallel.codes import best_match
-from topoglot.mt.parallel.tables import read_csv, read_tsv
-from topoglot.mt.parallel.xmlfile import elements, language_tag, text_of
 from topoglot.text.files import plain_name, read_lines
+from topoglot.text.parallel.codes import best_match
+from topoglot.text.parallel.tables import read_csv, read_tsv
+from topoglot.text.parallel.xmlfile import elements, language_tag, text_of
 
 _MARK = re.compile(r"\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]*>|(?<!\S)/[^/\s][^/|]*/(?![^\s;])")
 _NOTE = re.compile(r"\(([^()]*)\)")

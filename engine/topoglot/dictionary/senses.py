@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from topoglot.dictionary.index import Dictionary, Translation
-from topoglot.dictionary.lemmas import lemmas_of
 from topoglot.dictionary.matching import Match
+from topoglot.text.lemmas import lemmas_of
 
 _OTHER_FORM = 0.1  # The weight of a translation that is listed for another form of the word.
 _GERMAN_PLURAL = re.compile("(e|n|er|a)$")

@@ -15,7 +15,7 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 
 from topoglot.evaluate import bleu, chrf, meteor, ter
 from topoglot.evaluate.segments import Segments
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 
 Score = Callable[[NDArray[Any]], Any]
 Statistics = Callable[[Segments, Sequence[Segments]], NDArray[Any]]

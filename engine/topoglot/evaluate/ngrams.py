@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot.evaluate.segments import Segments
-from topoglot.intrinsics import to_int
 from topoglot.jit import inline, kernel, subroutine
-from topoglot.ragged import are_offsets, joined_offsets
+from topoglot.kernels.intrinsics import to_int
+from topoglot.kernels.ragged import are_offsets, joined_offsets
 
 _FREE = -1
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import inline
-from topoglot.ragged import are_offsets, offsets_of
+from topoglot.kernels.ragged import are_offsets, offsets_of
 from topoglot.runtime import parallel_map
 
 _WORDS_PER_CALL = 4000

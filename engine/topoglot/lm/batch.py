@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import load_u64, store_u64, to_int
 from topoglot.jit import kernel
+from topoglot.kernels.intrinsics import load_u64, store_u64, to_int
 from topoglot.lm.keys import HALF, LOW_HALF, extend_key, word_key
 from topoglot.lm.lanes import float_from_bits
 from topoglot.lm.table import (

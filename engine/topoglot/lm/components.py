@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import to_int
 from topoglot.jit import inline, kernel, subroutine
+from topoglot.kernels.intrinsics import to_int
 from topoglot.lm.keys import HALF, extend_key, word_key
 from topoglot.lm.lanes import (
     LN_10,

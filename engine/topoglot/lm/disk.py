@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import TopoglotError
-from topoglot.pages import HUGE_PAGE
+from topoglot.kernels.pages import HUGE_PAGE
 
 log = logging.getLogger("topoglot")
 

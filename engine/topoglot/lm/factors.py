@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, prefetch, to_int
 from topoglot.jit import inline, subroutine
+from topoglot.kernels.intrinsics import multiply_high, prefetch, to_int
 from topoglot.lm.keys import HALF, extend_key
 from topoglot.lm.lanes import LN_10, copy_lanes, dot_lanes, float_from_bits, load_f32
 from topoglot.lm.layout import EMPTY_KEY, LANES, padded_components

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from topoglot.intrinsics import instruction
+from topoglot.kernels.intrinsics import instruction
 from topoglot.lm.layout import LANES, MAX_COMPONENTS
 
 LN_10 = np.float32(np.log(10))

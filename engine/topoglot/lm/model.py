@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from topoglot import arrayfile, lm, runtime
 from topoglot.errors import InputError
+from topoglot.kernels.pages import populate
 from topoglot.lm import layout
 from topoglot.lm.batch import WINDOW, score_text
 from topoglot.lm.components import score_text_mixed
@@ -18,7 +19,6 @@ from topoglot.lm.marked import MarkedText
 from topoglot.lm.preparation.tokenizer import tokenizer_from_json
 from topoglot.lm.settings import MAX_ORDER
 from topoglot.lm.table import Scorer, make_header
-from topoglot.pages import populate
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import EOS, UNK, Vocabulary

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from topoglot.intrinsics import load_u64, prefetch, to_int
 from topoglot.jit import inline
+from topoglot.kernels.intrinsics import load_u64, prefetch, to_int
 from topoglot.lm.keys import LOW_HALF
 from topoglot.lm.lanes import load_f32, override_lanes, scale_lanes
 from topoglot.lm.layout import LANES, MAX_COMPONENTS, POSTING_BYTES

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import load_u64, prefetch, store_u64, to_int
 from topoglot.jit import inline, subroutine
+from topoglot.kernels.intrinsics import load_u64, prefetch, store_u64, to_int
 from topoglot.lm.factors import (
     ROOT,
     Factors,

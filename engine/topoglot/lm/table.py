@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import load_u64, multiply_high, prefetch, to_int
 from topoglot.jit import inline
+from topoglot.kernels.intrinsics import load_u64, multiply_high, prefetch, to_int
 from topoglot.lm.keys import LOW_HALF
 from topoglot.lm.layout import Section, padded_components
 from topoglot.lm.settings import MAX_ORDER

@@ -19,8 +19,8 @@ WORD_PENALTY = "WordPenalty0"  # Minus the number of target words.
 PHRASE_PENALTY = "PhrasePenalty0"  # The number of phrases.
 UNKNOWN_PENALTY = "UnknownWordPenalty0"  # `LOG_FLOOR` per word passed through; never tuned.
 REORDERING = "LexicalReordering0"  # Monotone, swap, discontinuous: previous phrase, then next.
-DICTIONARY = "Dictionary0"  # See `topoglot.dictionary.proposals.Values`.
-DICTIONARY_FIT = "DictionaryFit0"  # See `topoglot.dictionary.agreement.Agreement`.
+DICTIONARY = "Dictionary0"  # See `topoglot.mt.dictionary.proposals.Values`.
+DICTIONARY_FIT = "DictionaryFit0"  # See `topoglot.mt.dictionary.agreement.Agreement`.
 
 LOG_FLOOR = -100.0
 

@@ -13,7 +13,7 @@ from topoglot.mt.clusters.model import Clusters
 from topoglot.mt.clusters.settings import cluster_count
 from topoglot.mt.features import default_weights, table_feature
 from topoglot.mt.parallel.bitext import Bitext, require_pairs
-from topoglot.mt.parallel.settings import CleaningSettings
+from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.mt.phrases.build import build_table
 from topoglot.mt.phrases.scoring import STARTING_WEIGHTS
 from topoglot.mt.phrases.settings import PhraseSettings
@@ -50,7 +50,7 @@ def train(
         replace(source_tokenizer, lowercase=False).encode(sources),
         replace(target_tokenizer, lowercase=False).encode(targets),
     )
-    fit, skipped = cased.screen(CleaningSettings())
+    fit, skipped = cased.screen(PairFilterSettings())
     require_pairs(fit, skipped)
     cased = cased.take(fit)
     text = cased.lowercased()

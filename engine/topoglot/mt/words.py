@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.kernels.ragged import best_of_each, owners_of, positions_of
 from topoglot.mt.decoder import collect_options
 from topoglot.mt.decoder.options import PASSED_THROUGH
 from topoglot.mt.features import table_feature
 from topoglot.mt.system import System
-from topoglot.ragged import best_of_each, owners_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK, Vocabulary, spans_of_words
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from topoglot.dictionary.compounds import stems_of
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of, stop_words_of
 from topoglot.mwe.problems import Problem
+from topoglot.text.lemmas import forms_of, joined, lemmas_of, stop_words_of
 
 SHORTEST_MODIFIER = 4
 _PRIOR = 0.5  # Articles, added to both the observed and the expected count.

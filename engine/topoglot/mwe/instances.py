@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.lemmas import stop_words_of
 from topoglot.dictionary.matching import find_matches
 from topoglot.errors import InputError
-from topoglot.mt.parallel.xmlfile import elements
 from topoglot.text.files import open_binary, read_lines
+from topoglot.text.lemmas import stop_words_of
+from topoglot.text.parallel.xmlfile import elements
 from topoglot.text.tokenizer import Tokenizer
 
 _SEMEVAL = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|corpus|lexelt|!)")

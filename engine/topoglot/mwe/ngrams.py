@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.dictionary.index import Dictionary
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.lm.model import LanguageModel
 from topoglot.mwe.problems import Problem
 from topoglot.mwe.settings import MAX_WINDOW_WORDS, Window
-from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 

@@ -5,9 +5,9 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.lemmas import forms_of, joined, lemmas_of, stop_words_of
 from topoglot.dictionary.matching import Match
 from topoglot.mwe.instances import Instance
+from topoglot.text.lemmas import forms_of, joined, lemmas_of, stop_words_of
 from topoglot.text.tokenizer import Tokenizer
 
 MAX_CONTEXT_WORDS = 50  # On each side.

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.lemmas import stop_words_of
 from topoglot.errors import InputError
 from topoglot.lm.model import LanguageModel
 from topoglot.mwe.evidence import SHORTEST_MODIFIER, Candidates, Evidence
@@ -18,6 +17,7 @@ from topoglot.mwe.problems import Problem, problems_of
 from topoglot.mwe.settings import METHODS, WINDOWS, Method, Window
 from topoglot.runtime import checkpoint
 from topoglot.text.corpus import Corpus
+from topoglot.text.lemmas import stop_words_of
 from topoglot.text.vocabulary import UNK
 
 _BATCH = 500  # Instances whose n-grams are looked up together.

@@ -1,4 +1,4 @@
-"""Self-organising maps of documents, and the vectors that they are trained on."""
+"""Self-organising maps of documents."""
 
 from typing import TYPE_CHECKING
 
@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from topoglot.som.estimator import SelfOrganizingMap as SelfOrganizingMap
     from topoglot.som.grid import Grid as Grid
     from topoglot.som.settings import SomSettings as SomSettings
-    from topoglot.som.settings import VectorSettings as VectorSettings
-    from topoglot.som.vectorizer import Vectorizer as Vectorizer
+    from topoglot.vectors.settings import VectorSettings as VectorSettings
+    from topoglot.vectors.vectorizer import Vectorizer as Vectorizer
 
 __getattr__ = lazy_exports(
     __name__,
@@ -17,7 +17,7 @@ __getattr__ = lazy_exports(
         "Grid": ".grid",
         "SelfOrganizingMap": ".estimator",
         "SomSettings": ".settings",
-        "VectorSettings": ".settings",
-        "Vectorizer": ".vectorizer",
+        "VectorSettings": "..vectors.settings",
+        "Vectorizer": "..vectors.vectorizer",
     },
 )

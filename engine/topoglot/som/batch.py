@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+from topoglot.kernels.ranks import ALONE, Ranks
 from topoglot.som.codebook import Codebook, Matches
 from topoglot.som.dense import DenseCodebook
 from topoglot.som.grid import Grid
-from topoglot.som.ranks import ALONE, Ranks
-from topoglot.som.samples import Samples, SparseSamples
 from topoglot.som.settings import SomSettings
 from topoglot.som.sparse import SparseCodebook
+from topoglot.vectors.samples import Samples, SparseSamples
 
 
 def train_batch(

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from topoglot import runtime
-from topoglot.som.samples import SparseSamples, gram_of_rows, group_sums
 from topoglot.som.training import Map
+from topoglot.vectors.samples import SparseSamples, gram_of_rows, group_sums
 
 Labels = NDArray[np.bool_]  # (documents, labels)
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+from topoglot.kernels.ranks import ALONE, Ranks, cut
+from topoglot.kernels.simd import aligned_zeros
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import aligned_zeros
 from topoglot.som.products import Floats
-from topoglot.som.ranks import ALONE, Ranks, cut
-from topoglot.som.samples import Samples
 from topoglot.som.settings import Metric
+from topoglot.vectors.samples import Samples
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.jit import kernel
+from topoglot.kernels.ranks import ALONE, Ranks, cut
+from topoglot.kernels.simd import LANES, PADDING, aligned_zeros, padded
 from topoglot.som.codebook import MIN_MASS, Codebook, Found
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import LANES, PADDING, aligned_zeros, padded
 from topoglot.som.lattice import Lattice
 from topoglot.som.products import TILE, Floats, cheapest, combine_rows, multiply
-from topoglot.som.ranks import ALONE, Ranks, cut
-from topoglot.som.samples import DenseSamples, Sparse
 from topoglot.som.settings import Metric
+from topoglot.vectors.samples import DenseSamples, Sparse
 
 _SUMMED_VALUES = 1 << 23
 _BLOCK = 4 * TILE  # Samples that are multiplied at once.

@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from topoglot import runtime
 from topoglot.errors import InputError
+from topoglot.kernels.ranks import Ranks
 from topoglot.som import views
-from topoglot.som.ranks import Ranks
-from topoglot.som.samples import MAX_MAGNITUDE, DenseSamples, Samples, SparseSamples
 from topoglot.som.settings import Metric, SomSettings, Topology, Training
 from topoglot.som.training import Map
+from topoglot.vectors.samples import MAX_MAGNITUDE, DenseSamples, Samples, SparseSamples
 
 
 class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import kernel, subroutine
+from topoglot.kernels.simd import aligned_zeros, padded
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import aligned_zeros, padded
 from topoglot.som.products import TILE, Floats, multiply
 
 _NEGLIGIBLE = 1e-12  # Smaller weights become zero, which keeps products clear of denormal numbers.

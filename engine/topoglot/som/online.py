@@ -16,16 +16,16 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
+from topoglot.kernels.ranks import ALONE, Ranks
+from topoglot.kernels.simd import PADDING, aligned_zeros
 from topoglot.som import steps
 from topoglot.som.codebook import Matches
 from topoglot.som.dense import DenseCodebook
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import PADDING, aligned_zeros
 from topoglot.som.products import Floats
-from topoglot.som.ranks import ALONE, Ranks
-from topoglot.som.samples import DenseSamples, Samples, take_rows
 from topoglot.som.settings import SomSettings
 from topoglot.som.steps import BLOCK, Block, Rows, Units
+from topoglot.vectors.samples import DenseSamples, Samples, take_rows
 
 _CHUNK = 16 * BLOCK  # Samples whose pages are in memory together.
 _FULL_SCALE = 2.0**40

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import subroutine
-from topoglot.som.lanes import LANES, lesser, load, multiply_add, spread, store, zero
+from topoglot.kernels.simd import LANES, lesser, load, multiply_add, spread, store, zero
 
 TILE = 8  # Registers that accumulate at once: enough to hide the latency of a multiply-add.
 

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import prefetch
 from topoglot.jit import kernel, subroutine
+from topoglot.kernels.intrinsics import prefetch
+from topoglot.kernels.ranks import ALONE, Ranks, cut
+from topoglot.kernels.simd import LANES, PADDING, aligned_zeros
 from topoglot.som.codebook import MIN_MASS, Codebook, Found
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import LANES, PADDING, aligned_zeros
 from topoglot.som.lattice import Gaussian, Lattice, smooth
 from topoglot.som.products import TILE, Floats, cheapest, combine_rows
-from topoglot.som.ranks import ALONE, Ranks, cut
-from topoglot.som.samples import Sparse, SparseSamples, gram_of_rows
 from topoglot.som.settings import Metric
+from topoglot.vectors.samples import Sparse, SparseSamples, gram_of_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.som.grid import Grid
-from topoglot.som.samples import Samples, take_rows
+from topoglot.vectors.samples import Samples, take_rows
 
 _MAX_SAMPLES = 2048  # The components come from at most this many samples.
 _ITERATIONS = 5

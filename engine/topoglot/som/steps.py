@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import kernel, subroutine
+from topoglot.kernels.simd import LANES, PADDING, aligned_zeros, padded
 from topoglot.som.grid import Grid
-from topoglot.som.lanes import LANES, PADDING, aligned_zeros, padded
 from topoglot.som.products import Floats, add_to_rows, cheapest, combine_rows
 
 BLOCK = 32

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
-from topoglot.ragged import are_offsets
+from topoglot.kernels.ragged import are_offsets
+from topoglot.kernels.ranks import ALONE, Ranks
 from topoglot.som.batch import train_batch
 from topoglot.som.codebook import Codebook, Matches
 from topoglot.som.dense import DenseCodebook
 from topoglot.som.grid import Grid
 from topoglot.som.online import first_codebook, train_online
-from topoglot.som.ranks import ALONE, Ranks
-from topoglot.som.samples import MAX_MAGNITUDE, Samples, Sparse, SparseSamples
 from topoglot.som.settings import SomSettings
 from topoglot.som.sparse import SparseCodebook
 from topoglot.som.start import first_units
+from topoglot.vectors.samples import MAX_MAGNITUDE, Samples, Sparse, SparseSamples
 
 FORMAT = arrayfile.Format("map", 1)
 _MAX_FOLLOWED = 20_000

@@ -5,8 +5,8 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import i64
 from topoglot.jit import inline
+from topoglot.kernels.intrinsics import i64
 
 # Classes from LOWER up form words, and those from LOWER to CASELESS are letters.
 UNSEEN, SPACE, INVISIBLE, SYMBOL, IDEOGRAPH, LOWER, UPPER, CASELESS, DIGIT, MARK = range(10)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from topoglot import arrayfile
 from topoglot.jit import kernel
-from topoglot.ragged import are_offsets, joined_offsets, offsets_of, take_runs
+from topoglot.kernels.ragged import are_offsets, joined_offsets, offsets_of, take_runs
 from topoglot.runtime import parallel_map
 from topoglot.text.vocabulary import MARKERS, Vocabulary, spans_of_words
 

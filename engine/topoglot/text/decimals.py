@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import to_int
 from topoglot.jit import subroutine
+from topoglot.kernels.intrinsics import to_int
 
 _PLUS, _MINUS, _POINT, _ZERO, _E = b"+-.0e"
 _POWERS = 10.0 ** np.arange(-300, 301)

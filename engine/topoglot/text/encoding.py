@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 from topoglot.text import scanning
 from topoglot.text.characters import classes_for
 from topoglot.text.corpus import Corpus, recode

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import i64, load_u64, multiply_high, prefetch, store_u64
 from topoglot.jit import inline, kernel
+from topoglot.kernels.intrinsics import i64, load_u64, multiply_high, prefetch, store_u64
 
 PADDING = 8
 ABSENT = -1

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import i64, load_u64
 from topoglot.jit import inline, kernel, subroutine
+from topoglot.kernels.intrinsics import i64, load_u64
 from topoglot.text.characters import (
     CASELESS,
     DIGIT,

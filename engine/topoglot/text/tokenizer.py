@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topoglot import text
-from topoglot.batching import batched
 from topoglot.errors import InputError
+from topoglot.kernels.batching import batched
 from topoglot.runtime import parallel_map
 from topoglot.text.files import BLOCK_BYTES, read_blocks
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
-from topoglot.ragged import are_offsets
+from topoglot.kernels.ragged import are_offsets
 from topoglot.text.interning import PADDING, Interner, Spans, Strings, as_lines, look_up, table_of
 
 UNK, BOS, EOS = 0, 1, 2

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from topoglot.atlas.sources import Sources
-from topoglot.som.settings import SomSettings, VectorSettings
+from topoglot.som.settings import SomSettings
+from topoglot.vectors.settings import VectorSettings
 from topoglot_tasks.build import atlas_tasks, cluster_tasks
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.build.spec import AtlasOptions

@@ -47,7 +47,7 @@ def write_texts(
     return runtime.parallel_map(write, names)
 
 
-@task(version=2)
+@task()
 def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
     from topoglot.cluster.partition import Partition
 
@@ -55,7 +55,7 @@ def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summar
     return {"words": write_texts([load_text(ctx, part) for part in parts], partition, ctx.out)}
 
 
-@task(version=2)
+@task()
 def estimate_models(
     ctx: TaskContext,
     *,
@@ -74,7 +74,7 @@ def estimate_models(
     return write_models(ctx, corpora, settings, tokenizer, MODEL_FILE)
 
 
-@task(version=1)
+@task()
 def assemble(
     ctx: TaskContext,
     *,
@@ -91,7 +91,7 @@ def assemble(
 ) -> Summary:
     from topoglot.atlas import Atlas
     from topoglot.atlas.documents import write_assignments
-    from topoglot.report import write_report
+    from topoglot.atlas.report import write_report
 
     ctx.link(vectorizer / layout.VECTORIZER)
     ctx.link(map_ / layout.MAP)

@@ -16,7 +16,7 @@ from topoglot_tasks.task import Summary, TaskContext, task
 DESCRIPTIONS = "clusters.json"
 
 
-@task(version=2)
+@task()
 def find_clusters(
     ctx: TaskContext,
     *,
@@ -33,13 +33,13 @@ def find_clusters(
 
     In an update, the clusters descend from those in the file `heritage`.
     """
+    from topoglot.atlas.lineage import PreviousClusters
     from topoglot.cluster import naming
-    from topoglot.cluster.lineage import Heritage
     from topoglot.cluster.partition import Partition
     from topoglot.cluster.scores import external_scores, internal_scores
     from topoglot.cluster.usage import Usage
-    from topoglot.som.samples import load_either, load_samples
-    from topoglot.som.terms import Terms
+    from topoglot.vectors.samples import load_either, load_samples
+    from topoglot.vectors.terms import Terms
 
     trained, terms = load_map(ctx, map_), load_vectorizer(ctx, vectorizer)
     by_term, mapped = load_samples(ctx.path(vectors)), load_either(ctx.path(samples))
@@ -50,7 +50,7 @@ def find_clusters(
     names: dict[int, str] = {}
     events = {}
     if heritage is not None:
-        inherited = Heritage.load(ctx.path(heritage))
+        inherited = PreviousClusters.load(ctx.path(heritage))
         partition, changes = inherited.descend(partition, trained, usage.held_out)
         names, events = inherited.names, {"changes": changes}
     partition.save(ctx.out / layout.PARTITION)

@@ -1,6 +1,7 @@
 """Sub-plans from tokenised parts to vectors and a trained map."""
 
-from topoglot.som.settings import SomSettings, VectorSettings
+from topoglot.som.settings import SomSettings
+from topoglot.vectors.settings import VectorSettings
 from topoglot_tasks.build import map_tasks, vector_tasks
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.inputs import Ref

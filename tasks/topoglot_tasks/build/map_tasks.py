@@ -22,7 +22,7 @@ def load_map(ctx: TaskContext, map_: Ref) -> "Map":
     return Map.load(ctx.path(map_ / layout.MAP))
 
 
-@task(version=1)
+@task()
 def read_embeddings(
     ctx: TaskContext,
     *,
@@ -32,7 +32,7 @@ def read_embeddings(
     reading: ReadSettings,
     metric: Metric,
 ) -> Summary:
-    from topoglot.som.embeddings import store_embeddings
+    from topoglot.vectors.embeddings import store_embeddings
 
     ids = [entry.id for entry in load_entries(ctx, parts)]
     all_ids = (
@@ -42,29 +42,29 @@ def read_embeddings(
     return {"dimensions": store_embeddings(ctx.out, paths, ids, all_ids, metric, ctx.scratch)}
 
 
-@task(version=1)
+@task()
 def project_map(ctx: TaskContext, *, map_: Ref, vectors: Ref) -> Summary:
     """Describe a map of embeddings by terms, so that plain text can be placed on it."""
-    from topoglot.som.samples import load_samples
+    from topoglot.vectors.samples import load_samples
 
     projected = load_map(ctx, map_).projected(load_samples(ctx.path(vectors)))
     projected.save(ctx.out / layout.MAP)
     return {"terms": projected.codebook.n_features}
 
 
-@task(version=1)
+@task()
 def start_map(ctx: TaskContext, *, vectors: Ref, settings: SomSettings) -> Summary:
-    from topoglot.som.samples import load_either
     from topoglot.som.training import Map
+    from topoglot.vectors.samples import load_either
 
     Map.start(load_either(ctx.path(vectors)), settings).save(ctx.out / layout.MAP)
     return {"rows": settings.rows, "columns": settings.columns}
 
 
-@task(version=2)
+@task()
 def train_map(ctx: TaskContext, *, vectors: Ref, map_: Ref, epochs: int) -> Summary:
-    from topoglot.som.ranks import Ranks
-    from topoglot.som.samples import load_either
+    from topoglot.kernels.ranks import Ranks
+    from topoglot.vectors.samples import load_either
 
     ranks = Ranks(ctx.comm)
     trained = load_map(ctx, map_).train(load_either(ctx.path(vectors)), epochs, ranks)

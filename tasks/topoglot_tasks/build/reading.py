@@ -43,7 +43,7 @@ def piece_name(index: int) -> str:
     return f"{index:05}.zst"
 
 
-@task(version=1)
+@task()
 def detect_language(ctx: TaskContext, *, files: list[File], reading: ReadSettings) -> Summary:
     """The commonest language among the files' first documents; none if that is in doubt."""
     from topoglot.text.cleaning.language import identify
@@ -60,7 +60,7 @@ def detect_language(ctx: TaskContext, *, files: list[File], reading: ReadSetting
     return {"language": code if count > 0.4 * total or unknown < 0.2 * total else None}
 
 
-@task(version=2)
+@task()
 def split_file(ctx: TaskContext, *, file: File, reading: ReadSettings) -> Summary:
     """Cut a large file into pieces for other tasks. A compressed file can only be read in order."""
     from topoglot.text.documents.pieces import in_pieces, write_piece
@@ -74,7 +74,7 @@ def split_file(ctx: TaskContext, *, file: File, reading: ReadSettings) -> Summar
     return {"pieces": count, "dropped": dict(dropped)}
 
 
-@task(version=2)
+@task()
 def read_files(ctx: TaskContext, *, files: list[File], intake: Intake) -> Summary:
     dropped: Counter[str] = Counter()
     documents = (
@@ -85,7 +85,7 @@ def read_files(ctx: TaskContext, *, files: list[File], intake: Intake) -> Summar
     return _write_drafts(ctx, documents, intake, dropped)
 
 
-@task(version=1)
+@task()
 def read_piece(ctx: TaskContext, *, piece: Ref, intake: Intake) -> Summary:
     from topoglot.text.documents import pieces
 
@@ -119,7 +119,7 @@ def _write_drafts(
     return {"words": words, "languages": dict(languages), "dropped": dict(dropped)}
 
 
-@task(version=1)
+@task()
 def find_repeats(
     ctx: TaskContext, *, old: list[Ref], drafts: list[Ref], settings: CleanSettings
 ) -> Summary:
@@ -138,7 +138,7 @@ def find_repeats(
     return {"dropped": dict(dropped), "boilerplate_lines": lines}
 
 
-@task(version=1)
+@task()
 def finish_part(ctx: TaskContext, *, draft: Ref, verdict: Ref) -> Summary:
     from topoglot.atlas.parts import finish_draft
     from topoglot.text.cleaning.repeats import Verdict

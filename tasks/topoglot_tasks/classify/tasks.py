@@ -22,7 +22,7 @@ PREDICTIONS = "predictions.jsonl"
 _RECORDS = "records.json"
 
 
-@task(version=2)
+@task()
 def read_labelled(
     ctx: TaskContext,
     *,
@@ -32,7 +32,7 @@ def read_labelled(
     tokenizer: Tokenizer,
 ) -> Summary:
     """Unlike a crawl, nothing is cleaned away: every document counts in the scores."""
-    from topoglot.som.terms import Terms
+    from topoglot.vectors.terms import Terms
 
     ids, labels = [], []
 
@@ -62,7 +62,7 @@ def read_labelled(
     }
 
 
-@task(version=1)
+@task()
 def label(
     ctx: TaskContext,
     *,
@@ -74,7 +74,7 @@ def label(
     classifier: Classifier,
 ) -> Summary:
     from topoglot.som.classifiers import PrototypeClassifier, classify_by_vote, f1_scores
-    from topoglot.som.samples import load_samples
+    from topoglot.vectors.samples import load_samples
 
     _, known = orjson.loads(ctx.path(train / _RECORDS).read_bytes())
     ids, truth = orjson.loads(ctx.path(test.folder / _RECORDS).read_bytes())

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from topoglot.adapt.settings import resolve_mode
 from topoglot.errors import InputError
 from topoglot.evaluate.grid import Grid
-from topoglot.mt.parallel.segments import read_parallel
 from topoglot.text.cleaning.settings import DETECT
+from topoglot.text.parallel.segments import read_parallel
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_storage.artifacts import link
 from topoglot_tasks.experiment.spec import ExperimentSpec, Scoring, Setting
@@ -26,7 +26,7 @@ RESULTS_FILE = "results.json"
 _SCORES_FILE = "scores.json"
 
 
-@task(version=1)
+@task()
 def check_settings(ctx: TaskContext, *, spec: ExperimentSpec) -> Summary:
     """Read the test sets and existing models, and see that each setting's models fit together."""
     from topoglot.atlas import Atlas
@@ -78,7 +78,7 @@ def _check_setting(
         raise InputError(cause, "name one with the option atlas") from None
 
 
-@task(version=1)
+@task()
 def combine_systems(
     ctx: TaskContext, *, tables: list[Source], lms: list[Source], meta: dict[str, str]
 ) -> Summary:
@@ -98,7 +98,7 @@ def combine_systems(
     return {}
 
 
-@task(version=2)
+@task()
 def score_translations(
     ctx: TaskContext,
     *,
@@ -128,7 +128,7 @@ def score_translations(
     return {}
 
 
-@task(version=1)
+@task()
 def write_report(
     ctx: TaskContext,
     *,

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 TOKENIZER = "tokenizer.json"
 
 
-@task(version=1)
+@task()
 def say_text(ctx: TaskContext, *, atlas: Model, alphabet: str) -> Summary:
     """Write the atlas's text as spoken words: all of it, and each cluster's."""
     from topoglot.atlas import Atlas
@@ -34,7 +34,7 @@ def say_text(ctx: TaskContext, *, atlas: Model, alphabet: str) -> Summary:
     return {"words": write_texts(parts, loaded.partition, ctx.out), "order": loaded.mixture.order}
 
 
-@task(version=2)
+@task()
 def choose_models(
     ctx: TaskContext,
     *,
@@ -46,8 +46,8 @@ def choose_models(
     """`model`, if it is given, stands in for the atlas's own."""
     import numpy as np
 
-    from topoglot.adapt.routing import Evidence, named_weights
     from topoglot.atlas import Atlas
+    from topoglot.atlas.routing import Evidence, named_weights
 
     loaded, mixture = Atlas.load(ctx.path(atlas)), _mixture(ctx, atlas, model)
     found: Summary = {}
@@ -86,7 +86,7 @@ def choose_models(
     return found
 
 
-@task(version=2)
+@task()
 def write_model(
     ctx: TaskContext,
     *,
@@ -109,7 +109,7 @@ def write_model(
     return {"file": name, "ngrams": sum(ngrams.counts), "bytes": (ctx.out / name).stat().st_size}
 
 
-@task(version=1)
+@task()
 def gather(ctx: TaskContext, *, parts: list[Ref]) -> Summary:
     for part in parts:
         ctx.link(part)

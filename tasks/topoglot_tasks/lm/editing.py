@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from topoglot.lm.ngrams import NgramSource
 
 
-@task(version=1)
+@task()
 def convert_model(ctx: TaskContext, *, spec: LmConvertSpec) -> Summary:
     return _write(ctx, spec, *_read(ctx, spec, spec.model))
 
 
-@task(version=2)
+@task()
 def prune_model(ctx: TaskContext, *, spec: LmPruneSpec) -> Summary:
     source, tokenizer = _read(ctx, spec, spec.model)
     with runtime.stage(0.2, 0.9):
@@ -32,7 +32,7 @@ def prune_model(ctx: TaskContext, *, spec: LmPruneSpec) -> Summary:
     return {"counts_before": source.counts, **_write(ctx, spec, pruned, tokenizer)}
 
 
-@task(version=3)
+@task()
 def mix_models(ctx: TaskContext, *, spec: LmMixSpec) -> Summary:
     from topoglot.lm.formats import tokenizer_for
     from topoglot.lm.listing.stored import StoredNgrams

@@ -25,7 +25,7 @@ class Estimated:
     shards: tuple[Ref, ...] = ()
 
 
-@task(version=2)
+@task()
 def partition_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings, shards: int) -> Summary:
     from topoglot.lm.estimation.partition import partition
 
@@ -33,7 +33,7 @@ def partition_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings, shard
     return {"shards": shards, "split_words": outline.is_split.sum()}
 
 
-@task(version=2)
+@task()
 def count_shard(ctx: TaskContext, *, outline: Ref, records: Ref, shard: int) -> Summary:
     from topoglot.lm.estimation import files, pipeline
 
@@ -41,7 +41,7 @@ def count_shard(ctx: TaskContext, *, outline: Ref, records: Ref, shard: int) -> 
     return {"shard": shard}
 
 
-@task(version=2)
+@task()
 def reduce_counts(ctx: TaskContext, *, outline: Ref, summaries: list[Ref]) -> Summary:
     from topoglot.lm.estimation.files import Outline
     from topoglot.lm.estimation.reduce import reduce
@@ -49,7 +49,7 @@ def reduce_counts(ctx: TaskContext, *, outline: Ref, summaries: list[Ref]) -> Su
     return reduce(Outline.load(ctx.path(outline)), [ctx.path(ref) for ref in summaries], ctx.out)
 
 
-@task(version=2)
+@task()
 def estimate_shard(
     ctx: TaskContext, *, outline: Ref, shard: int, totals: Ref, counted: Ref, reduced: Ref
 ) -> Summary:
@@ -60,7 +60,7 @@ def estimate_shard(
     return {"shard": shard}
 
 
-@task(version=2)
+@task()
 def estimate_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings) -> Summary:
     """Every step up to the merge."""
     from topoglot.lm.estimation.pipeline import estimate
@@ -68,7 +68,7 @@ def estimate_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings) -> Sum
     return {"cells": estimate(_corpus(ctx, corpus), settings, ctx.out, ctx.scratch).cells_per_shard}
 
 
-@task(version=3)
+@task()
 def merge_model(
     ctx: TaskContext, *, parts: list[Estimated], tokenizer: Tokenizer | Ref, name: str
 ) -> Summary:
@@ -83,7 +83,7 @@ def merge_model(
     return _write(ctx, [open_part(part) for part in parts], tokenizer, name)
 
 
-@task(version=2)
+@task()
 def build_model(
     ctx: TaskContext,
     *,

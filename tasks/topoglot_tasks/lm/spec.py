@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from topoglot.errors import InputError
 from topoglot.lm.filetypes import MODEL_FILE
-from topoglot.lm.preparation.tokenizer import Cleaning, Units, UnitTokenizer
+from topoglot.lm.preparation.tokenizer import TokenRepair, Units, UnitTokenizer
 from topoglot.lm.settings import LmSettings
 from topoglot.text.documents.settings import ReadSettings
 from topoglot_tasks.inputs import File, Model
@@ -25,7 +25,7 @@ class Preparation(Part):
     lang: LanguageTag | None = None  # By default from the file names, else English.
     pretokenized: bool = False
     cased: bool = False
-    clean: tuple[Cleaning, ...] = ()
+    clean: tuple[TokenRepair, ...] = ()
     spoken: bool = False
     alphabet: str | None = Field(default=None, max_length=100_000)
     units: Units = Units.WORD

@@ -26,7 +26,7 @@ _PIECE_SENTENCES = 50_000
 _MAX_SUBWORD_MODEL_BYTES = 64 << 20
 
 
-@task(version=4)
+@task()
 def tokenize(ctx: TaskContext, *, text: list[File], preparation: Preparation) -> Summary:
     from topoglot.lm.formats import write_tokenizer
     from topoglot.lm.preparation import reading, units, vocabularies
@@ -60,7 +60,7 @@ def tokenize(ctx: TaskContext, *, text: list[File], preparation: Preparation) ->
     return _sizes(corpus)
 
 
-@task(version=1)
+@task()
 def hold_out(ctx: TaskContext, *, corpus: Ref, share: float, seed: int) -> Summary:
     from topoglot.lm.statistics import split
     from topoglot.text.corpus import Corpus
@@ -71,7 +71,7 @@ def hold_out(ctx: TaskContext, *, corpus: Ref, share: float, seed: int) -> Summa
     return _sizes(training)
 
 
-@task(version=1)
+@task()
 def describe(ctx: TaskContext, *, model: Ref, parts: Ref, training: Summary) -> Summary:
     from topoglot.lm.model import LanguageModel
     from topoglot.lm.statistics import growth_curve

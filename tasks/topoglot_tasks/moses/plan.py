@@ -19,7 +19,7 @@ def plan_import(plan: Plan, spec: ImportSpec) -> Result:
     return Result(system, plan.summary(system))
 
 
-@task(version=1)
+@task()
 def import_model(
     ctx: TaskContext, *, ini: File, files: list[File], languages: tuple[str, str]
 ) -> Summary:

@@ -21,10 +21,10 @@ def plan_select(plan: Plan, spec: SelectSpec) -> Result:
     return Result(selected / _SELECTED, plan.summary(selected))
 
 
-@task(version=2)
+@task()
 def select_documents(ctx: TaskContext, *, spec: SelectSpec) -> Summary:
-    from topoglot.adapt.selection import select
     from topoglot.atlas import Atlas
+    from topoglot.atlas.selection import select
 
     dropped: Counter[str] = Counter()
 

@@ -16,7 +16,7 @@ from topoglot.errors import InputError
 from topoglot.lm.settings import MAX_ORDER
 from topoglot.mt.alignment.settings import DEFAULT_SYMMETRISATION, Symmetrisation
 from topoglot.mt.clusters.settings import MAX_CLUSTERS
-from topoglot.mt.parallel.settings import CleaningSettings
+from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.mt.phrases.settings import PhraseSettings
 from topoglot.text.files import language_of, plain_name
 from topoglot.text.languages import CODES
@@ -111,7 +111,7 @@ class TrainSpec(ParallelSpec):
     separate: bool = False
     clusters: Literal["auto"] | Annotated[int, Field(ge=1, le=MAX_CLUSTERS)] = "auto"
     order: int = Field(5, ge=1, le=MAX_ORDER)
-    cleaning: CleaningSettings = CleaningSettings()
+    cleaning: PairFilterSettings = PairFilterSettings()
     phrases: PhraseSettings = PhraseSettings()
     seed: int = Field(0, ge=0)
 

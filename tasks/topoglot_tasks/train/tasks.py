@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from topoglot.mt.alignment.settings import MAX_WORDS, Symmetrisation
-from topoglot.mt.parallel.settings import CleaningSettings
+from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.mt.phrases.settings import PhraseSettings
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.inputs import File, Ref
@@ -28,19 +28,19 @@ def lm_corpus_file(index: int) -> str:
     return f"lm-{index}.corpus"
 
 
-@task(version=2)
+@task()
 def check_text(ctx: TaskContext, *, files: ParallelFiles) -> Summary:
     """Finds a fault in files that are needed late, before the work that leads up to them."""
     return {"pairs": sum(map(len, _read(ctx, files)))}
 
 
-@task(version=2)
+@task()
 def prepare_text(
     ctx: TaskContext,
     *,
     files: ParallelFiles,
     alignments: list[File],
-    cleaning: CleaningSettings,
+    cleaning: PairFilterSettings,
     separate: bool,
 ) -> Summary:
     """Tokenise and clean the corpora. Each of the summary's `models` is a run of the pairs kept."""
@@ -79,7 +79,7 @@ def prepare_text(
     }
 
 
-@task(version=1)
+@task()
 def align_text(ctx: TaskContext, *, text: Ref, symmetrisation: Symmetrisation) -> Summary:
     from topoglot.mt.alignment.aligner import align
     from topoglot.mt.parallel.bitext import Bitext
@@ -90,7 +90,7 @@ def align_text(ctx: TaskContext, *, text: Ref, symmetrisation: Symmetrisation) -
     return {"links": len(alignment.links)}
 
 
-@task(version=2)
+@task()
 def cluster_text(ctx: TaskContext, *, text: Ref, n_clusters: int, seed: int) -> Summary:
     """Label the pairs, and write each cluster's target text for its language model."""
     import numpy as np
@@ -112,7 +112,7 @@ def cluster_text(ctx: TaskContext, *, text: Ref, n_clusters: int, seed: int) -> 
     return {"clusters": found}
 
 
-@task(version=1)
+@task()
 def extract_phrases(
     ctx: TaskContext,
     *,
@@ -137,7 +137,7 @@ def extract_phrases(
     return {"phrase_pairs": len(table)}
 
 
-@task(version=1)
+@task()
 def learn_casing(ctx: TaskContext, *, text: Ref) -> Summary:
     from topoglot.mt.system import save_recaser
     from topoglot.text.casing import Recaser
@@ -147,7 +147,7 @@ def learn_casing(ctx: TaskContext, *, text: Ref) -> Summary:
     return {}
 
 
-@task(version=1)
+@task()
 def assemble_system(
     ctx: TaskContext,
     *,
@@ -172,7 +172,7 @@ def assemble_system(
     return {"tables": len(tables), "phrase_pairs": sum(map(len, system.tables))}
 
 
-@task(version=2)
+@task()
 def align_files(
     ctx: TaskContext, *, files: ParallelFiles, symmetrisation: Symmetrisation, tokens: bool
 ) -> Summary:
@@ -190,7 +190,7 @@ def align_files(
     )
     with (ctx.out / LINKS_FILE).open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in lines)
-    _, skipped = text.screen(CleaningSettings(max_length=MAX_WORDS, max_ratio=MAX_WORDS))
+    _, skipped = text.screen(PairFilterSettings(max_length=MAX_WORDS, max_ratio=MAX_WORDS))
     return {"pairs": len(text), "links": len(alignment.links), "skipped": skipped}
 
 

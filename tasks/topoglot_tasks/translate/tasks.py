@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from topoglot.adapt import streams
 from topoglot.adapt.settings import OutputSettings, TranslationSettings
 from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of
 from topoglot.runtime import checkpoint
+from topoglot.translate import streams
 from topoglot_tasks.inputs import File, Ref, Source
 from topoglot_tasks.reuse import keeping_the_last
 from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
-    from topoglot.adapt.panel import Panel
+    from topoglot.translate.system_choice import SystemSelector
 
 OUTPUT_FILE = "translation.txt"
 _TRANSLATED_FILE = "translated.jsonl"
@@ -26,7 +26,7 @@ def batch_file(index: int) -> str:
     return f"batch-{index}.jsonl"
 
 
-@task(version=2)
+@task()
 def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
     sizes: list[int] = []
     lines = documents = 0
@@ -43,7 +43,7 @@ def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
     return {"documents": documents, "lines": lines, "batches": len(sizes), "characters": sum(sizes)}
 
 
-@task(version=7, queue="decode")
+@task(queue="decode")
 def translate_batch(
     ctx: TaskContext,
     *,
@@ -65,17 +65,19 @@ def translate_batch(
 
 
 @keeping_the_last
-def _load_panel(settings: TranslationSettings, systems: _Located, *others: _Located) -> "Panel":
-    from topoglot.adapt.panel import Panel
+def _load_panel(
+    settings: TranslationSettings, systems: _Located, *others: _Located
+) -> "SystemSelector":
     from topoglot.mt.system import System
+    from topoglot.translate.system_choice import SystemSelector
 
     loaded = {s.key if isinstance(s, Ref) else s.name: System.load(path) for s, path in systems}
     atlas, sample, dictionary, glossary = ([path for _, path in group] for group in others)
     atlas_path, sample_path = (next(iter(paths), None) for paths in (atlas, sample))
-    return Panel.load(loaded, atlas_path, sample_path, settings, dictionary, glossary)
+    return SystemSelector.load(loaded, atlas_path, sample_path, settings, dictionary, glossary)
 
 
-@task(version=1)
+@task()
 def join_batches(ctx: TaskContext, *, batches: list[Ref], output: OutputSettings) -> Summary:
     paths = (ctx.path(batch / _TRANSLATED_FILE) for batch in batches)
     lines = (line for path in paths for line in path.read_bytes().splitlines())

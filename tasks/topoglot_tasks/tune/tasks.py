@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from topoglot.adapt.settings import Mode
-from topoglot.mt.parallel.segments import read_parallel
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.settings import TuningSettings
+from topoglot.text.parallel.segments import read_parallel
 from topoglot_tasks.inputs import File, Ref, Source
 from topoglot_tasks.reuse import keeping_the_last
 from topoglot_tasks.task import Summary, TaskContext, task
@@ -23,7 +23,7 @@ _DEV_FILE = "development.json"
 _POOL_FILE = "pool.bin"
 
 
-@task(version=1)
+@task()
 def add_dictionary(ctx: TaskContext, *, system: Source, dictionary: list[File]) -> Summary:
     from topoglot.dictionary import load_dictionary
     from topoglot.mt.system import DICTIONARY_FILE, System
@@ -36,7 +36,7 @@ def add_dictionary(ctx: TaskContext, *, system: Source, dictionary: list[File]) 
     return {"articles": compiled.n_articles}
 
 
-@task(version=5, queue="decode")
+@task(queue="decode")
 def tune_at_once(
     ctx: TaskContext,
     *,
@@ -55,7 +55,7 @@ def tune_at_once(
     return _write(ctx, system, tuning, tuning.run())
 
 
-@task(version=5)
+@task()
 def prepare_development(
     ctx: TaskContext,
     *,
@@ -77,7 +77,7 @@ def prepare_development(
     }
 
 
-@task(version=5, queue="decode")
+@task(queue="decode")
 def decode_development(
     ctx: TaskContext,
     *,
@@ -99,7 +99,7 @@ def decode_development(
     return {"candidates": len(found.features)}
 
 
-@task(version=2)
+@task()
 def optimise_weights(
     ctx: TaskContext,
     *,
@@ -132,8 +132,8 @@ def _load(ctx: TaskContext, system: Source, atlas: Source | None) -> Models:
 
 @keeping_the_last
 def _open(_sources: tuple[Source, Source | None], system: Path, atlas: Path | None) -> Models:
-    from topoglot.adapt.translator import Translator
     from topoglot.mt.system import System
+    from topoglot.translate.translator import Translator
 
     return Translator.load(System.load(system), atlas).models
 

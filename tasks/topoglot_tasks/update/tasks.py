@@ -23,7 +23,7 @@ _KEPT_FORMAT = arrayfile.Format("choice of documents", 1)
 _OUTLINE_FILES = (layout.MANIFEST, layout.SOURCES, layout.VECTORIZER, layout.MAP, layout.PARTITION)
 
 
-@task(version=1)
+@task()
 def open_base(ctx: TaskContext, *, base: Model, removal: Removal) -> Summary:
     """Take over the parts of an atlas, and write those that lose documents anew."""
     import numpy as np
@@ -83,13 +83,13 @@ def _past(manifest: layout.Manifest) -> dict[str, Any]:
     }
 
 
-@task(version=1)
+@task()
 def keep_base(ctx: TaskContext, *, base: Model) -> Summary:
     ctx.link(base)
     return {}
 
 
-@task(version=1)
+@task()
 def place_documents(
     ctx: TaskContext, *, outline: Ref, added: list[Part], vectors: Ref, settings: SomSettings
 ) -> Summary:
@@ -97,10 +97,10 @@ def place_documents(
     import numpy as np
 
     from topoglot.atlas import Atlas
-    from topoglot.cluster.lineage import Heritage
+    from topoglot.atlas.lineage import PreviousClusters
     from topoglot.som.grid import Grid
-    from topoglot.som.samples import load_samples
     from topoglot.som.training import Map
+    from topoglot.vectors.samples import load_samples
 
     base = Atlas.load(ctx.path(outline))
     kept = arrayfile.load(ctx.path(outline) / _KEPT, _KEPT_FORMAT).arrays["kept"]
@@ -112,13 +112,13 @@ def place_documents(
     samples = load_samples(ctx.path(vectors))
     Map.start(samples, settings, units.astype(np.int32)).save(ctx.out / layout.MAP)
     with arrayfile.checking(base.path, layout.FORMAT):
-        heritage = Heritage.of(base.manifest, base.partition.documents[kept])
+        heritage = PreviousClusters.of(base.manifest, base.partition.documents[kept])
     clusters = np.concatenate([heritage.clusters, *(found.clusters for found in placed)])
     replace(heritage, clusters=clusters).save(ctx.out / HERITAGE)
     return {"old": kept.sum(), "new": len(units) - kept.sum()}
 
 
-@task(version=1)
+@task()
 def compare_perplexity(
     ctx: TaskContext, *, old: list[Part], added: list[Part], order: int
 ) -> Summary:

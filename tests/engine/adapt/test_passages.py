@@ -3,8 +3,8 @@ import pytest
 
 from topoglot.adapt.domain import Domain
 from topoglot.adapt.passages import find_passages
-from topoglot.adapt.routing import Evidence
 from topoglot.adapt.weights import Anchor, ModeWeights
+from topoglot.atlas.routing import Evidence
 from topoglot.mt.features import Weights
 
 

@@ -9,11 +9,11 @@ from topoglot.cluster import likelihood, naming
 from topoglot.cluster.partition import Partition, without_strays
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.cluster.usage import Usage
-from topoglot.som.settings import VectorSettings
-from topoglot.som.terms import Terms
 from topoglot.som.training import Map
-from topoglot.som.vectorizer import Vectorizer
 from topoglot.text.tokenizer import Tokenizer
+from topoglot.vectors.settings import VectorSettings
+from topoglot.vectors.terms import Terms
+from topoglot.vectors.vectorizer import Vectorizer
 
 
 def partition_of(texts, **settings):

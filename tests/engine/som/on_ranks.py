@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 from tests.engine.som.reference import as_samples, random_matrix
-from topoglot.som.ranks import Ranks
+from topoglot.kernels.ranks import Ranks
 from topoglot.som.settings import SomSettings
 from topoglot.som.training import Map
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from topoglot.som.samples import DenseSamples, SparseSamples
+from topoglot.vectors.samples import DenseSamples, SparseSamples
 
 
 def random_matrix(seed, n_samples=300, n_features=80):

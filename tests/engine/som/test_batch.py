@@ -5,14 +5,14 @@ from scipy.spatial.distance import cdist
 
 from tests.engine.som.reference import as_samples, batch_update, random_matrix
 from topoglot import runtime
-from topoglot.som import samples as stored
 from topoglot.som.batch import train_batch
 from topoglot.som.codebook import MIN_MASS
 from topoglot.som.grid import Grid
-from topoglot.som.samples import DenseSamples, Sparse
 from topoglot.som.settings import SomSettings
 from topoglot.som.sparse import SparseCodebook
 from topoglot.som.start import first_units
+from topoglot.vectors import samples as stored
+from topoglot.vectors.samples import DenseSamples, Sparse
 
 
 def train(samples, settings):

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from tests.engine.som import on_ranks
-from topoglot.som.ranks import ALONE
+from topoglot.kernels.ranks import ALONE
 from topoglot_worker.mpi import launcher
 
 

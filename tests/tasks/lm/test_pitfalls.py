@@ -8,8 +8,8 @@ import pytest
 
 from tests.engine.lm.reference import assert_normalised, random_sentences
 from topoglot import lm
-from topoglot.adapt.mixture import fit_weights, nearest_model
 from topoglot.lm import disk
+from topoglot.lm.mixture_weights import fit_weights, nearest_model
 from topoglot.text.corpus import Corpus
 
 FALLBACK = [0.5, 1, 1.5]

@@ -8,15 +8,15 @@ from pydantic import Field
 
 from topoglot.adapt.settings import Mode, OutputSettings, TranslationSettings
 from topoglot.adapt.settings import Routing as Placing
-from topoglot.adapt.streams import Window, render
 from topoglot.adapt.windows import size_of
+from topoglot.translate.streams import Window, render
 from topoglot_api.answers import route_texts, score_lines
 from topoglot_api.messages import Routing, Score, Translation
 from topoglot_api.server.limits import TooLarge
 from topoglot_api.server.service import Body, Service, api_router
 
 if TYPE_CHECKING:
-    from topoglot.adapt.translator import Translator
+    from topoglot.translate.translator import Translator
 
 Reference = Annotated[str, Field(description="`NAME`, `NAME@3`, `job:ID` or `upload:ID`.")]
 Texts = Annotated[list[str], Field(max_length=10_000, description="One document each.")]
@@ -109,7 +109,7 @@ def _measured(texts: list[str], limit: int) -> int:
 
 
 def _translate(translator: "Translator", request: TranslateRequest) -> dict[str, Any]:
-    from topoglot.adapt.panel import Panel
+    from topoglot.translate.system_choice import SystemSelector
 
     settings = TranslationSettings(
         adapt=request.adapt,
@@ -128,7 +128,7 @@ def _translate(translator: "Translator", request: TranslateRequest) -> dict[str,
         for index, text in enumerate(request.texts)
     ]
     rendered = render(
-        Panel({request.system: translator}, settings).translate_windows(windows), output
+        SystemSelector({request.system: translator}, settings).translate_windows(windows), output
     )
     clusters = translator.atlas.clusters if translator.atlas else ()
     names = {str(cluster.id): cluster.name for cluster in clusters}

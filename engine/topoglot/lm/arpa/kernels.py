@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import load_u64, store_u64
 from topoglot.jit import inline, kernel, subroutine
+from topoglot.kernels.intrinsics import load_u64, store_u64
 from topoglot.text.decimals import parse_decimal
 
 Bytes = NDArray[np.uint8]

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.arrayfile import atomic_path
 from topoglot.errors import InputError
+from topoglot.kernels.pages import PageWarmer
 from topoglot.lm.arpa.kernels import print_lines
 from topoglot.lm.ngrams import Ngrams, NgramSource
-from topoglot.pages import PageWarmer
 from topoglot.text.files import COMPRESSION_SUFFIXES
 from topoglot.text.vocabulary import Vocabulary
 

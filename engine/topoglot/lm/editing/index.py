@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
-from topoglot.intrinsics import multiply_high, prefetch
 from topoglot.jit import kernel
+from topoglot.kernels.intrinsics import multiply_high, prefetch
 from topoglot.lm.keys import ngram_key
 from topoglot.runtime import checkpoint, parallel_map
 

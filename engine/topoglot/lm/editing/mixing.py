@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot import runtime
-from topoglot.adapt.mixture import fit_weights
 from topoglot.errors import InputError
 from topoglot.lm.arena import Arena, chunks, gather
 from topoglot.lm.editing.index import check_rows
 from topoglot.lm.editing.levels import levels_of
 from topoglot.lm.editing.linked import NO_LINKS, Backoffs, Level, LinkedNgrams, Rows
 from topoglot.lm.editing.union import unite
+from topoglot.lm.mixture_weights import fit_weights
 from topoglot.lm.model import LanguageModel, normalised_weights
 from topoglot.lm.ngrams import NgramSource, linear
 from topoglot.text.corpus import Corpus

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, to_int
 from topoglot.jit import kernel
+from topoglot.kernels.intrinsics import multiply_high, to_int
 from topoglot.lm.estimation.records import NONE, Rows
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)

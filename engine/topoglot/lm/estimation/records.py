@@ -7,8 +7,8 @@ before the start of the sentence are `NONE`. So columns 1 to n are the n-gram th
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, prefetch
 from topoglot.jit import kernel
+from topoglot.kernels.intrinsics import multiply_high, prefetch
 from topoglot.lm.buckets import counts_to_starts
 from topoglot.text.vocabulary import BOS
 

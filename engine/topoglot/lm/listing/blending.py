@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.intrinsics import prefetch, to_int
 from topoglot.jit import inline, kernel
+from topoglot.kernels.intrinsics import prefetch, to_int
 from topoglot.lm.arena import Arena, chunks, gather
 from topoglot.lm.editing.linked import Level, LinkedNgrams
 from topoglot.lm.lanes import component_buffer, copy_lanes, dot_lanes, float_from_bits

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot import arrayfile
-from topoglot.intrinsics import to_int
 from topoglot.jit import kernel
+from topoglot.kernels.intrinsics import to_int
 from topoglot.lm import layout
 from topoglot.lm.arena import Arena, chunks
 from topoglot.lm.editing.linked import Backoffs, Level

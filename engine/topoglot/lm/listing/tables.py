@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot.intrinsics import load_u64, to_int
 from topoglot.jit import kernel
+from topoglot.kernels.intrinsics import load_u64, to_int
+from topoglot.kernels.pages import populate, release
 from topoglot.lm.arena import chunks
 from topoglot.lm.keys import HALF, suffix_key
 from topoglot.lm.layout import EMPTY_KEY
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.table import LAST_SLOT, Scorer, field, prefetch_key, seek_slot, slot_key
-from topoglot.pages import populate, release
 
 Slots = NDArray[np.uint32]
 Keys = NDArray[np.uint64]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import load_u64, multiply_high, store_u64, to_int
 from topoglot.jit import inline, kernel
+from topoglot.kernels.intrinsics import load_u64, multiply_high, store_u64, to_int
 from topoglot.lm.buckets import counts_to_starts
 from topoglot.lm.keys import HALF, LOW_HALF, ngram_key
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
+from topoglot.kernels.pages import release
 from topoglot.lm.disk import read_into, write_at
 from topoglot.lm.packing.kernels import ENTRY_BYTES, Entries, copy_runs
-from topoglot.pages import release
 
 
 class Spool:

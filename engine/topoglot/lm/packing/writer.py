@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile, runtime
 from topoglot.errors import InputError
+from topoglot.kernels.pages import PageWarmer
 from topoglot.lm import layout
 from topoglot.lm.disk import Appender
 from topoglot.lm.layout import Section
@@ -21,7 +22,6 @@ from topoglot.lm.ngrams import Ngrams, NgramSource, linear
 from topoglot.lm.packing.kernels import KEY, Entries, make_entries, place_entries, sort_entries
 from topoglot.lm.packing.spool import Spool
 from topoglot.lm.settings import MOST_HELD_BYTES
-from topoglot.pages import PageWarmer
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import UNK
 

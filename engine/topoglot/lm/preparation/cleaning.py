@@ -11,7 +11,7 @@ from collections.abc import Collection
 import numpy as np
 
 from topoglot.lm.preparation.rewriting import rewritten, sentence_starts, types_of, without
-from topoglot.lm.preparation.tokenizer import Cleaning
+from topoglot.lm.preparation.tokenizer import TokenRepair
 from topoglot.text.cleaning.noise import LONGEST_TOKEN
 from topoglot.text.cleaning.repair import rejoined, reread
 from topoglot.text.corpus import Corpus
@@ -27,37 +27,37 @@ _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _DATE = re.compile(rf"{_DAY}([./-]){_DAY}\1(?:\d\d){{1,2}}|\d{{4}}([./-]){_DAY}\2{_DAY}")
 
 
-def clean_text(text: str, steps: Collection[Cleaning]) -> str:
+def clean_text(text: str, steps: Collection[TokenRepair]) -> str:
     """The steps that come before tokenising."""
-    if Cleaning.ENCODING in steps and not text.isascii():
+    if TokenRepair.ENCODING in steps and not text.isascii():
         text = unicodedata.normalize("NFC", reread(text))
-    if Cleaning.INVISIBLE in steps:
+    if TokenRepair.INVISIBLE in steps:
         text = _INVISIBLE.sub("", text)
-    if Cleaning.SPLIT_WORDS in steps:
+    if TokenRepair.SPLIT_WORDS in steps:
         text = rejoined(text, always=True)
     return text
 
 
-def clean_tokens(corpus: Corpus, steps: Collection[Cleaning]) -> Corpus:
+def clean_tokens(corpus: Corpus, steps: Collection[TokenRepair]) -> Corpus:
     """The steps that come after tokenising."""
     if not steps:
         return corpus
-    if Cleaning.REPEATS in steps and len(corpus.tokens):
+    if TokenRepair.REPEATS in steps and len(corpus.tokens):
         is_word = np.array([False] * len(MARKERS) + [word.isalpha() for word in types_of(corpus)])
         repeated = (corpus.tokens == np.roll(corpus.tokens, 1)) & is_word[corpus.tokens]
         corpus = without(corpus, repeated & ~sentence_starts(corpus))
     return rewritten(corpus, [_clean_word(word, steps) for word in types_of(corpus)])
 
 
-def _clean_word(word: str, steps: Collection[Cleaning]) -> list[str]:
-    if Cleaning.LONG_TOKENS in steps and len(word) > LONGEST_TOKEN:
+def _clean_word(word: str, steps: Collection[TokenRepair]) -> list[str]:
+    if TokenRepair.LONG_TOKENS in steps and len(word) > LONGEST_TOKEN:
         return []
     if word.isalpha():
         return [word]
-    if Cleaning.DATES in steps and _DATE.fullmatch(word):
+    if TokenRepair.DATES in steps and _DATE.fullmatch(word):
         return ["@date"]
-    if Cleaning.NUMBERS in steps and _NUMBER.fullmatch(word):
+    if TokenRepair.NUMBERS in steps and _NUMBER.fullmatch(word):
         return ["@card"]
-    if Cleaning.LEADING_PUNCTUATION in steps and word not in ("'ll", "'re", "'ve"):
+    if TokenRepair.LEADING_PUNCTUATION in steps and word not in ("'ll", "'re", "'ve"):
         return [_LEADING.sub("", word)]
     return [word]

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from topoglot import runtime
-from topoglot.batching import batched
 from topoglot.errors import InputError
+from topoglot.kernels.batching import batched
+from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.filetypes import FileType, type_of
-from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus, recode
 from topoglot.text.documents.formats import format_of
 from topoglot.text.documents.reading import read_documents, sentence_blocks

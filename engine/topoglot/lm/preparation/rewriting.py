@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.ragged import offsets_of, take_runs
+from topoglot.kernels.ragged import offsets_of, take_runs
 from topoglot.text.corpus import Corpus
 from topoglot.text.marks import ESCAPED_MARKERS
 from topoglot.text.vocabulary import MARKERS

@@ -23,7 +23,7 @@ class Units(StrEnum):
     SUBWORD = "subword"
 
 
-class Cleaning(StrEnum):
+class TokenRepair(StrEnum):
     INVISIBLE = "invisible"
     ENCODING = "encoding"
     SPLIT_WORDS = "split-words"
@@ -34,15 +34,15 @@ class Cleaning(StrEnum):
     DATES = "dates"
 
 
-def parse_cleaning(names: Iterable[str]) -> tuple[Cleaning, ...]:
+def parse_cleaning(names: Iterable[str]) -> tuple[TokenRepair, ...]:
     """The named steps in their own order. `noise` is all but `numbers` and `dates`."""
     wanted = {name.strip().lower() for name in names} - {""}
-    if unknown := wanted - {*Cleaning, "noise"}:
+    if unknown := wanted - {*TokenRepair, "noise"}:
         cause = f"there is no cleaning step {min(unknown)!r}"
-        raise InputError(cause, f"choose from noise, {', '.join(Cleaning)}")
+        raise InputError(cause, f"choose from noise, {', '.join(TokenRepair)}")
     if "noise" in wanted:
-        wanted |= {*Cleaning} - {Cleaning.NUMBERS, Cleaning.DATES}
-    return tuple(step for step in Cleaning if step in wanted)
+        wanted |= {*TokenRepair} - {TokenRepair.NUMBERS, TokenRepair.DATES}
+    return tuple(step for step in TokenRepair if step in wanted)
 
 
 def parse_alphabet(given: str) -> str:
@@ -58,7 +58,7 @@ def parse_alphabet(given: str) -> str:
 @dataclass(frozen=True)
 class UnitTokenizer(Tokenizer):
     units: Units = Units.WORD
-    cleaning: tuple[Cleaning, ...] = ()
+    cleaning: tuple[TokenRepair, ...] = ()
     subword_model: str = ""  # A SentencePiece model, in Base64
     spoken: bool = False  # Words as they are said; see `spoken`.
     alphabet: str = ""  # Of spoken words; by default any letters and the apostrophe.
@@ -69,7 +69,7 @@ class UnitTokenizer(Tokenizer):
         if self.alphabet:
             object.__setattr__(self, "alphabet", parse_alphabet(self.alphabet))
             object.__setattr__(self, "spoken", True)
-        if self.spoken and {Cleaning.NUMBERS, Cleaning.DATES} & {*self.cleaning}:
+        if self.spoken and {TokenRepair.NUMBERS, TokenRepair.DATES} & {*self.cleaning}:
             cause = "spoken text has its numbers in words, not as @card or @date"
             raise InputError(cause, "leave numbers and dates out of --clean")
 

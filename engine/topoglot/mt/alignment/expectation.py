@@ -10,8 +10,8 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import instruction, multiply_high, prefetch
 from topoglot.jit import inline, kernel, subroutine
+from topoglot.kernels.intrinsics import instruction, multiply_high, prefetch
 from topoglot.mt.alignment.hmm import Lattice, backward, forward, model1_posteriors
 
 COUNT_UNIT = 2.0**20

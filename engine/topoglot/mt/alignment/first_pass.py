@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.jit import kernel
+from topoglot.kernels.ragged import offsets_of, stable_order
 from topoglot.mt.alignment.spelling import Spellings, spelling_prior
-from topoglot.ragged import offsets_of, stable_order
 from topoglot.text.corpus import Corpus
 
 _BATCH_CELLS = 2_000_000

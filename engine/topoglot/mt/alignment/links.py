@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile
 from topoglot.errors import InputError
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.mt.alignment.settings import MAX_WORDS
-from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.files import read_lines
 

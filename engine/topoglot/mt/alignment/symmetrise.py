@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.jit import kernel
+from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.alignment.links import Alignment
 from topoglot.mt.alignment.settings import Symmetrisation
-from topoglot.ragged import offsets_of
 
 _FORWARD, _REVERSE, _BOTH, _CHOSEN = 1, 2, 3, 4
 _BATCH_PAIRS = 100_000

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.kernels.ragged import positions_of
 from topoglot.mt.clusters.ratios import DISCOUNT, ClusterWeights, fill_ratios
 from topoglot.mt.decoder.options import Options
 from topoglot.mt.features import table_feature
 from topoglot.mt.system import System
-from topoglot.ragged import positions_of
 
 MIXED_TABLE = "DomainTable0"  # The feature that `mixed_scores` gives.
 STARTING_WEIGHTS = (0.15, 0.15, 0.15)

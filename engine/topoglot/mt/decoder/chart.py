@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import leading_zeros, trailing_zeros
 from topoglot.jit import inline, subroutine
+from topoglot.kernels.intrinsics import leading_zeros, trailing_zeros
 from topoglot.mt.decoder.ranking import Choices
 
 NO_SPAN = -1

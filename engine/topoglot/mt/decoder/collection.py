@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.decoder.matching import copy_phrases, find_spans, measure_phrases
 from topoglot.mt.decoder.options import PASSED_THROUGH, Options, with_fallbacks
 from topoglot.mt.features import LOG_FLOOR, REORDERING, UNKNOWN_PENALTY, table_feature
 from topoglot.mt.phrases.table import PhraseTable
-from topoglot.ragged import offsets_of
 from topoglot.runtime import parallel_map, split_range
 from topoglot.text.corpus import Corpus, recode
 from topoglot.text.interning import Spans

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.errors import InputError
+from topoglot.kernels.ragged import joined_offsets, offsets_of
 from topoglot.lm.model import LanguageModel
 from topoglot.mt.decoder.models import BoundModels, Mixture
 from topoglot.mt.decoder.nbest import Derivations
@@ -25,7 +26,6 @@ from topoglot.mt.features import (
     WORD_PENALTY,
     Weights,
 )
-from topoglot.ragged import joined_offsets, offsets_of
 from topoglot.runtime import checkpoint, parallel_map, thread_count
 
 _OPTIONAL = {DISTORTION: 1, WORD_PENALTY: 1, PHRASE_PENALTY: 1, UNKNOWN_PENALTY: 1, REORDERING: 6}

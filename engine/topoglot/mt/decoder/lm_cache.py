@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import SPREAD, multiply_high, prefetch, to_int
 from topoglot.jit import subroutine
+from topoglot.kernels.intrinsics import SPREAD, multiply_high, prefetch, to_int
 from topoglot.lm.stepping import Stepper, has_room, new_stepper, restart, take_steps
 from topoglot.lm.table import Scorer
 from topoglot.mt.decoder.packing import pack, unpack

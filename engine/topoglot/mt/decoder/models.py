@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.model import LanguageModel
 from topoglot.mt.decoder.lm_cache import Models
 from topoglot.mt.features import Weights
-from topoglot.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import SPREAD, multiply_high, to_int
 from topoglot.jit import inline, subroutine
+from topoglot.kernels.intrinsics import SPREAD, multiply_high, to_int
 from topoglot.mt.decoder.chart import Chart
 from topoglot.mt.decoder.lattice import NO_ARC, Lattice
 from topoglot.mt.decoder.ranking import Choices

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from topoglot.ragged import offsets_of, positions_of, take_runs
+from topoglot.kernels.ragged import offsets_of, positions_of, take_runs
 from topoglot.text.corpus import Corpus
 
 PASSED_THROUGH = -1

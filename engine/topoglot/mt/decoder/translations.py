@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.mt.decoder.models import Mixture
 from topoglot.mt.decoder.options import PASSED_THROUGH, Options
 from topoglot.mt.decoder.ranking import DISCONTINUOUS, MONOTONE, SWAP
 from topoglot.mt.features import DISTORTION, PHRASE_PENALTY, REORDERING, WORD_PENALTY, Weights
-from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import load_u64, to_int
 from topoglot.jit import inline, kernel, subroutine
+from topoglot.kernels.intrinsics import load_u64, to_int
 from topoglot.mt.features import LOG_FLOOR
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.text.decimals import parse_decimal

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.arrayfile import Chunked
 from topoglot.errors import InputError
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.mt.moses import parsing
 from topoglot.mt.moses.parsing import Rows, parse_rows
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.table import save_arrays
 from topoglot.mt.phrases.trie import build_trie
-from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.encoding import scan
 from topoglot.text.files import read_blocks
 from topoglot.text.interning import Interner, Spans

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.mt.moses.formatting import NUMBER_BYTES, Phrases, format_rows
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.table import PhraseTable
-from topoglot.ragged import offsets_of, positions_of
 from topoglot.text.vocabulary import Vocabulary
 
 _CHUNK_PAIRS = 1 << 16

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot.errors import InputError
-from topoglot.mt.parallel.settings import CleaningSettings, describe_skipped
+from topoglot.mt.parallel.settings import PairFilterSettings, describe_skipped
 from topoglot.text.corpus import Corpus
 from topoglot.text.spelling import lowercased
 
@@ -59,7 +59,7 @@ class Bitext:
 
         return spell(self.source), spell(self.target)
 
-    def screen(self, settings: CleaningSettings) -> tuple[NDArray[np.bool_], dict[str, int]]:
+    def screen(self, settings: PairFilterSettings) -> tuple[NDArray[np.bool_], dict[str, int]]:
         """Which pairs are fit for training, and how many are not, by their first fault."""
         shorter, longer = np.sort(self.lengths, axis=0)
         faults = {

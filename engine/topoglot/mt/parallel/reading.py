@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from topoglot import runtime
-from topoglot.batching import batched
 from topoglot.errors import InputError
+from topoglot.kernels.batching import batched
 from topoglot.mt.parallel.bitext import Bitext
-from topoglot.mt.parallel.jrc import read_jrc
-from topoglot.mt.parallel.segments import check_lengths, read_parallel
-from topoglot.mt.parallel.sgml import is_sgml
-from topoglot.mt.parallel.tables import read_csv, read_jsonl, read_tsv
-from topoglot.mt.parallel.tmx import read_tmx
 from topoglot.text.files import plain_name
+from topoglot.text.parallel.jrc import read_jrc
+from topoglot.text.parallel.segments import check_lengths, read_parallel
+from topoglot.text.parallel.sgml import is_sgml
+from topoglot.text.parallel.tables import read_csv, read_jsonl, read_tsv
+from topoglot.text.parallel.tmx import read_tmx
 from topoglot.text.tokenizer import Tokenizer
 
 _BATCH_PAIRS = 50_000

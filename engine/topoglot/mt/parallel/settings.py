@@ -7,7 +7,7 @@ from topoglot.mt.alignment.settings import MAX_WORDS
 
 
 @dataclass(frozen=True, kw_only=True)
-class CleaningSettings:
+class PairFilterSettings:
     max_length: int = 100  # Tokens on either side.
     max_ratio: float = 5.0  # Of the longer side's tokens to the shorter's.
 

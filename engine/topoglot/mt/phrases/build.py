@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+from topoglot.kernels.ragged import offsets_of, stable_order
 from topoglot.mt.alignment.links import Alignment
 from topoglot.mt.phrases.counting import GROUP_COUNT, Counted, count_shard, find_occurrences
 from topoglot.mt.phrases.extraction import PAIR, AlignedText
@@ -23,7 +24,6 @@ from topoglot.mt.phrases.scoring import Scorer, Statistics
 from topoglot.mt.phrases.settings import PhraseSettings
 from topoglot.mt.phrases.spill import Spill, Spilled
 from topoglot.mt.phrases.table import PhraseTable, save_arrays
-from topoglot.ragged import offsets_of, stable_order
 from topoglot.text.corpus import Corpus
 
 _BYTES_PER_OCCURRENCE = 150  # At the peak of counting a shard.

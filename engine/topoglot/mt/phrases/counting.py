@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+from topoglot.kernels.ragged import positions_of
 from topoglot.mt.phrases.extraction import OCCURRENCE, PAIR, AlignedText, extract, number, tally
-from topoglot.ragged import positions_of
 
 # How often a pair, and its target phrase, occur in one group of training sentences.
 GROUP_COUNT = np.dtype([("group", np.int32), ("count", np.int32), ("target_count", np.int32)])

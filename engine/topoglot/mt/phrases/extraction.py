@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.intrinsics import multiply_high, prefetch
 from topoglot.jit import inline, kernel
+from topoglot.kernels.intrinsics import multiply_high, prefetch
 
 MONOTONE, SWAP, DISCONTINUOUS = range(3)
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.arrayfile import Chunked
+from topoglot.kernels.ragged import offsets_of, stable_order
 from topoglot.mt.phrases.counting import Counted
 from topoglot.mt.phrases.extraction import AlignedText, spell_targets
 from topoglot.mt.phrases.scoring import Scorer
 from topoglot.mt.phrases.settings import PhraseSettings
 from topoglot.mt.phrases.spill import Spill, Spilled
 from topoglot.mt.phrases.trie import Trie, build_trie
-from topoglot.ragged import offsets_of, stable_order
 
 
 class Column(NamedTuple):

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile
 from topoglot.errors import InputError
+from topoglot.kernels.ragged import are_offsets, offsets_of, positions_of
 from topoglot.mt.phrases.lookup import ROOT, PhraseArrays
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.trie import build_trie
-from topoglot.ragged import are_offsets, offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 
 
 class Trie(NamedTuple):

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from topoglot import arrayfile
 from topoglot.evaluate.bleu import N_STATISTICS, bleu
 from topoglot.jit import kernel
-from topoglot.ragged import are_offsets
+from topoglot.kernels.ragged import are_offsets
 
 Weights = NDArray[np.float64]
 

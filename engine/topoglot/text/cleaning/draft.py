@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.fingerprints import Fingerprints
 from topoglot.text.cleaning.language import can_identify, identify

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import kernel
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK, Vocabulary
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile, runtime
-from topoglot.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of
 from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.draft import Draft
 from topoglot.text.cleaning.fingerprints import Fingerprints

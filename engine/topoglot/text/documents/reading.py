@@ -6,8 +6,8 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from topoglot.batching import batched
 from topoglot.errors import InputError
+from topoglot.kernels.batching import batched
 from topoglot.text.documents.formats import format_of
 from topoglot.text.documents.settings import Format, ReadSettings
 from topoglot.text.documents.source import Document, Source, is_damage

@@ -3,9 +3,9 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.alignment.settings import Symmetrisation
 from topoglot.mt.alignment.symmetrise import symmetrise
-from topoglot.ragged import offsets_of
 
 
 def with_sets(forward, reverse, method):

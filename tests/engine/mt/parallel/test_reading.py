@@ -5,8 +5,8 @@ import pytest
 
 from topoglot.errors import InputError
 from topoglot.mt.parallel.reading import read_corpus, read_file_pair
-from topoglot.mt.parallel.segments import read_parallel
-from topoglot.mt.parallel.settings import CleaningSettings
+from topoglot.mt.parallel.settings import PairFilterSettings
+from topoglot.text.parallel.segments import read_parallel
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_api.commands.demo import EXAMPLE
 
@@ -183,7 +183,7 @@ def test_odd_characters_never_shift_the_lines(write, character, tokenizers):
 def test_unfit_pairs_are_counted_by_their_first_fault(write):
     source = write("a.de", "\n".join(["", "a", "w " * 5000, "a " * 11, "a " * 10]))
     bitext = read_file_pair(source, write("a.en", "x\n\nx\nx y\nx y\n"), DE_EN)
-    fit, skipped = bitext.screen(CleaningSettings())
+    fit, skipped = bitext.screen(PairFilterSettings())
     assert fit.tolist() == [False, False, False, False, True]
     assert skipped == {"empty": 2, "too_long": 1, "lopsided": 1}
 

@@ -1,0 +1,26 @@
+"""An atlas's figures as files."""
+
+from pathlib import Path
+
+from topoglot.arrayfile import atomic_path
+from topoglot.atlas import Atlas
+from topoglot.atlas.report.drawing import Figure
+from topoglot.atlas.report.map_figure import VIEWS, MapFigure
+from topoglot.atlas.report.tree_figures import dendrogram, gain_curve, knee_curve
+
+
+def tree_figures(atlas: Atlas) -> dict[str, Figure]:
+    return {"dendrogram": dendrogram(atlas), "knee": knee_curve(atlas), "gain": gain_curve(atlas)}
+
+
+def write_figures(atlas: Atlas, folder: Path) -> list[Path]:
+    """Write each figure as SVG and as PNG, and return the paths."""
+    map_ = MapFigure(atlas)
+    figures = {f"map-{view}": map_.draw(view) for view in VIEWS} | tree_figures(atlas)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, figure in figures.items():
+        with atomic_path(folder / f"{name}.svg") as draft:
+            draft.write_text(figure.svg(), encoding="utf-8")
+        with atomic_path(folder / f"{name}.png") as draft:
+            figure.save_png(draft)
+    return [folder / f"{name}.{suffix}" for name in figures for suffix in ("svg", "png")]

@@ -1,0 +1,75 @@
+"""Which of an atlas's domains a text in the atlas's language belongs to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot.kernels.ragged import offsets_of
+from topoglot.lm.mixture_weights import fit_weights, nearest_model, perplexity
+from topoglot.lm.model import LanguageModel
+from topoglot.runtime import parallel_map
+from topoglot.text.corpus import Corpus
+from topoglot.text.vocabulary import UNK
+
+_BATCH_TOKENS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    weights: NDArray[np.float64]  # Per cluster, then for the total model.
+    nearest: int  # The component with the lowest perplexity; the total model only without evidence.
+    perplexity: float  # Of the known words under the mixture; NaN if there are none.
+
+    def named_weights(self, cluster_ids: Sequence[int]) -> dict[str, float]:
+        return named_weights(self.weights, cluster_ids)
+
+
+def named_weights(weights: NDArray[np.float64], cluster_ids: Sequence[int]) -> dict[str, float]:
+    """A mixture's weights keyed by cluster id and `total`."""
+    return dict(zip([*map(str, cluster_ids), "total"], weights.tolist(), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The probabilities of a text's known words and sentence ends under each component.
+
+    Words outside the vocabulary are left out, because small clusters overrate them.
+    """
+
+    probabilities: NDArray[np.float32]  # (n_rows, n_components); the total model is last
+    offsets: NDArray[np.int64]  # (n_sentences + 1,), into the rows
+
+    @classmethod
+    def of(cls, model: LanguageModel, corpus: Corpus) -> "Evidence":
+        known = model.token_ids(corpus) != UNK
+        offsets = corpus.sentence_offsets + np.arange(corpus.n_sentences + 1)
+        return cls(model.component_probs(corpus)[known], offsets_of(known)[offsets])
+
+    def rows(self, start: int = 0, stop: int = -1) -> NDArray[np.float32]:
+        """Those of the sentences from `start` to `stop`."""
+        return self.probabilities[self.offsets[start] : self.offsets[stop]]
+
+    def route(self, start: int = 0, stop: int = -1) -> Route:
+        """Fit the sentences from `start` to `stop`."""
+        rows = self.rows(start, stop)
+        total = rows.shape[1] - 1
+        weights = fit_weights(rows, total)
+        return Route(weights, nearest_model(rows, total), perplexity(rows, weights))
+
+
+def route_documents(model: LanguageModel, corpus: Corpus) -> list[Route]:
+    """Fit each document of `corpus`, in any vocabulary, to the components of an atlas's model."""
+    corpus = corpus.recoded(model.vocabulary)
+    starts = corpus.sentence_offsets[corpus.document_offsets[:-1]]
+    firsts = np.flatnonzero(np.diff(starts // _BATCH_TOKENS, prepend=-1))
+
+    def route_batch(documents: tuple[int, int]) -> list[Route]:
+        batch = corpus.take_documents(np.arange(*documents))
+        evidence = Evidence.of(model, batch)
+        return [evidence.route(*sentences) for sentences in pairwise(batch.document_offsets)]
+
+    batches = parallel_map(route_batch, pairwise([*firsts, corpus.n_documents]))
+    return [route for batch in batches for route in batch]

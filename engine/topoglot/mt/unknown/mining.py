@@ -1,0 +1,104 @@
+"""Offers the decoder terms for words that the phrase tables lack.
+
+Guesses come from spelling and from a word's pieces. The domain's language model chooses among them
+and the copy, as in compositional term translation (Baldwin and Tanaka 2004).
+"""
+
+import threading
+from collections.abc import Container
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot.kernels.ragged import offsets_of
+from topoglot.mt.decoder import Options
+from topoglot.mt.decoder.options import PASSED_THROUGH
+from topoglot.mt.features import LOG_FLOOR, UNKNOWN_PENALTY
+from topoglot.mt.system import System
+from topoglot.mt.unknown.guesses import Guesser, Guesses
+from topoglot.mt.words import table_scale
+from topoglot.text.corpus import Corpus
+from topoglot.text.vocabulary import UNK, Vocabulary
+
+TERMS = "Terms0"  # Per guess: its merit, and a constant with which tuning makes guesses bolder.
+
+# Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
+_GAIN = 4.0
+_REPEAT_NATS = 1.3  # Against guessing, per log of the word's count in the passage: names recur.
+_SHORT_NATS = 2.0  # Against guessing, per letter short of `_LONG_WORD`: short words are names.
+_LONG_WORD = 10
+_ORIGIN = -2  # In `Options.table`
+_LETTERS = range(6, 41)
+
+
+class TermMiner:
+    """`vocabulary` is that of the language model that will judge the guesses."""
+
+    def __init__(self, system: System, vocabulary: Vocabulary) -> None:
+        self._system, self._vocabulary = system, vocabulary
+        self._guesser: Guesser | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def starting_weights(self) -> tuple[float, ...]:
+        return table_scale(self._system) / _GAIN, 0.0
+
+    def extend(self, options: Options, names: Container[str]) -> Options:
+        """Add guesses at the unknown words, but for `names`, and the feature `TERMS`."""
+        options = options.with_scores({TERMS: np.zeros((len(options), 2))})
+        copied = options.table[options.phrase_offsets[options.spans[:, 2]]] == PASSED_THROUGH
+        positions = options.spans[copied, 0]
+        ids, word_at, counts = np.unique(
+            options.source.tokens[positions], return_inverse=True, return_counts=True
+        )
+        words = [options.source.vocabulary[id_] for id_ in ids.tolist()]
+        # A word that the target language also uses, such as a name, is its own translation.
+        foreign = self._vocabulary.ids(words) == UNK
+        wanted = [
+            index
+            for index, word in enumerate(words)
+            if foreign[index] and word.isalpha() and len(word) in _LETTERS and word not in names
+        ]
+        if not wanted:
+            return options
+        with self._lock:
+            self._guesser = self._guesser or Guesser(self._system, self._vocabulary)
+        guesses = self._guesser.guess([words[index] for index in wanted])
+        word = np.array(wanted)[guesses.word]
+        missing = np.array([max(0, _LONG_WORD - len(w)) for w in words])
+        merit = guesses.merit - (_REPEAT_NATS * np.log(counts) + _SHORT_NATS * missing)[word]
+        values = _GAIN * np.column_stack([merit, np.ones_like(merit)])
+        sizes = np.bincount(word, minlength=len(words))
+        return _with_phrases(options, guesses, values, sizes, positions, word_at)
+
+
+def _with_phrases(
+    options: Options,
+    guesses: Guesses,
+    values: NDArray[np.float64],
+    sizes: NDArray[np.int64],
+    positions: NDArray[np.int64],
+    word_at: NDArray[np.int64],
+) -> Options:
+    """Add a phrase per unknown word, with `sizes` guesses each, at the word's `positions`."""
+    count = len(guesses.word)
+    # The penalty is that of the copy, so neither gains by it.
+    added = {UNKNOWN_PENALTY: np.full((count, 1), LOG_FLOOR), TERMS: values}
+    scores = {
+        name: np.vstack([old, added.get(name, np.zeros((count, old.shape[1])))], dtype=np.float32)
+        for name, old in options.scores.items()
+    }
+    phrases = len(options.phrase_offsets) - 1 + word_at
+    spans = np.column_stack([positions, np.ones_like(positions), phrases])[sizes[word_at] > 0]
+    spans = np.concatenate([options.spans, spans])
+    return replace(
+        options,
+        spans=spans[np.argsort(spans[:, 0], kind="stable")],
+        phrase_offsets=np.append(options.phrase_offsets, len(options) + offsets_of(sizes)[1:]),
+        targets=Corpus.concatenate([options.targets, guesses.text]).as_one_document(),
+        links=np.append(options.links, np.ones(len(guesses.text.tokens), np.uint32)),
+        scores=scores,
+        table=np.append(options.table, np.full(count, _ORIGIN, np.int32)),
+        pair=np.append(options.pair, np.zeros(count, np.int64)),
+    )

@@ -1,0 +1,1 @@
+"""Readers for files of sentence pairs: tables, TMX, SGML and JRC-Acquis."""

@@ -1,0 +1,1 @@
+"""Documents as vectors: choosing terms, weighting them, and storing the rows."""
