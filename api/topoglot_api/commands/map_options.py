@@ -11,7 +11,7 @@ from topoglot.errors import InputError
 from topoglot.som import settings
 from topoglot.text.files import language_of, read_lines
 from topoglot.text.tokenizer import Tokenizer
-from topoglot.vectors.settings import Weighting
+from topoglot.vectors import settings as vector_settings
 from topoglot_api.command import Run
 
 
@@ -39,7 +39,9 @@ Embeddings = Annotated[
 Epochs = Annotated[int | None, _option("Map", "Passes over the documents.", "N")]
 
 Ngrams = Annotated[int | None, _option("Terms", "The most words in a term, up to 7.", "N")]
-Weighting = Annotated[Weighting | None, _option("Terms", "The weight of a term in a document.")]
+Weighting = Annotated[
+    vector_settings.Weighting | None, _option("Terms", "The weight of a term in a document.")
+]
 MinDocuments = Annotated[int | None, _option("Terms", "Drop terms in fewer. Default: 2.", "N")]
 MaxShare = Annotated[
     float | None, _option("Terms", "Drop terms in a larger share of documents.", "X")
