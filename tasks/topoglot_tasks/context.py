@@ -1,55 +1,24 @@
-"""What a running task sees: its inputs as local paths, and a folder for its result."""
+"""The context of a task that reads from and writes to the artifact store."""
 
 from contextlib import ExitStack
-from functools import cached_property
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
-from topoglot.errors import TopoglotError
+from topoglot import planning
 from topoglot_storage.artifacts import Loan, link
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import require_unchanged
 from topoglot_tasks.inputs import Input, Ref
 
 
-class TaskContext:
-    """Paths stay valid until `resources` is closed. Methods may be called from any thread."""
+class TaskContext(planning.TaskContext):
+    """Paths stay valid until `resources` is closed."""
 
     def __init__(self, backend: Backend, resources: ExitStack, comm: Any = None) -> None:
-        self.comm = comm  # The MPI communicator if the task runs on several ranks.
+        super().__init__(comm)
         self._included: dict[str, Ref] = {}
         self._backend = backend
         self._resources = resources
-        self._paths: dict[Ref | Input, Path] = {}
-        self._lock = Lock()
-
-    @cached_property
-    def out(self) -> Path:
-        """An empty folder, which becomes the task's artifact."""
-        return self._folder()
-
-    @cached_property
-    def scratch(self) -> Path:
-        """An empty folder, removed when the task ends."""
-        return self._folder()
-
-    def path(self, source: Ref | Input) -> Path:
-        """The file or folder on this machine. It must not be changed."""
-        with self._lock:
-            if source not in self._paths:
-                self._paths[source] = self._open(source)
-            return self._paths[source]
-
-    def link(self, source: Ref | Input, name: str = "") -> Path:
-        """Put a file, or a folder's content, into `out` under `name`, without copying.
-
-        The files are shared with their source: to change one, unlink it and write a new one.
-        """
-        path = self.path(source)
-        target = self.out / (name or ("" if path.is_dir() else path.name))
-        link(path, target)
-        return target
 
     def include(self, file: Ref, name: str) -> None:
         """Like `link`, for a file that the task does not read: it is added once the task ends."""
@@ -71,14 +40,8 @@ class TaskContext:
             if isinstance(source, Input):
                 require_unchanged(source)
 
-    def as_user_sees(self, error: TopoglotError) -> TopoglotError:
-        """`error` with local copies of inputs replaced by the names that the user gave."""
-        inputs = [(str(path), s.name) for s, path in self._paths.items() if isinstance(s, Input)]
-        for local, name in sorted(inputs, key=lambda pair: -len(pair[0])):
-            error.cause = error.cause.replace(local, name)
-            error.fix = error.fix and error.fix.replace(local, name)
-            error.path = error.path and error.path.replace(local, name)
-        return error
+    def _link(self, source: Path, target: Path) -> None:
+        link(source, target)
 
     def _folder(self) -> Path:
         return self._resources.enter_context(self._backend.store.workspace.folder())

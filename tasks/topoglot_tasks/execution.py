@@ -7,6 +7,7 @@ from topoglot.errors import TopoglotError
 from topoglot_storage.artifacts import Manifest
 from topoglot_storage.records import Claim
 from topoglot_tasks.backend import Backend
+from topoglot_tasks.code import code_digest
 from topoglot_tasks.context import TaskContext
 from topoglot_tasks.inputs import encode
 from topoglot_tasks.registry import load
@@ -33,7 +34,7 @@ def execute(backend: Backend, claim: Claim, comm: object = None) -> Manifest | N
                 return None
         provenance = {
             "task": task.address,
-            "version": task.version,
+            "version": code_digest(),
             "arguments": claim.arguments,
             "topoglot": __version__,
         }

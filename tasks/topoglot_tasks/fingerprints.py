@@ -3,16 +3,12 @@
 from pathlib import Path
 from typing import TypeVar
 
-import xxhash
-
-from topoglot import runtime
 from topoglot.errors import InputError
+from topoglot.planning.inputs import Input, Model, digest_of, hash_file
 from topoglot_storage.artifacts import files_under, is_companion
-from topoglot_tasks.inputs import Input, Model, digest_of
 
 InputT = TypeVar("InputT", bound=Input)
 
-_BLOCK_BYTES = 1 << 20
 _LARGE_MODEL_BYTES = 1 << 24
 
 
@@ -43,7 +39,9 @@ def fingerprint(source: InputT, path: Path) -> InputT:
     for member in members_of(path, source):
         size += (length := member.stat().st_size)
         skip = isinstance(source, Model) and length > _LARGE_MODEL_BYTES
-        parts.append((str(member)[len(str(path)) :], _identity(member) if skip else _hash(member)))
+        parts.append(
+            (str(member)[len(str(path)) :], _identity(member) if skip else hash_file(member))
+        )
     found = {"location": str(path.absolute()), "digest": digest_of(*parts), "size": size}
     return source.model_copy(update=found | {"stamp": stamp})
 
@@ -70,12 +68,3 @@ def require_unchanged(source: Input) -> None:
 def _identity(path: Path) -> tuple[int, int, int]:
     found = path.stat()
     return found.st_ino, found.st_size, found.st_mtime_ns
-
-
-def _hash(path: Path) -> str:
-    digest = xxhash.xxh3_128()
-    with path.open("rb", buffering=0) as file:
-        while block := file.read(_BLOCK_BYTES):
-            digest.update(block)
-            runtime.checkpoint()
-    return digest.hexdigest()

@@ -1,36 +1,20 @@
-"""Plans: deterministic functions from a specification to a graph of tasks.
-
-A plan that needs the summary of an unfinished task is suspended, and replayed from its start when
-that task is done. So it must have no effects, and depend only on its spec and on summaries.
-"""
+"""The plan of a job, which turns what a planner asks for into rows of tasks for workers."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from topoglot import planning
+from topoglot.planning import Needs, Result
 from topoglot_storage.records import NewTask
+from topoglot_tasks.code import code_digest
 from topoglot_tasks.inputs import Ref, digest_of, encode
 from topoglot_tasks.task import Summary, Task
 
+__all__ = ["Needs", "Plan", "Result", "Step"]
+
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Needs:
-    """Estimates for scheduling. They are no part of a task's key, so must not change its result."""
-
-    seconds: float = 1.0
-    memory_bytes: int = 0
-    ranks: int = 1
-
-
-@dataclass(frozen=True)
-class Result:
-    """What a job gives: a folder or one file, and facts about it."""
-
-    output: Ref
-    summary: Summary = field(default_factory=dict)
 
 
 class Step(NamedTuple):
@@ -46,7 +30,7 @@ class _Suspended(BaseException):
     pass
 
 
-class Plan:
+class Plan(planning.Plan):
     def __init__(
         self,
         *,
@@ -58,25 +42,20 @@ class Plan:
         shares_disk: bool = False,
     ) -> None:
         """`known` has the job's tasks so far (None: unfinished); `find` looks in the store."""
-        self.cores = cores  # Like `memory_bytes`, only for choices that do not change results.
-        self.memory_bytes = memory_bytes
-        # The job runs on workers that pass results by a folder, so more tasks cost next to nothing.
-        self.shares_disk = shares_disk
+        super().__init__(cores, memory_bytes, shares_disk)
         self._known = known
         self._find = find
         self._key_prefix = key_prefix
         self._found: dict[str, Summary] = {}
         self._tasks: dict[str, NewTask] = {}
         self._awaited: list[str] = []
-        self._unplanned_s = 0.0
 
     def add(
         self, task: Task[P], needs: Needs | None = None, /, *args: P.args, **kwargs: P.kwargs
     ) -> Ref:
-        """Ask for `task(ctx, **kwargs)`. It runs after the tasks whose `Ref`s it is given."""
         arguments = task.bind(*args, **kwargs)
         refs: list[Ref] = []
-        recipe = (task.address, task.version, encode(arguments, refs, portable=True))
+        recipe = (task.address, code_digest(), encode(arguments, refs, portable=True))
         key = self._key_prefix + digest_of(*recipe)
         needs = needs or Needs()
         self._tasks.setdefault(
@@ -93,14 +72,6 @@ class Plan:
             ),
         )
         return Ref(key)
-
-    def expect(self, seconds: float) -> None:
-        """Estimate the tasks that can be added only after the next wait."""
-        self._unplanned_s = float(seconds)
-
-    def summary(self, ref: Ref) -> Summary:
-        """What the task returned. The plan waits here until it is done."""
-        return self.summaries([ref])[0]
 
     def summaries(self, refs: Iterable[Ref]) -> list[Summary]:
         keys = [ref.key for ref in refs]

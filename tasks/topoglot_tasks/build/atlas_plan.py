@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from topoglot.atlas.sources import Sources
+from topoglot.lm.estimation.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
+from topoglot.planning import Needs, Plan
 from topoglot.som.settings import SomSettings
 from topoglot.vectors.settings import VectorSettings
 from topoglot_tasks.build import atlas_tasks, cluster_tasks
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.build.spec import AtlasOptions
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
-from topoglot_tasks.plan import Needs, Plan
 from topoglot_tasks.task import Summary
 
 

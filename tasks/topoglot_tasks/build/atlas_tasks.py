@@ -10,14 +10,14 @@ from topoglot import runtime
 from topoglot.atlas import layout
 from topoglot.atlas.sources import Sources
 from topoglot.cluster.summary import Cluster
+from topoglot.lm.estimation.plan import MODEL_FILE
+from topoglot.lm.estimation.tasks import write_models
 from topoglot.lm.settings import LmSettings
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.build.cluster_tasks import DESCRIPTIONS
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.build.vector_tasks import load_text
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm.estimation import write_models
-from topoglot_tasks.lm.plan import MODEL_FILE
 from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:

@@ -1,11 +1,11 @@
 """Sub-plans from tokenised parts to vectors and a trained map."""
 
+from topoglot.planning import Needs, Plan
 from topoglot.som.settings import SomSettings
 from topoglot.vectors.settings import VectorSettings
 from topoglot_tasks.build import map_tasks, vector_tasks
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.plan import Needs, Plan
 
 _BLOCK_SECONDS = 30  # Of one core: the most training that a failure can cost.
 _CHECKPOINT_BYTES_PER_SECOND = 8e6  # Checkpoints stay in the store, so large ones are made rarely.

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from topoglot.atlas.sources import Sources
 from topoglot.errors import InputError
+from topoglot.planning import Plan, Result
 from topoglot_tasks.build import map_tasks
 from topoglot_tasks.build.atlas_plan import Mapped, plan_atlas, plan_clusters
 from topoglot_tasks.build.map_plan import plan_map, plan_vectors
 from topoglot_tasks.build.reading import Intake
 from topoglot_tasks.build.reading_plan import plan_language, plan_reading
 from topoglot_tasks.build.spec import BuildSpec
-from topoglot_tasks.plan import Plan, Result
 
 
 def plan_build(plan: Plan, spec: BuildSpec) -> Result:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from topoglot.errors import InputError
+from topoglot.planning import Needs, Plan
 from topoglot.text.cleaning.settings import DETECT
 from topoglot.text.files import COMPRESSION_SUFFIXES, language_of
 from topoglot_tasks.build import reading
 from topoglot_tasks.build.reading import Intake, Part
 from topoglot_tasks.inputs import File, Ref
-from topoglot_tasks.plan import Needs, Plan
 
 # In bytes of text, as `_text_bytes` estimates them.
 _PART_BYTES = 8 << 20  # Smaller files are read together,

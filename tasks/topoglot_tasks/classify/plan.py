@@ -1,11 +1,11 @@
 """Train a map on labelled documents, and label others."""
 
 from topoglot.errors import InputError
+from topoglot.planning import Needs, Plan, Result
 from topoglot_tasks.build.map_plan import plan_map, plan_vectors
 from topoglot_tasks.build.reading import Part
 from topoglot_tasks.classify import tasks
 from topoglot_tasks.classify.spec import ClassifySpec
-from topoglot_tasks.plan import Needs, Plan, Result
 
 
 def plan_classify(plan: Plan, spec: ClassifySpec) -> Result:

@@ -1,12 +1,12 @@
 """Choose the models, write each as a task of its own, and gather them with their word list."""
 
+from topoglot.lm.estimation.plan import MODEL_FILE, CorpusFile, plan_mixture
 from topoglot.lm.settings import LmSettings
+from topoglot.planning import Needs, Plan, Result
 from topoglot_tasks.build.atlas_tasks import text_of
 from topoglot_tasks.export import tasks
 from topoglot_tasks.export.spec import ExportSpec
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm.plan import MODEL_FILE, CorpusFile, plan_mixture
-from topoglot_tasks.plan import Needs, Plan, Result
 
 _LISTING_BYTES = 100 << 20
 _PRUNING_BYTES, _LINKED_BYTES = 60, 25  # Per n-gram of a cluster, and of the total model

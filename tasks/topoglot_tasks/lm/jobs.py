@@ -1,8 +1,8 @@
 """Plans for the `lm` commands."""
 
+from topoglot.lm.estimation.plan import MODEL_FILE, CorpusFile, plan_language_model
 from topoglot_tasks.inputs import Ref
 from topoglot_tasks.lm import editing, text
-from topoglot_tasks.lm.plan import MODEL_FILE, CorpusFile, plan_language_model
 from topoglot_tasks.lm.spec import (
     LmBuildSpec,
     LmConvertSpec,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import orjson
 
 from topoglot import runtime
+from topoglot.planning import Needs, Plan, Result
 from topoglot.text.documents import Document, ReadSettings, read_documents
-from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.select.spec import SelectSpec
 from topoglot_tasks.task import Summary, TaskContext, task
 

@@ -1,11 +1,11 @@
 """The task graphs of word alignment and of training."""
 
 from topoglot.errors import InputError
+from topoglot.lm.estimation.plan import MODEL_FILE, CorpusFile, plan_language_model, plan_mixture
 from topoglot.lm.settings import LmSettings
 from topoglot.mt.clusters.settings import cluster_count
 from topoglot.mt.tuning.settings import TuningSettings
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm.plan import MODEL_FILE, CorpusFile, plan_language_model, plan_mixture
 from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.task import Summary
 from topoglot_tasks.train import tasks

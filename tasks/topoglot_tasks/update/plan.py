@@ -9,6 +9,7 @@ from typing import Any
 from topoglot.atlas.options import MapOptions
 from topoglot.atlas.sources import Sources
 from topoglot.errors import InputError
+from topoglot.planning import Needs, Plan, Result
 from topoglot.som.settings import SomSettings
 from topoglot_tasks.build.atlas_plan import Mapped, plan_atlas, plan_clusters
 from topoglot_tasks.build.map_plan import plan_map, plan_vectors
@@ -16,7 +17,6 @@ from topoglot_tasks.build.reading import Intake, Part
 from topoglot_tasks.build.reading_plan import Reading, plan_reading
 from topoglot_tasks.build.spec import AtlasOptions
 from topoglot_tasks.inputs import File, Ref
-from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.task import Summary
 from topoglot_tasks.update import tasks
 from topoglot_tasks.update.spec import UpdateSpec

@@ -1,10 +1,10 @@
+from topoglot.lm.estimation import plan
 from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.settings import LmSettings
 from topoglot_api.commands.demo import EXAMPLE
 from topoglot_tasks import coordinator
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.context import TaskContext
-from topoglot_tasks.lm import plan
 from topoglot_tasks.plan import Plan
 
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 from topoglot import runtime
 from topoglot.lm.settings import LmSettings
+from topoglot.planning import Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import Ref
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.lm.estimation.merge import Estimates

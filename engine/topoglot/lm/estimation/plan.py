@@ -4,14 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from topoglot.lm.estimation import tasks
 from topoglot.lm.estimation.names import OUTLINE, SUMMARIES, TOTALS, shard_folder
+from topoglot.lm.estimation.tasks import Estimated
 from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.settings import MAX_SHARDS, MOST_HELD_BYTES, LmSettings
+from topoglot.planning import Needs, Plan, Ref
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import Ref
-from topoglot_tasks.lm import estimation
-from topoglot_tasks.lm.estimation import Estimated
-from topoglot_tasks.plan import Needs, Plan
 
 _SHARD_TOKENS = 100_000_000
 
@@ -79,7 +78,7 @@ def _plan(
     settings = replace(settings, shards=None)
     if is_whole:
         return plan.add(
-            estimation.build_model,
+            tasks.build_model,
             needs_of_one_task(tokens, settings),
             corpora=[corpus.ref for corpus in corpora],
             settings=settings,
@@ -91,7 +90,7 @@ def _plan(
         for corpus in corpora
     ]
     needs = _needs(tokens, settings, _MERGE_S, merges=True)
-    return plan.add(estimation.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name)
+    return plan.add(tasks.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name)
 
 
 def _shards(tokens: int, settings: LmSettings) -> int:
@@ -113,10 +112,10 @@ def needs_of_one_task(tokens: int, settings: LmSettings) -> Needs:
 def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int) -> Estimated:
     if shards <= 1:
         needs = _needs(corpus.tokens, settings, _PARTITION_S + _COUNT_S + _ESTIMATE_S)
-        done = plan.add(estimation.estimate_text, needs, corpus=corpus.ref, settings=settings)
+        done = plan.add(tasks.estimate_text, needs, corpus=corpus.ref, settings=settings)
         return Estimated(corpus.ref, done / OUTLINE, done)
     records = plan.add(
-        estimation.partition_text,
+        tasks.partition_text,
         _needs(corpus.tokens, settings, _PARTITION_S),
         corpus=corpus.ref,
         settings=settings,
@@ -125,7 +124,7 @@ def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int)
     outline = records / OUTLINE
     counted = [
         plan.add(
-            estimation.count_shard,
+            tasks.count_shard,
             _needs(corpus.tokens // shards, settings, _COUNT_S),
             outline=outline,
             records=records / shard_folder(shard),
@@ -135,10 +134,10 @@ def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int)
     ]
     summaries = [ref / SUMMARIES for ref in counted]
     needs = _needs(corpus.tokens, settings, _REDUCE_S)
-    reduced = plan.add(estimation.reduce_counts, needs, outline=outline, summaries=summaries)
+    reduced = plan.add(tasks.reduce_counts, needs, outline=outline, summaries=summaries)
     estimated = [
         plan.add(
-            estimation.estimate_shard,
+            tasks.estimate_shard,
             _needs(corpus.tokens // shards, settings, _ESTIMATE_S),
             outline=outline,
             shard=shard,

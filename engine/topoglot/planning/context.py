@@ -1,0 +1,71 @@
+"""What a running task sees: its inputs as local paths, and a folder for its result."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from topoglot.errors import TopoglotError
+from topoglot.planning.inputs import Input, Ref
+
+
+class TaskContext(ABC):
+    """Paths stay valid until the task ends. Methods may be called from any thread."""
+
+    def __init__(self, comm: Any = None) -> None:
+        self.comm = comm  # This is the MPI communicator if the task runs on several ranks.
+        self._paths: dict[Ref | Input, Path] = {}
+        self._lock = Lock()
+
+    @cached_property
+    def out(self) -> Path:
+        """An empty folder, which becomes the task's artifact."""
+        return self._folder()
+
+    @cached_property
+    def scratch(self) -> Path:
+        """An empty folder, removed when the task ends."""
+        return self._folder()
+
+    def path(self, source: Ref | Input) -> Path:
+        """The file or folder on this machine. It must not be changed."""
+        with self._lock:
+            if source not in self._paths:
+                self._paths[source] = self._open(source)
+            return self._paths[source]
+
+    def link(self, source: Ref | Input | Path, name: str = "") -> Path:
+        """Put a file, or a folder's content, into `out` under `name`, without copying.
+
+        The files are shared with their source: to change one, unlink it and write a new one.
+        """
+        path = source if isinstance(source, Path) else self.path(source)
+        target = self.out / (name or ("" if path.is_dir() else path.name))
+        self._link(path, target)
+        return target
+
+    def include(self, file: Ref, name: str) -> None:
+        """Like `link`, for a file that the task does not read, so that it need not be fetched."""
+        self.link(file, name)
+
+    def as_user_sees(self, error: TopoglotError) -> TopoglotError:
+        """`error` with local copies of inputs replaced by the names that the user gave."""
+        inputs = [(str(path), s.name) for s, path in self._paths.items() if isinstance(s, Input)]
+        for local, name in sorted(inputs, key=lambda pair: -len(pair[0])):
+            error.cause = error.cause.replace(local, name)
+            error.fix = error.fix and error.fix.replace(local, name)
+            error.path = error.path and error.path.replace(local, name)
+        return error
+
+    @abstractmethod
+    def _folder(self) -> Path:
+        """Make an empty folder."""
+
+    @abstractmethod
+    def _open(self, source: Ref | Input) -> Path:
+        """Bring `source` to this machine."""
+
+    @abstractmethod
+    def _link(self, source: Path, target: Path) -> None:
+        """Make a file, or every file of a folder, appear at `target` too."""
