@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from benchmarks.map_data import read_table
 from benchmarks.measure import parser, print_table
-from topoglot.atlas.options import MapOptions, TermOptions
+from topoglot.atlas.settings import MapOptions, TermOptions
 from topoglot.cluster.partition import Partition
 from topoglot.cluster.scores import external_scores
 from topoglot.cluster.settings import ClusterSettings

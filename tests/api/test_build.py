@@ -112,7 +112,7 @@ def test_other_settings_find_the_topics_too(build, options, tmp_path):
         (["", " "], [], "no document has any words"),
         (["a", "b"], ["--clusters", "3"], "2 documents, too few for 3 clusters"),
         (TEXTS, ["--clusters", "5", "--grid", "2"], "too few for 5 clusters"),
-        (TEXTS, ["--clusters", "many"], "'many' is not a number of clusters"),
+        (TEXTS, ["--clusters", "many"], "--clusters is 'many'"),
         (TEXTS, ["--grid", "9000"], "from 1 to 256"),
         (TEXTS, ["--grid", "big"], "--grid"),
         (TEXTS, ["--ranks", "0"], "--ranks"),

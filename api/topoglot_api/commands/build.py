@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from topoglot.atlas import layout
-from topoglot.atlas.options import MapOptions, TermOptions
+from topoglot.atlas.settings import MapOptions, TermOptions
 from topoglot.cluster.settings import Basis, ClusterSettings, Method
 from topoglot.errors import InputError
 from topoglot.lm.settings import LmSettings

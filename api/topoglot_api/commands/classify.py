@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from topoglot.atlas.options import MapOptions
+from topoglot.atlas.settings import MapOptions
 from topoglot.som.settings import Classifier
 from topoglot.text.documents import ReadSettings
 from topoglot_api.command import Run, Seed, command

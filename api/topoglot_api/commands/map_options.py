@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from topoglot.atlas.options import MapOptions, TermOptions
+from topoglot.atlas.settings import MapOptions, TermOptions
 from topoglot.errors import InputError
 from topoglot.som import settings
 from topoglot.text.files import language_of, read_lines

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from topoglot.errors import InputError
+from topoglot.options import Settings, option
 
 MAX_ORDER = 20
 MAX_SHARDS = 4096
@@ -11,21 +12,21 @@ FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)  # For an order whose counts cannot give it
 
 
 @dataclass(frozen=True, kw_only=True)
-class LmSettings:
+class LmSettings(Settings):
     """`prune[n - 1]` drops n-grams seen at most that often; its last value serves higher orders.
 
     `shards` is the number of count tasks, by default chosen from the size of the text. It never
     changes the model.
     """
 
-    order: int = 5
-    prune: tuple[int, ...] = ()
-    shards: int | None = None
+    order: int = option(5, "The order of the language model.", limits=(1, MAX_ORDER))
+    prune: tuple[int, ...] = option((), "Per order, drop n-grams seen at most this often.", "0,0,1")
+    shards: int | None = option(
+        None, "Counting tasks; auto is one per 100 million tokens.", limits=(1, MAX_SHARDS)
+    )
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "prune", tuple(self.prune))
-        if not 1 <= self.order <= MAX_ORDER:
-            raise InputError(f"the order is {self.order}", f"choose one from 1 to {MAX_ORDER}")
+        super().__post_init__()
         if len(self.prune) > self.order:
             raise InputError(
                 f"there are {len(self.prune)} pruning thresholds for {self.order} orders",
@@ -36,8 +37,6 @@ class LmSettings:
                 f"the pruning thresholds are {','.join(map(str, self.prune))}",
                 "give counts of 0 or more that never fall as the order rises, such as 0,0,1",
             )
-        if self.shards is not None and not 1 <= self.shards <= MAX_SHARDS:
-            raise InputError(f"there are {self.shards} shards", f"choose from 1 to {MAX_SHARDS}")
 
     def threshold(self, order: int) -> int:
         """N-grams of this order must occur more often than this to be kept."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from topoglot.atlas.options import MapOptions, TermOptions
+from topoglot.atlas.settings import AtlasSettings, MapOptions, TermOptions
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.lm.settings import LmSettings
 from topoglot.text.cleaning.settings import DETECT, CleanSettings
@@ -43,3 +43,7 @@ class BuildSpec(Spec, AtlasOptions):
     today: datetime.date = Field(default_factory=today)  # The day from which the crawl ages.
     embeddings: list[File] = Field(default_factory=list)  # To train the map on, if given.
     ranks: int = Field(1, ge=1, le=4096)
+
+    @property
+    def settings(self) -> AtlasSettings:
+        return AtlasSettings.from_json(self.options())

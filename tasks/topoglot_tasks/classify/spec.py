@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from topoglot.atlas.options import MapOptions, TermOptions
+from topoglot.atlas.settings import MapOptions, TermOptions
 from topoglot.som.settings import Classifier
 from topoglot.text.documents import ReadSettings
 from topoglot.text.tokenizer import Tokenizer

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from topoglot.atlas.options import MapOptions
+from topoglot.atlas.settings import MapOptions
 from topoglot.atlas.sources import Sources
 from topoglot.errors import InputError
 from topoglot.planning import Needs, Plan, Result

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 from tests.engine.cluster.topics import topical_texts
-from topoglot.atlas.options import MapOptions, TermOptions
+from topoglot.atlas.settings import MapOptions, TermOptions
 from topoglot.cluster import likelihood, naming
 from topoglot.cluster.partition import Partition, without_strays
 from topoglot.cluster.settings import ClusterSettings

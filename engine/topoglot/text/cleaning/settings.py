@@ -23,7 +23,7 @@ class CleanSettings:
         """Without the steps that remove what is named, such as "near-duplicates" or "all"."""
         steps = {field.name.replace("_", "-"): field.name for field in fields(cls)}
         kept = {name.strip().lower() for name in names}
-        for name in kept - {*steps, "all"}:
-            fix = f"give all, or some of: {', '.join(steps)}"
+        for name in kept - {*steps, "all", "none"}:
+            fix = f"give all, none, or some of: {', '.join(steps)}"
             raise InputError(f"no cleaning step removes {name!r}", fix)
         return cls(**{field: not kept & {name, "all"} for name, field in steps.items()})
