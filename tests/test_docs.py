@@ -17,7 +17,7 @@ from tests.waiting import wait_until
 from topoglot_api import cli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```([\w ]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-eo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 WITH_SERVERS = ("sh servers", "python servers")
@@ -27,9 +27,13 @@ def blocks(page, *kinds):
     return [(kind, code) for kind, code in BLOCK.findall(page.read_text()) if kind in kinds]
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def pages_with(*kinds):
     found = [page for page in PAGES if blocks(page, *kinds)]
-    return pytest.mark.parametrize("page", found, ids=[page.name for page in found])
+    return pytest.mark.parametrize("page", found, ids=name_of)
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +97,7 @@ def test_the_examples_of_the_service_and_its_schedules_run(folder, cluster):
 
 
 def test_no_example_with_servers_is_left_out():
-    found = {page.name for page in PAGES if blocks(page, *WITH_SERVERS)}
+    found = {name_of(page).removeprefix("docs/") for page in PAGES if blocks(page, *WITH_SERVERS)}
     assert found == {"http-api.md", "dictionaries.md", "service.md", "schedules.md"}
 
 
@@ -118,11 +122,11 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
         return {re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings}
 
     broken = []
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for link in re.findall(r"\]\((?!https?:)([^)]+)\)", BLOCK.sub("", page.read_text())):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {link}")
+                broken.append(f"{name_of(page)}: {link}")
     assert not broken
-    assert not [page for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()]
+    assert not [page for page in PAGES[1:] if f"]({name_of(page)})" not in PAGES[0].read_text()]
