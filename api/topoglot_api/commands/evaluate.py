@@ -46,7 +46,7 @@ def evaluate(
             [texts[len(references) + start :][:runs] for start in starts],
             texts[: len(references)],
             metrics=metrics.lower().replace(",", " ").split(),
-            language=(lang or language_of(references[0]) or "en").lower()[:2],
+            language=lang or language_of(references[0]) or "en",
             lowercase=lowercase,
             seed=seed,
         )

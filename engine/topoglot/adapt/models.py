@@ -8,10 +8,15 @@ from typing import TYPE_CHECKING, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.adapt.cluster_scores import (
+    MIXED_TABLE,
+    STARTING_WEIGHTS,
+    cluster_options,
+    mixed_scores,
+)
 from topoglot.adapt.domain import Domain
 from topoglot.adapt.settings import ClusterUse, Mode, resolve_mode
 from topoglot.errors import InputError
-from topoglot.mt.clusters.scores import MIXED_TABLE, STARTING_WEIGHTS, cluster_options, mixed_scores
 from topoglot.mt.decoder import Mixture, Options, Translations, collect_options, decode
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
@@ -168,7 +173,7 @@ def features(found: Translations, domain: Domain, weights: Weights) -> NDArray[n
 
 
 def _check_match(system: System, atlas: Atlas) -> None:
-    ours, theirs = system.target_tokenizer, atlas.tokenizer
+    ours, theirs = system.target_tokenizer.without_region(), atlas.tokenizer.without_region()
     if ours.language != theirs.language:
         cause = f"the system translates into {ours.language}, but the atlas is in {theirs.language}"
         raise InputError(cause, f"give an atlas of text in {ours.language}", atlas.path)

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from topoglot.kernels.ragged import offsets_of
 from topoglot.text.corpus import Corpus
+from topoglot.text.languages import language as rules_of
 from topoglot.text.tokenizer import Tokenizer
 
 LONG_LINE = 40  # Tokens. Shorter lines stay whole: a wrong cut costs more than a missed one.
 MAX_SENTENCE = 200  # Tokens. Longer sentences are cut, after punctuation if they have any.
 _ENDS = (".", "!", "?")
-_CAPITALISES_NOUNS = ("de", "lb")
 _PAUSES = (*_ENDS, ";", ":", ",")
 
 
@@ -90,7 +90,7 @@ def _look_like_names(line: SourceLine, language: str) -> list[bool]:
     """Capitals inside a word, or at its start inside a sentence: in German, of two in a row."""
     before = [_ENDS[0], *line.words]
     titled = [s.istitle() and b not in _ENDS for s, b in zip(line.spellings, before, strict=False)]
-    if language in _CAPITALISES_NOUNS:
+    if rules_of(language).capitalises_nouns:
         beside = zip([False, *titled], [*titled[1:], False], strict=False)
         titled = [own and any(others) for own, others in zip(titled, beside, strict=False)]
     return [own or s[1:] != s[1:].lower() for own, s in zip(titled, line.spellings, strict=True)]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile, runtime
 from topoglot.dictionary.readers import Article, Sense
 from topoglot.kernels.ragged import are_offsets, offsets_of
+from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import forms_of, joined, lemmas_of
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import Vocabulary, spans_of_words
@@ -109,11 +110,14 @@ class Side:
 class Dictionary:
     """Phrases are found by a *key*: their `joined` lemmas or forms."""
 
-    languages: tuple[str, str]
+    languages: tuple[str, str]  # These are primary codes, such as `de` for `de-AT`.
     source: Side
     target: Side
     n_articles: int
     longest: int  # The most words in a phrase
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "languages", tuple(map(primary_code, self.languages)))
 
     @classmethod
     def build(cls, articles: Sequence[Article], languages: tuple[str, str]) -> "Dictionary":

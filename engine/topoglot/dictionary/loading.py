@@ -15,6 +15,7 @@ from topoglot.dictionary.readers import is_ding, read_articles
 from topoglot.errors import InputError
 from topoglot.text import tokenizer
 from topoglot.text.files import plain_name
+from topoglot.text.languages import primary_code
 
 _CACHED_FROM_BYTES = 50_000
 _KEPT = 8  # Compiled dictionaries; the least recently used go.
@@ -25,14 +26,28 @@ Entries = Dictionary | Mapping[str, str] | Sequence[str | Path] | str | Path
 
 
 def load_dictionary(entries: Entries, languages: tuple[str, str]) -> Dictionary:
-    """One dictionary from the first language into the second, from files or from terms."""
+    """Make one dictionary of files or of terms.
+
+    Args:
+        entries: A path or a list of paths (TSV, CSV, TBX or Ding files), a mapping from terms to
+            their translations, or a `Dictionary`, which is returned as it is.
+        languages: The source and the target language. They choose the columns of a file that
+            names its languages, and the rules for tokens and lemmas.
+
+    Returns:
+        The dictionary. One from large files is compiled once and kept in the user's cache.
+
+    Raises:
+        InputError: A file cannot be read, or has no entry in both languages.
+    """
     if isinstance(entries, Dictionary):
         return entries
     if isinstance(entries, Mapping):
         return Dictionary.from_pairs(entries.items(), languages)
     files = [Path(entries)] if isinstance(entries, str | Path) else list(map(Path, entries))
-    if languages[1] == "de" != languages[0] and all(map(is_ding, files)):
-        return load_dictionary(files, ("de", languages[0])).reversed()  # One copy serves both ways.
+    source, target = map(primary_code, languages)
+    if target == "de" != source and all(map(is_ding, files)):
+        return load_dictionary(files, ("de", source)).reversed()  # One copy serves both ways.
     digest, size = _fingerprint(files, languages)
     if size < _CACHED_FROM_BYTES:
         return _compile(files, languages)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from topoglot.errors import InputError
 from topoglot.text.files import plain_name, read_lines
-from topoglot.text.parallel.codes import best_match
+from topoglot.text.languages import best_match
 from topoglot.text.parallel.tables import read_csv, read_tsv
 from topoglot.text.parallel.xmlfile import elements, language_tag, text_of
 

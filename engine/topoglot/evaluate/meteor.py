@@ -14,24 +14,20 @@ from numpy.typing import NDArray
 
 from topoglot.evaluate.segments import Segments, copy_segment, each_pair
 from topoglot.jit import kernel, subroutine
+from topoglot.text.languages import language as rules_of
 
-_STEMMERS = {
-    **{"ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek"},
-    **{"en": "english", "es": "spanish", "fi": "finnish", "fr": "french", "hu": "hungarian"},
-    **{"it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian"},
-    **{"ru": "russian", "sv": "swedish", "tr": "turkish"},
-}
 _ALPHA, _BETA, _GAMMA = 0.9, 3, 0.5
 
 
 def stemmer(language: str) -> Callable[[str], str]:
     """A language without a stemmer matches whole words."""
-    name = _STEMMERS.get(language)
+    name = rules_of(language).stemmer
     return cache(snowballstemmer.stemmer(name).stemWord) if name else str
 
 
 def signature(language: str) -> str:
-    stems = f"snowball-{_STEMMERS[language]}" if language in _STEMMERS else "no"
+    name = rules_of(language).stemmer
+    stems = f"snowball-{name}" if name else "no"
     return (
         f"meteor:2005|case:lc|stem:{stems}|synonyms:no|alpha:{_ALPHA}|beta:{_BETA}|gamma:{_GAMMA}"
     )

@@ -16,6 +16,7 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from topoglot.evaluate import bleu, chrf, meteor, ter
 from topoglot.evaluate.segments import Segments
 from topoglot.kernels.ragged import offsets_of
+from topoglot.text.languages import language as rules_of
 
 Score = Callable[[NDArray[Any]], Any]
 Statistics = Callable[[Segments, Sequence[Segments]], NDArray[Any]]
@@ -31,7 +32,7 @@ class Metric(NamedTuple):
 def metrics(language: str, lowercase: bool, n_references: int) -> dict[str, Metric]:
     """`length` is the output's length as a percentage of the closest references'."""
     blanks = [[""]] * n_references  # sacreBLEU learns the number for its signatures from these.
-    style = {"zh": "zh", "ja": "char", "ko": "char"}.get(language, "13a")
+    style = rules_of(language).bleu_tokenizer
     peer = BLEU(lowercase=lowercase, tokenize=style, references=blanks)
     ids: dict[str, int] = defaultdict(count().__next__)
     cased: Callable[[str], str] = str.lower if lowercase else str

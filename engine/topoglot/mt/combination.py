@@ -11,8 +11,7 @@ from topoglot.mt.system import System
 def combine(with_tables: Sequence[System], with_lms: Sequence[System]) -> System:
     """An untuned system. It keeps the clusters of a system that comes first in both lists."""
     first, everything = with_tables[0], [*with_tables, *with_lms]
-    tokenizers = {(system.source_tokenizer, system.target_tokenizer) for system in everything}
-    if len(tokenizers) > 1:
+    if not all(map(first.has_tokens_of, everything)):
         cause = "these systems differ in their languages or tokenisation"
         raise InputError(cause, "combine systems that were trained with the same options")
     tables = [table for system in with_tables for table in system.tables]

@@ -72,6 +72,14 @@ class System:
         """The language models by feature name, as the decoder takes them."""
         return {lm_feature(index): model for index, model in enumerate(self.language_models)}
 
+    def has_tokens_of(self, other: "System") -> bool:
+        """Whether both systems tokenise alike on each side, whatever their languages' regions."""
+        ours, theirs = (
+            (system.source_tokenizer.without_region(), system.target_tokenizer.without_region())
+            for system in (self, other)
+        )
+        return ours == theirs
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for index, table in enumerate(self.tables):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from topoglot.dictionary.compounds import stems_of
 from topoglot.dictionary.index import Dictionary
 from topoglot.mwe.problems import Problem
+from topoglot.text.languages import language as rules_of
 from topoglot.text.lemmas import forms_of, joined, lemmas_of, stop_words_of
 
 SHORTEST_MODIFIER = 4
@@ -136,5 +137,6 @@ class Candidates:
             mentions=self.mentions,
             context=context,
             modifier=np.array([any(w in f and w != f for w in near) for f in self.forms], np.bool_),
-            same_class=self.capitalised & (problem.is_noun and dictionary.languages[1] == "de"),
+            same_class=self.capitalised
+            & (problem.is_noun and rules_of(dictionary.languages[1]).capitalises_nouns),
         )

@@ -17,6 +17,7 @@ from topoglot.mwe.problems import Problem, problems_of
 from topoglot.mwe.settings import METHODS, WINDOWS, Method, Window
 from topoglot.runtime import checkpoint
 from topoglot.text.corpus import Corpus
+from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import stop_words_of
 from topoglot.text.vocabulary import UNK
 
@@ -115,9 +116,10 @@ class Ranker:
 def languages_for(model: LanguageModel, source: str | None, target: str | None) -> tuple[str, str]:
     """Fill in what is not given. The model is in the target language, whatever it was labelled."""
     if target is None:
-        possible = [code for code in (model.tokenizer.language, "de", "en") if code != source]
+        tags = model.tokenizer.language, "de", "en"
+        possible = [tag for tag in tags if primary_code(tag) != primary_code(source or "")]
         target = max(possible, key=lambda code: _stop_word_mass(model, code))
-    return source or ("de" if target == "en" else "en"), target
+    return source or ("de" if primary_code(target) == "en" else "en"), target
 
 
 def _stop_word_mass(model: LanguageModel, language: str) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from topoglot.errors import InputError
 from topoglot.text.files import read_lines
+from topoglot.text.languages import primary_code
 
 Counts = Mapping[str, int]  # How many annotators gave each translation
 Gold = dict[tuple[str, str], dict[str, int]]  # By item, such as `bank.n`, and instance id
@@ -27,7 +28,7 @@ def read_gold(paths: Iterable[Path], language: str) -> Gold:
             if match is None or not all(answers):
                 cause = "this is not a gold line like 'bank.n.de 1 :: Bank 3;Zentralbank 2;'"
                 raise InputError(cause, "correct it", path, number)
-            if match[2] == language:
+            if match[2] == primary_code(language):
                 counts = gold[match[1], match[3]] = {}
                 for answer in filter(None, answers):
                     counts[answer[1]] = counts.get(answer[1], 0) + int(answer[2])

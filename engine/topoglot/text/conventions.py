@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from topoglot.text.languages import decimal_mark
+from topoglot.text.languages import language
 
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 # A number or a range, which may carry a unit; never a date, a version or part of an address.
@@ -31,16 +31,18 @@ def with_paired_quotes(words: list[str]) -> list[str]:
 def localised(words: list[str], source: Sequence[str], languages: tuple[str, str]) -> list[str]:
     """One line's words, of which those that stand in `source` may have been copied from it."""
     words = words.copy()
-    theirs, ours = map(decimal_mark, languages)
-    is_english = languages[1].startswith("en")
+    theirs, ours = (language(tag).decimal_mark for tag in languages)
+    has_an = language(languages[1]).an_before_vowel
     for i, word in enumerate(words):
         if word[:1].isdigit():
             if theirs and ours and theirs != ours and word.lower() in source:
                 words[i] = _with_other_marks(source, source.index(word.lower()), word, theirs)
         elif word[:1] == "'":
-            if i and word[1:] and words[i - 1][1:].endswith("'"):  # From French rules
+            if (
+                i and word[1:] and words[i - 1][1:].endswith("'")
+            ):  # French rules left both apostrophes.
                 words[i - 1] = words[i - 1][:-1]
-        elif is_english and (word == "a" or (word == "A" and not i)) and i + 1 < len(words):
+        elif has_an and (word == "a" or (word == "A" and not i)) and i + 1 < len(words):
             following = words[i + 1]
             if _VOWEL_SOUND.match(following) and following not in _FOLLOWS_A_LABEL.split():
                 words[i] += "n"

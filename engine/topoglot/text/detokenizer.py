@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from topoglot.text.languages import Language
 from topoglot.text.languages import language as rules_of
 from topoglot.text.marks import ESCAPED_MARKERS, JOINER, SPACE_IN_TAG
 
@@ -19,7 +20,15 @@ _OPENING_TAG = re.compile(r"<\w.*(?<!/)>")
 
 
 def detokenize(words: Sequence[str], language: str = "en") -> str:
-    """Undo tokenising, as far as spacing can be told from the tokens."""
+    """Undo tokenising, as far as spacing can be told from the tokens.
+
+    Args:
+        words: The tokens of one line.
+        language: A tag such as `de` or `fr-CA`, which decides the spacing around punctuation.
+
+    Returns:
+        The line as text. Its letter case is that of the tokens.
+    """
     rules = rules_of(language)
     closes, opens = _CLOSES, _OPENS
     if not rules.spaces_punctuation:
@@ -34,7 +43,7 @@ def detokenize(words: Sequence[str], language: str = "en") -> str:
         left = word in closes or word.startswith("</") or bool(_CLITIC.match(word))
         right = word in opens
         if word in ('"', "'"):
-            left = _closes_quote(words, i, word in open_quotes, language)
+            left = _closes_quote(words, i, word in open_quotes, rules)
             right = not left
             open_quotes = open_quotes - {word} if left else open_quotes | {word}
         elif word == "-" and rules.splits_hyphens and previous[-1:].isalpha():
@@ -56,7 +65,7 @@ def detokenize(words: Sequence[str], language: str = "en") -> str:
     return "".join(pieces)
 
 
-def _closes_quote(words: Sequence[str], at: int, is_open: bool, language: str) -> bool:
+def _closes_quote(words: Sequence[str], at: int, is_open: bool, rules: Language) -> bool:
     """Whether a straight quotation mark leans left. A line may start or end inside a quotation."""
     mark, previous, rest = words[at], words[at - 1] if at else "", words[at + 1 :]
     if not previous or previous in ("(", "["):
@@ -64,7 +73,7 @@ def _closes_quote(words: Sequence[str], at: int, is_open: bool, language: str) -
     if is_open or not rest or rest[0] in (",", ".", ";", ":", ")", "?", "!"):
         return True
     has_partner = rest.count(mark) % 2 == 1
-    if mark == "'" and previous.endswith("s") and language.startswith("en"):  # A possessive?
+    if mark == "'" and previous.endswith("s") and rules.possessive_apostrophe:
         return not has_partner or rest[max(rest.index(mark) - 1, 0)].endswith("s")
     return not has_partner and previous in (",", ".", "?", "!")
 

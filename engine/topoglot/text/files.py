@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from topoglot.errors import InputError
-from topoglot.text.languages import CODES
+from topoglot.text.languages import CODES, normal_tag, primary_code
 
 STDIN = Path("-")
 BLOCK_BYTES = 8 << 20
@@ -64,9 +64,14 @@ def plain_name(path: Path) -> Path:
 
 
 def language_of(path: Path) -> str | None:
-    """The language in a name such as `train.de.gz`, `news.de-en.en` or `corpus.fr.txt`."""
-    parts = plain_name(path).name.split(".")
-    return next((part for part in reversed(parts) if part in CODES), None)
+    """The language in a name such as `train.de.gz`, `news.de-en.en` or `corpus.pt_BR.txt`.
+
+    Only capitals mark a region, since `de-en` names two languages.
+    """
+    for part in reversed(path.name.split(".")):
+        if primary_code(part) in CODES and re.fullmatch(r"..|[a-z]{2}[-_][A-Z]{2}", part):
+            return normal_tag(part)
+    return None
 
 
 @contextmanager

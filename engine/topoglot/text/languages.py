@@ -1,10 +1,19 @@
-"""What tokenising and detokenising need to know about a language."""
+"""The rules of each language, and the matching of tags such as `de`, `de-AT`, `pt_BR` and `DE`.
 
-from dataclasses import dataclass
+Other modules never compare a tag as it was written. They ask `language` for its rules, or compare
+the results of `primary_code`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 
 @dataclass(frozen=True, kw_only=True)
 class Language:
+    """The rules of one language. The defaults are those of a language that has no entry here."""
+
+    # These rules decide tokens, so a change to them needs a new `tokenizer.VERSION`.
     abbreviations: str = ""  # Keep their full stop, in any case, and do not end a sentence.
     number_prefixes: str = ""  # The same, but only before a digit.
     elides: bool = False  # An apostrophe ends a word (l' homme) instead of starting one (it 's).
@@ -12,6 +21,20 @@ class Language:
     ordinal_stop: bool = False  # "3." is an ordinal number.
     splits_hyphens: bool = False  # Hyphens join words freely, so each part is a token.
     semicolon_asks: bool = False  # ";" is the question mark.
+    spoken_symbols: str = ""  # The words for %, &, $, € and £, with commas between them.
+    ordinal_endings: str = "(?!)"  # A pattern for what follows the digits of an ordinal number.
+    years_in_hundreds: bool = False  # 1984 is said as nineteen (hundred) eighty-four.
+    plural_numbers: bool = False  # "80s" is said as one word, "eighties".
+    spoken_decimal_mark: str = ","  # The mark that is assumed when numbers are spelt out.
+
+    # These rules serve translating, writing the output and scoring it.
+    decimal_mark: str = ""  # It is empty where it is unknown or where usage varies.
+    capitalises_nouns: bool = False
+    joins_compounds: bool = False  # Compounds are written as one word, by the German pattern.
+    possessive_apostrophe: bool = False  # An apostrophe may end a plural: the dogs' bowls.
+    an_before_vowel: bool = False  # The article "a" becomes "an" before a vowel sound.
+    stemmer: str | None = None  # The name of the Snowball stemmer that METEOR uses.
+    bleu_tokenizer: str = "13a"  # The name of sacreBLEU's tokenizer.
     spaces_punctuation: bool = False  # A space goes before ; : ! ? % and inside guillemets.
     guillemets_point_in: bool = False  # »so« instead of «so».
 
@@ -23,6 +46,11 @@ _LANGUAGES = {
         number_prefixes="art min tab s",
         ordinal_stop=True,
         splits_hyphens=True,
+        spoken_symbols="prozent, und, dollar, euro, pfund",
+        ordinal_endings=r"\.",
+        years_in_hundreds=True,
+        capitalises_nouns=True,
+        joins_compounds=True,
         guillemets_point_in=True,
     ),
     "el": Language(
@@ -30,25 +58,47 @@ _LANGUAGES = {
         elides=True,
         elides_before_space=True,
         semicolon_asks=True,
+        spoken_symbols="τοις εκατό, και, δολάρια, ευρώ, λίρες",
+        ordinal_endings="ος|ου|ο|ης|η",
     ),
     "en": Language(
         abbreviations="approx capt cf col dr gov hon jr lt messrs mr mrs ms mt prof rep rev sen "
         "sgt sr st vs",
         number_prefixes="art ch fig no nos p para pp sec vol jan feb mar apr aug sep sept oct nov "
         "dec",
+        spoken_symbols="percent, and, dollars, euros, pounds",
+        ordinal_endings="st|nd|rd|th",
+        years_in_hundreds=True,
+        plural_numbers=True,
+        possessive_apostrophe=True,
+        an_before_vowel=True,
     ),
     "fr": Language(
         abbreviations="apr av cf chap dr env ex mlle mm mme pr st ste",
         number_prefixes="art fig no p pp vol",
         elides=True,
+        spoken_symbols="pour cent, et, dollars, euros, livres",
+        ordinal_endings="er|ère|ème|e",
         spaces_punctuation=True,
     ),
     "ca": Language(elides=True),
     "it": Language(abbreviations="avv dott ing prof sig", elides=True),
+    "ja": Language(bleu_tokenizer="char"),
+    "ko": Language(bleu_tokenizer="char"),
+    "lb": Language(capitalises_nouns=True),
+    "zh": Language(bleu_tokenizer="zh"),
 }
 
 _DECIMAL_COMMA = "bg ca cs da de el et fi fr hr hu id it lt lv nb nl no pl pt ro ru sk sl sv tr uk"
 _DECIMAL_POINT = "en ga he hi ja ko mt th zh"
+_DECIMAL_MARK_VARIES = "de-ch de-li en-za fr-ch it-ch"
+_SPOKEN_DECIMAL_POINT = "en he hi ja ko ms ta th zh"
+_STEMMERS = {
+    **{"ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek"},
+    **{"en": "english", "es": "spanish", "fi": "finnish", "fr": "french", "hu": "hungarian"},
+    **{"it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian"},
+    **{"ru": "russian", "sv": "swedish", "tr": "turkish"},
+}
 
 _ISO_639_1 = """
 aa ab af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz
@@ -59,15 +109,38 @@ ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti tk
 tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu
 """
 CODES = frozenset(_ISO_639_1.split())
+UNDETERMINED = "und"  # This is ISO 639's code for a language that nobody stated.
 
 
-def language(code: str) -> Language:
-    """The rules for a code such as "de" or "de-AT". Other languages get the general ones."""
-    return _LANGUAGES.get(code[:2].lower() if code[2:3] in "-_" else code, Language())
+@lru_cache(maxsize=256)
+def language(tag: str) -> Language:
+    """Return the rules for a tag, whatever its letter case, region or script."""
+    code, *rest = _subtags(tag)
+    mark = "," if code in _DECIMAL_COMMA.split() else "." if code in _DECIMAL_POINT.split() else ""
+    varies = any(f"{code}-{region}" in _DECIMAL_MARK_VARIES.split() for region in rest)
+    return replace(
+        _LANGUAGES.get(code, Language()),
+        decimal_mark="" if varies else mark,
+        spoken_decimal_mark="." if code in _SPOKEN_DECIMAL_POINT.split() else ",",
+        stemmer=_STEMMERS.get(code),
+    )
 
 
-def decimal_mark(code: str) -> str:
-    """Empty where it is not known, or varies by region."""
-    if code.lower() in _DECIMAL_COMMA.split():
-        return ","
-    return "." if code.lower().replace("_", "-").split("-")[0] in _DECIMAL_POINT.split() else ""
+def primary_code(tag: str) -> str:
+    """Return the language alone, in lower case: `pt` for `pt_BR` or `PT`."""
+    return _subtags(tag)[0]
+
+
+def normal_tag(tag: str) -> str:
+    """Return the tag as a system stores it: `pt-BR` for `PT_BR`."""
+    return "-".join([primary_code(tag), *tag.replace("_", "-").split("-")[1:]])
+
+
+def best_match(wanted: str, tags: Iterable[str]) -> str | None:
+    """Return the tag that is `wanted` in any case, or else the first for another region of it."""
+    related = [tag for tag in tags if primary_code(tag.strip()) == primary_code(wanted)]
+    return min(related, key=lambda tag: _subtags(tag.strip()) != _subtags(wanted), default=None)
+
+
+def _subtags(tag: str) -> list[str]:
+    return tag.lower().replace("_", "-").split("-")

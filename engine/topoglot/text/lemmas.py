@@ -8,6 +8,7 @@ import simplemma
 import stop_words
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
+from topoglot.text.languages import primary_code
 from topoglot.text.marks import JOINER
 
 _LOADING = threading.Lock()  # Two threads would each load the language.
@@ -17,7 +18,7 @@ def lemmas_of(
     words: Iterable[str], language: str, spell: Callable[[str], str] = str.lower
 ) -> list[str]:
     """Lower-case lemmas. A hyphenated word's parts are spaced, and a hyphen alone is empty."""
-    code = _code(language)
+    code = primary_code(language)
     with _LOADING:
         lemma = simplemma.Lemmatizer(cache_max_size=0).lemmatize
         if code not in SUPPORTED_LANGUAGES:
@@ -37,12 +38,8 @@ def joined(parts: Iterable[str]) -> str:
 
 @cache
 def stop_words_of(language: str) -> frozenset[str]:
-    return frozenset(stop_words.safe_get_stop_words(_code(language)))
+    return frozenset(stop_words.safe_get_stop_words(primary_code(language)))
 
 
 def _parts(word: str) -> list[str]:
     return [] if word == JOINER else word.lower().replace("-", " ").split()
-
-
-def _code(language: str) -> str:
-    return language.lower().replace("_", "-").partition("-")[0]

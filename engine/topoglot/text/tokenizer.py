@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.runtime import parallel_map
 from topoglot.text.files import BLOCK_BYTES, read_blocks
+from topoglot.text.languages import primary_code
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,6 +37,10 @@ class Tokenizer:
     def whitespace(cls, language: str = "en") -> Tokenizer:
         """Takes tokenised text as it is."""
         return cls(language, lowercase=False, pretokenized=True)
+
+    def without_region(self) -> Tokenizer:
+        """The form in which to compare tokenizers: `en-GB` and `EN` give the tokens of `en`."""
+        return replace(self, language=primary_code(self.language))
 
     def to_json(self) -> dict[str, Any]:
         return {"version": VERSION, **asdict(self)}

@@ -16,6 +16,7 @@ from topoglot.lm.mixture_weights import nearest_model
 from topoglot.mt.system import System
 from topoglot.text.corpus import Corpus
 from topoglot.text.documents import read_documents
+from topoglot.text.languages import primary_code
 from topoglot.text.vocabulary import UNK
 from topoglot.translate.streams import Translated, Window
 from topoglot.translate.translator import Translator, translate_each
@@ -42,8 +43,12 @@ class SystemSelector:
             return
         texts = []
         for name, system in ((name, t.system) for name, t in translators.items()):
-            same_input = system.source_tokenizer == self._tokenizer
-            if not same_input or system.target_language != first.target_language:
+            same_input = (
+                system.source_tokenizer.without_region() == self._tokenizer.without_region()
+            )
+            if not same_input or primary_code(system.target_language) != primary_code(
+                first.target_language
+            ):
                 cause = f"its languages or tokenising differ from those of {self._names[0]}"
                 raise InputError(cause, "give systems for the same kind of text", name)
             if not (text := str(system.meta.get(TUNED_ON, "")).strip()):

@@ -66,10 +66,11 @@ def _check_setting(
     tokenizers, has_clusters = systems[setting.tables[0]]
     has_clusters &= setting.tables[0] == setting.lms[0]
     fix = "give them the same languages and tokenising options"
-    if any(systems[name][0] != tokenizers for name in setting.tables + setting.lms):
+    named = (systems[name][0] for name in setting.tables + setting.lms)
+    if len({(source.without_region(), target.without_region()) for source, target in named}) > 1:
         raise InputError(f"the systems of setting {setting.name!r} do not match", fix)
-    fitting = tokenizers[1], replace(tokenizers[1], language=DETECT)
-    if setting.atlas is not None and atlases[setting.atlas] not in fitting:
+    fitting = tokenizers[1].without_region(), replace(tokenizers[1], language=DETECT)
+    if setting.atlas is not None and atlases[setting.atlas].without_region() not in fitting:
         raise InputError(f"the atlas of setting {setting.name!r} does not match its system", fix)
     try:
         resolve_mode(setting.translation.adapt, setting.atlas is not None, has_clusters)

@@ -66,13 +66,14 @@ def _shared_tokenizer(
     spec: LmMixSpec, tokenizers: tuple[Tokenizer | None, ...]
 ) -> Tokenizer | None:
     """None if any is unknown. With --pretokenized, the user vouches that the tokens agree."""
-    if len(set(tokenizers)) == 1:
+    rules = [tokenizer and tokenizer.without_region() for tokenizer in tokenizers]
+    if len(set(rules)) == 1:
         return tokenizers[0]
     if spec.pretokenized:
         return Tokenizer.whitespace()
     if None in tokenizers:
         return None
-    other = next(m for m, t in zip(spec.models, tokenizers, strict=True) if t != tokenizers[0])
+    other = next(m for m, t in zip(spec.models, rules, strict=True) if t != rules[0])
     cause = f"{spec.models[0].name} and {other.name} tokenise text differently"
     raise InputError(
         cause, "build them with the same options; if their tokens agree, add --pretokenized"

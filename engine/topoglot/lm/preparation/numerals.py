@@ -8,17 +8,11 @@ from functools import lru_cache
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
+from topoglot.text.languages import language as rules_of
+from topoglot.text.languages import primary_code
+
 CURRENCIES = "$€£"
 
-_SIGNS = {  # For %, & and the currencies
-    "de": "prozent, und, dollar, euro, pfund",
-    "el": "τοις εκατό, και, δολάρια, ευρώ, λίρες",
-    "en": "percent, and, dollars, euros, pounds",
-    "fr": "pour cent, et, dollars, euros, livres",
-}
-_ORDINAL_ENDINGS = {"de": r"\.", "el": "ος|ου|ο|ης|η", "en": "st|nd|rd|th", "fr": "er|ère|ème|e"}
-_DECIMAL_POINT = ("en", "he", "hi", "ja", "ko", "ms", "ta", "th", "zh")  # The rest use a comma.
-_YEARS_IN_HUNDREDS = ("de", "en")
 _YEARS = range(1100, 2100)
 _MOST_DIGITS = 9  # A longer run is a code, which is read digit by digit.
 
@@ -27,12 +21,14 @@ log = logging.getLogger("topoglot")
 
 class Numerals:
     def __init__(self, language: str) -> None:
-        self.language = code = re.split("[-_]", language)[0]
-        self.signs = dict(zip("%&" + CURRENCIES, _SIGNS.get(code, "").split(", "), strict=False))
-        self.point, self.comma = ".," if code in _DECIMAL_POINT else ",."
+        code, self._rules = primary_code(language), rules_of(language)
+        self.signs = dict(
+            zip("%&" + CURRENCIES, self._rules.spoken_symbols.split(", "), strict=False)
+        )
+        self.point, self.comma = ".," if self._rules.spoken_decimal_mark == "." else ",."
         point, comma = re.escape(self.point), re.escape(self.comma)
         number = rf"[1-9]\d{{0,2}}(?:{comma}\d{{3}}){{1,4}}(?!\d)|\d+"
-        ordinal = _ORDINAL_ENDINGS.get(code, "(?!)")
+        ordinal = self._rules.ordinal_endings
         self._pattern = re.compile(rf"({number})(?:{point}(\d+)|({ordinal})$|('?s)$)?")
         self._spell = lru_cache(1 << 16)(self._format)
         self._engine = None
@@ -56,9 +52,9 @@ class Numerals:
             return " ".join([self._spell(digits), *point, *map(self._spell, fraction)])
         if ordinal:
             return self._spell(digits, FormatPurpose.ORDINAL)
-        is_year = self.language in _YEARS_IN_HUNDREDS and len(whole) == 4 and int(whole) in _YEARS
+        is_year = self._rules.years_in_hundreds and len(whole) == 4 and int(whole) in _YEARS
         words = self._spell(digits, FormatPurpose.YEAR if is_year else FormatPurpose.CARDINAL)
-        if plural and self.language == "en":
+        if plural and self._rules.plural_numbers:
             return re.sub("y$", "ie", words) + "s"
         return f"{words} {plural or ''}"
 

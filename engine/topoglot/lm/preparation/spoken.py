@@ -35,9 +35,9 @@ _MOST_JOINS = 4  # To one token, as in `o 'neil 's`
 _REMEMBERED_TOKENS = 1 << 19
 
 
-def as_spoken(corpus: Corpus, language: str, alphabet: str) -> Corpus:
+def as_spoken(corpus: Corpus, language: str, alphabet: str, spells_numbers: bool) -> Corpus:
     """An empty `alphabet` stands for all letters and the apostrophe."""
-    speaker = _speaker(language, alphabet)
+    speaker = _speaker(language, alphabet, spells_numbers)
     words, tokens = corpus.vocabulary.words(), corpus.tokens.copy()
     kinds = np.array([*map(speaker.kind, words)], np.uint8)[tokens]
     before = np.where(sentence_starts(corpus), 0, np.roll(kinds, 1))
@@ -88,8 +88,9 @@ def _name_currencies(
 
 
 class _Speaker:
-    def __init__(self, language: str, alphabet: str) -> None:
-        self.numerals, self.alphabet = Numerals(language), alphabet
+    def __init__(self, language: str, alphabet: str, spells_numbers: bool) -> None:
+        self.numerals = Numerals(language if spells_numbers else languages.UNDETERMINED)
+        self.alphabet = alphabet
         self.marks = {"'": "'", "-": "-" if "-" in alphabet else " "}
         if alphabet and "'" not in alphabet:
             self.marks["'"] = " " if languages.language(language).elides else ""

@@ -62,6 +62,7 @@ class UnitTokenizer(Tokenizer):
     subword_model: str = ""  # A SentencePiece model, in Base64
     spoken: bool = False  # Words as they are said; see `spoken`.
     alphabet: str = ""  # Of spoken words; by default any letters and the apostrophe.
+    spells_numbers: bool = True  # Otherwise spoken text leaves its numbers out.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "units", Units(self.units))
@@ -101,7 +102,9 @@ class UnitTokenizer(Tokenizer):
         """Written tokens as spoken words, if this tokenizer is for those."""
         from topoglot.lm.preparation.spoken import as_spoken
 
-        return as_spoken(corpus, self.language, self.alphabet) if self.spoken else corpus
+        if not self.spoken:
+            return corpus
+        return as_spoken(corpus, self.language, self.alphabet, self.spells_numbers)
 
     def cut(self, corpus: Corpus) -> Corpus:
         """Words as this tokenizer's units."""
@@ -113,6 +116,9 @@ class UnitTokenizer(Tokenizer):
 
 
 def tokenizer_from_json(stored: Mapping[str, Any]) -> Tokenizer:
-    names = "units", "cleaning", "subword_model", "spoken", "alphabet"
+    names = "units", "cleaning", "subword_model", "spoken", "alphabet", "spells_numbers"
     extras = {name: stored[name] for name in names if name in stored}
+    if stored.get("spoken"):
+        # Release 0.2.0 found no rules for numbers under a code in capitals, such as `DE`.
+        extras.setdefault("spells_numbers", stored["language"][:2].islower())
     return UnitTokenizer(**vars(Tokenizer.from_json(stored)), **extras).simplest()

@@ -16,6 +16,7 @@ from topoglot.dictionary.matching import Match
 from topoglot.dictionary.senses import Shares, normalised, shares_of
 from topoglot.mt.system import System
 from topoglot.mt.words import best_translations, in_target_language, word_counts
+from topoglot.text.languages import language
 from topoglot.text.lemmas import lemmas_of, stop_words_of
 
 _PER_PART = 4
@@ -57,7 +58,7 @@ def by_parts(dictionary: Dictionary, system: System, words: list[str]) -> Iterat
         lemmas = lemmas_of(words, dictionary.languages[0], spell)
         found = zip(words, lemmas, word_counts(system, lemmas), strict=True)
         analyses |= {word: (lemma,) for word, lemma, seen in found if seen and lemma != word}
-    if dictionary.languages[0] == "de":
+    if language(dictionary.languages[0]).joins_compounds:
         rest = [word for word in words if word not in analyses]
         analyses |= zip(rest, _split(dictionary, system, [w.lower() for w in rest]), strict=True)
 
@@ -95,7 +96,7 @@ def _singular(counts: Shares, dictionary: Dictionary) -> Shares:
 
 def _split(dictionary: Dictionary, system: System, words: list[str]) -> list[tuple[str, ...]]:
     """Each word's known parts; or else its longest listed end, and whatever precedes that."""
-    stop_words = stop_words_of("de")
+    stop_words = stop_words_of(dictionary.languages[0])
 
     def count(parts: list[str]) -> Sequence[float]:
         seen, listed = word_counts(system, parts), dictionary.source.holds(parts)

@@ -4,12 +4,13 @@ Resiliparse's distances to language profiles take microseconds and settle most d
 others are put to py3langid, which is slower to load and to run, but better on short text.
 """
 
-import re
 from functools import cache
 from threading import Lock
 from typing import Any
 
 from resiliparse.parse.lang import detect_fast, supported_langs
+
+from topoglot.text.languages import primary_code
 
 _SHORTEST = 40  # Characters.
 _WINDOW = 500
@@ -78,7 +79,7 @@ def _second_identifier() -> Any:
 
 @cache
 def _family(language: str) -> tuple[str, ...]:
-    code = re.split("[-_]", language)[0].lower()
+    code = primary_code(language)
     return next((family for family in _FAMILIES if code in family), (code,))
 
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from topoglot.errors import InputError
 from topoglot.text.files import plain_name
-from topoglot.text.parallel.codes import best_match
+from topoglot.text.languages import best_match
 from topoglot.text.parallel.xmlfile import elements, text_of
 
 _DOCUMENT_NAME = re.compile(r"(?:jrc)?(.+)-([a-z]{2})\.xml")

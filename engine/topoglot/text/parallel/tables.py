@@ -12,7 +12,7 @@ from topoglot.text.documents.jsonl import records
 from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.documents.source import Source
 from topoglot.text.files import read_lines
-from topoglot.text.parallel.codes import best_match
+from topoglot.text.languages import best_match, primary_code
 from topoglot.text.tables import HEADER_ROWS, Row, csv_rows, trimmed, tsv_rows
 
 _SAMPLE_ROWS = 200
@@ -112,7 +112,8 @@ def _columns(cells: Sequence[str], languages: tuple[str, str]) -> tuple[int, int
 def _check_order(rows: list[Row], languages: tuple[str, str], path: Path) -> None:
     """Without a header the source comes first. Refuse a file that plainly has it second."""
     first, second = (" ".join(cells[i] for _, cells in rows if cells[1:]) for i in (0, 1))
-    if re.search(rf"(?<![a-z]){languages[1]}[-_]{languages[0]}\b", path.name):
+    source, target = map(primary_code, languages)
+    if source != target and re.search(rf"(?<![a-z]){target}[-_]{source}\b", path.name.lower()):
         evidence = "name"
     elif are_swapped((first, second), languages):
         evidence = "text"

@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from topoglot.errors import InputError
-from topoglot.text.parallel.codes import best_match
+from topoglot.text.languages import best_match
 from topoglot.text.parallel.xmlfile import elements, language_tag, text_of
 
 _CODES = ("bpt", "ept", "it", "ph", "ut")  # These hold the original's markup, not its text.

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from topoglot import mt, runtime
+from topoglot.adapt.cluster_scores import cluster_options, mixed_scores
 from topoglot.errors import InputError
 from topoglot.lm.mixture_weights import fit_weights
 from topoglot.mt.clusters.clustering import cluster_pairs
-from topoglot.mt.clusters.scores import cluster_options, mixed_scores
 from topoglot.mt.decoder import collect_options
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.text.corpus import Corpus

@@ -1,4 +1,4 @@
-"""The kernel behind `scores.mixed_scores`."""
+"""The kernel behind `cluster_scores.mixed_scores`."""
 
 from typing import NamedTuple
 

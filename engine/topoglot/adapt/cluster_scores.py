@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.adapt.cluster_ratios import DISCOUNT, ClusterWeights, fill_ratios
 from topoglot.kernels.ragged import positions_of
-from topoglot.mt.clusters.ratios import DISCOUNT, ClusterWeights, fill_ratios
 from topoglot.mt.decoder.options import Options
 from topoglot.mt.features import table_feature
 from topoglot.mt.system import System
