@@ -1,6 +1,7 @@
 """Immutable folders, stored under a key and made visible in one step."""
 
 import errno
+import fcntl
 import os
 import secrets
 import shutil
@@ -17,6 +18,8 @@ from topoglot_storage.errors import NotFound
 from topoglot_storage.workspace import Workspace, remove
 
 FORMAT_VERSION = 1
+
+_FICLONE = 0x40049409  # The Linux request that makes one file a copy-on-write clone of another.
 
 
 class Manifest(NamedTuple):
@@ -132,6 +135,16 @@ def is_companion(name: str, model: str) -> bool:
     return name.startswith(f"{model}.") and name.endswith(".json")
 
 
+def copy(source: Path, target: Path) -> None:
+    """Make `target` an independent copy of a file, instantly where the file system can clone."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with source.open("rb") as original, target.open("wb") as clone:
+            fcntl.ioctl(clone, _FICLONE, original.fileno())
+    except OSError:
+        shutil.copyfile(source, target)
+
+
 def link(source: Path, target: Path) -> None:
     """Hard-link a file, or every file of a folder; copy where that cannot be done."""
     if source.is_dir():
@@ -145,7 +158,7 @@ def link(source: Path, target: Path) -> None:
     except (FileExistsError, FileNotFoundError):
         raise
     except OSError:
-        shutil.copy2(source, target)
+        copy(source, target)
 
 
 class FolderStore(Store):
@@ -176,7 +189,7 @@ class FolderStore(Store):
         if times == manifest.details:
             return manifest
         if marked_ns == max(manifest.details.values()):
-            return None  # Exported results are hard links, so editing one edits the artifact.
+            return None  # A file was edited in place, perhaps through a link that 0.2.0 exported.
         # The manifest's time changed too: the store was copied or restored from a backup.
         manifest = manifest._replace(details=times)
         with suppress(OSError):
@@ -236,12 +249,3 @@ class FolderStore(Store):
 
     def listing(self) -> dict[str, float]:
         return {entry.name: entry.stat().st_mtime for entry in os.scandir(self.root)}
-
-
-def open_store(url: str, cache: Path, cache_bytes: int) -> Store:
-    """The store at an `s3://` address, a `file://` address or a path."""
-    if "://" not in url.removeprefix("file://"):
-        return FolderStore(Path(url.removeprefix("file://")).absolute())
-    from topoglot_storage.remote import BucketStore
-
-    return BucketStore(url, cache, cache_bytes)

@@ -19,7 +19,8 @@ class Gauge(NamedTuple):
     values: Mapping[tuple[str, ...], float]
 
 
-def census(database: Database) -> list[Gauge]:
+def read_gauges(database: Database) -> list[Gauge]:
+    """Count the jobs, tasks, artifacts, workers and schedules as they are now."""
     live = jobs.c.state == "running"
     of_live = select().select_from(tasks.join(jobs)).where(live)
 

@@ -51,6 +51,12 @@ def add_tasks(connection: Connection, job_id: str, new: Sequence[NewTask]) -> No
         connection.execute(insert(dependencies), edges)
 
 
+def plan_afresh(connection: Connection, job_id: str) -> None:
+    """Replace all of a job's tasks by the first step of its plan."""
+    connection.execute(delete(tasks).filter_by(job_id=job_id))
+    add_tasks(connection, job_id, [NewTask(key=None, function=PLAN)])
+
+
 def extend_job(
     connection: Connection, job_id: str, new: Sequence[NewTask], unplanned_s: float
 ) -> None:
@@ -121,8 +127,7 @@ class Jobs:
         reset = {"state": "running", "error": None, "finished_at": None, "started_at": NOW}
         with self.database.write() as connection:
             if restarted := connection.execute(stopped.values(**reset, **values)).rowcount:
-                connection.execute(delete(tasks).filter_by(job_id=job_id))
-                add_tasks(connection, job_id, [NewTask(key=None, function=PLAN)])
+                plan_afresh(connection, job_id)
                 log(connection, job_id, "retried")
         if not restarted:
             raise Conflict(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 PLAN = "plan"  # The function name of a step of the plan, and its queue.
+CODE = "@code"  # Among a task's arguments, the digest of the code that planned it.
 QUEUES = (PLAN, "cpu", "decode", "mpi")
 FAILED = "failed: "  # How the outcome of a schedule's slot begins if it needs the operator.
 NOT_FIRED = "due, but nothing has fired it; run `topoglot beat`, or `serve` if there is no broker"
@@ -32,8 +33,17 @@ class Claim:
     key: str | None
     function: str
     arguments: dict[str, Any]
+    queue: str
     memory_bytes: int
     ranks: int
+
+    @property
+    def code(self) -> str | None:
+        """The digest of the code that must run it; None for a job's first step, which any may.
+
+        It is empty for a task from release 0.2.0, which recorded none.
+        """
+        return self.arguments.get(CODE, None if self.function == PLAN else "")
 
     @property
     def name(self) -> str:
@@ -54,10 +64,18 @@ class Message:
 
 @dataclass(frozen=True)
 class Worker:
-    id: str
+    id: str  # "NAME@CODE", where CODE is the digest of the worker's code.
     queues: list[str]
     cores: int
     memory_bytes: int
+
+    @property
+    def code(self) -> str:
+        return self.id.partition("@")[2]
+
+    def can_run(self, claim: Claim) -> bool:
+        fits = claim.queue in self.queues and claim.memory_bytes <= self.memory_bytes
+        return fits and claim.code == self.code
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,12 @@
 """The database and the store that a set of settings names, each opened on first use."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import Store, open_store
+from topoglot_storage.artifacts import FolderStore, Store
 from topoglot_tasks.settings import Settings
 
 if TYPE_CHECKING:
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
     from topoglot_storage.database import Database
     from topoglot_storage.jobs import Jobs
     from topoglot_storage.names import Names
+
+
+def open_store(url: str, cache: Path, cache_bytes: int) -> Store:
+    """The store at an `s3://` address, a `file://` address or a path."""
+    if "://" not in url.removeprefix("file://"):
+        return FolderStore(Path(url.removeprefix("file://")).absolute())
+    from topoglot_storage.remote import BucketStore
+
+    return BucketStore(url, cache, cache_bytes)
 
 
 class Backend:

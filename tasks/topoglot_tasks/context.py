@@ -7,7 +7,7 @@ from typing import Any
 from topoglot import planning
 from topoglot_storage.artifacts import Loan, link
 from topoglot_tasks.backend import Backend
-from topoglot_tasks.fingerprints import require_unchanged
+from topoglot_tasks.fingerprints import copy_shared_files, require_unchanged
 from topoglot_tasks.inputs import Input, Ref
 
 
@@ -34,10 +34,13 @@ class TaskContext(planning.TaskContext):
                 self.link(file, name)
         return loans
 
-    def check_unchanged(self) -> None:
-        """Refuse a result made from a file that is no longer what the job's keys say it is."""
-        for source in self._paths:
-            if isinstance(source, Input):
+    def detach_from_inputs(self) -> None:
+        """Make the result independent of the user's files, and raise if one of them has changed."""
+        inputs = [source for source in self._paths if isinstance(source, Input)]
+        try:
+            copy_shared_files(self.out, inputs)
+        finally:  # A deleted input also fails the copy, and is the better explanation.
+            for source in inputs:
                 require_unchanged(source)
 
     def _link(self, source: Path, target: Path) -> None:

@@ -1,18 +1,22 @@
 """Moves jobs forward. It keeps no state of its own, so any process may run one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
+from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from topoglot.errors import InputError
 from topoglot_storage.artifacts import FolderStore, Manifest
 from topoglot_storage.claims import Claims
-from topoglot_storage.jobs import end_job, extend_job
+from topoglot_storage.dispatch import Dispatch
+from topoglot_storage.jobs import end_job, extend_job, log, plan_afresh
 from topoglot_storage.names import require_current
-from topoglot_storage.records import PLAN, Claim, Job, NewTask
+from topoglot_storage.records import CODE, PLAN, Claim, Job, NewTask
 from topoglot_storage.workspace import remove
 from topoglot_tasks.backend import Backend
+from topoglot_tasks.code import code_digest, require_unchanged_code
 from topoglot_tasks.failures import explain, is_disk_full, to_record
 from topoglot_tasks.inputs import Model, encode
 from topoglot_tasks.plan import Plan, Result
@@ -20,18 +24,34 @@ from topoglot_tasks.registry import address_of, load
 from topoglot_tasks.spec import Spec, inputs_of
 from topoglot_tasks.task import Summary
 
+_MAX_REPLANS = 3
+_HAND_BACK_S = 0.2
+_REPLANNED = "Planned again, because no worker has the version of topoglot that planned it."
+_HANDED_BACK = "Workers run different versions of topoglot; only one version works on this job."
+
 
 def spec_of(job: Job) -> Spec:
-    return load(job.spec_type).model_validate(job.spec)
+    """The job's specification, which another version of topoglot may have stored."""
+    try:
+        return load(job.spec_type).model_validate(job.spec)
+    except (ImportError, AttributeError, ValidationError) as error:
+        raise InputError(
+            f"job {job.id} was submitted by a version of topoglot whose options this one lacks",
+            fix="give the command and the workers the same version, and submit the job again",
+        ) from error
 
 
 class Coordinator:
-    """`owner` marks a command that runs its own jobs: workers leave those alone, and a failure
-    is reported at once, since the user can resume by repeating the command."""
+    """Submits jobs, carries out the steps of their plans, and records how tasks end.
+
+    `owner` marks a command that runs its own jobs. Workers leave those alone, and a failure is
+    reported at once, since the user can resume by repeating the command.
+    """
 
     def __init__(self, backend: Backend, owner: str | None = None) -> None:
         self.backend = backend
         self.owner = owner
+        self.code = code_digest()
         self.jobs = backend.jobs
         self.catalog = backend.catalog
         self.names = backend.names
@@ -90,16 +110,40 @@ class Coordinator:
             and isinstance(backend.store, FolderStore),
         )
         step = plan.replay(load(spec.planner), spec)
-        # First in the list, so that it goes ahead of those tasks once it is ready.
+        require_unchanged_code()
+        # The next step is listed first, so that it goes ahead of other tasks once it is ready.
         onward = [] if step.result else [NewTask(key=None, function=PLAN, needs=step.awaited)]
+        new = [replace(t, arguments=t.arguments | {CODE: self.code}) for t in onward + step.tasks]
 
         def record(connection: Connection) -> None:
-            extend_job(connection, job.id, onward + step.tasks, step.unplanned_s)
+            extend_job(connection, job.id, new, step.unplanned_s)
             if step.result:
                 self._finish(connection, job, spec, step.result)
 
         summary = {"added": len(step.tasks), "awaited": len(step.awaited)}
         return summary if self.claims.complete(claim, summary, record) else None
+
+    def decline(self, claim: Claim) -> None:
+        """Give up a task that other code planned.
+
+        It is left to a worker with that code. If there is none, the job is planned again.
+        """
+        messages = [event.message for event in self.jobs.events(claim.job_id)]
+        if any(worker.can_run(claim) for worker in Dispatch(self.backend.database).workers()):
+            if _HANDED_BACK not in messages:
+                self.jobs.log(claim.job_id, _HANDED_BACK, "warning", claim.id)
+            self.claims.release(claim, _HAND_BACK_S)
+        elif messages.count(_REPLANNED) < _MAX_REPLANS:
+
+            def replan(connection: Connection) -> None:
+                plan_afresh(connection, claim.job_id)
+                log(connection, claim.job_id, _REPLANNED, "warning", claim.id)
+
+            self.claims.complete(claim, {}, replan)
+        else:
+            cause = "the workers that this job needs run different versions of topoglot"
+            fix = "give them all the same topoglot and libraries, then `topoglot jobs retry` it"
+            self.fail(claim, InputError(cause, fix))
 
     def complete(self, claim: Claim, manifest: Manifest) -> bool:
         """Record a task's artifact; return False if the claim had lapsed."""

@@ -1,11 +1,13 @@
-"""Telling whether local files have changed."""
+"""Telling whether a user's files have changed, and keeping their changes out of the store."""
 
+import secrets
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
 from topoglot.errors import InputError
 from topoglot.planning.inputs import Input, Model, digest_of, hash_file
-from topoglot_storage.artifacts import files_under, is_companion
+from topoglot_storage.artifacts import copy, files_under, is_companion
 
 InputT = TypeVar("InputT", bound=Input)
 
@@ -63,6 +65,18 @@ def require_unchanged(source: Input) -> None:
             fix="run the command again when nothing is writing to it",
             path=source.name,
         )
+
+
+def copy_shared_files(folder: Path, inputs: Iterable[Input]) -> None:
+    """Replace each hard link to a user's file by a copy, which their edits cannot reach."""
+    local = [source for source in inputs if source.stamp]
+    members = [path.stat() for each in local for path in members_of(Path(each.location), each)]
+    inodes = {(found.st_dev, found.st_ino) for found in members}
+    for name, found in files_under(folder).items() if inodes else ():
+        if (found.st_dev, found.st_ino) in inodes:
+            draft = folder / secrets.token_hex(8)
+            copy(folder / name, draft)
+            draft.replace(folder / name)
 
 
 def _identity(path: Path) -> tuple[int, int, int]:

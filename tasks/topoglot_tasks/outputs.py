@@ -1,21 +1,24 @@
 """Writing a job's result to `--out`, whole or not at all."""
 
+import filecmp
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import files_under, link
+from topoglot.planning.inputs import hash_file
+from topoglot_storage.artifacts import copy, files_under, link
 from topoglot_tasks.fingerprints import with_companions
 from topoglot_tasks.inputs import File, Input
 from topoglot_tasks.spec import FOLDER_KINDS
 
 MARKER = ".topoglot.json"  # Lists what was written, so that only that is ever replaced.
-_COPIED_BYTES = 16 << 20
+_ATTRIBUTE = "user.topoglot"  # Holds the hash of a one-file result, for the same purpose.
 _STAGING = ".topoglot-partial-"
 _LITTER = (MARKER, ".DS_Store", "Thumbs.db")
 _ELSEWHERE = "choose another path for --out"
@@ -31,6 +34,9 @@ def check_out(out: Path, kind: str, inputs: Iterable[Input] = ()) -> None:
         return
     if out.exists() and any(isinstance(i, File) and _holds(out, i.location) for i in inputs):
         raise InputError("this is also among the inputs", _ELSEWHERE, out)
+    if out.is_file() and not _may_replace(out.resolve(), kind):
+        cause = "is not a language model" if kind == "lm" else "is not a result, or was edited"
+        raise InputError(f"this file exists and {cause}", f"remove it, or {_ELSEWHERE}", out)
     if out.is_dir() and (foreign := _foreign_files(out, kind)):
         raise InputError(
             f"this folder holds something else ({foreign[0]})",
@@ -46,8 +52,11 @@ def check_out(out: Path, kind: str, inputs: Iterable[Input] = ()) -> None:
         raise InputError(cause, _ELSEWHERE, out) from error
 
 
-def export(result: Path, out: Path, kind: str) -> None:
-    """Link or copy a result to `out`, replacing an earlier one of the same kind."""
+def export(result: Path, out: Path, kind: str, *, move: bool = False) -> None:
+    """Copy a result to `out`, replacing an earlier one of the same kind.
+
+    With `move`, the result is a temporary download whose files may be taken instead of copied.
+    """
     check_out(out, kind)
     if _is_stream(out):
         with result.open("rb") as source, out.open("wb") as stream:
@@ -61,27 +70,70 @@ def export(result: Path, out: Path, kind: str) -> None:
         new = Path(staging, "new")
         if result.is_dir():
             new.mkdir()
-            _deliver({result / name: new / name for name in files_under(result)})
+            for name in files_under(result):
+                _stage(result / name, new / name, out / name, move)
             (new / MARKER).unlink(missing_ok=True)
             marker = {"version": 1, "kind": kind, "files": list(files_under(new))}
             (new / MARKER).write_bytes(orjson.dumps(marker))
             _move_folder(new, out)
         else:
-            files = with_companions(result)
-            _deliver({f: new / (out.name + f.name.removeprefix(result.name)) for f in files})
+            for file in with_companions(result):
+                name = out.name + file.name.removeprefix(result.name)
+                _stage(file, new / name, out.with_name(name), move)
+            if kind != "lm":
+                _leave_mark(new / out.name, out)
             for file in sorted(new.iterdir(), reverse=True):  # The result itself comes last.
                 file.replace(out.with_name(file.name))
 
 
-def _deliver(targets: dict[Path, Path]) -> None:
-    """Link large files. Copy small ones, which people edit: that must not change the store's."""
-    room = _COPIED_BYTES
-    for size, source in sorted((source.stat().st_size, source) for source in targets):
-        targets[source].parent.mkdir(parents=True, exist_ok=True)
-        if (room := room - size) >= 0:
-            shutil.copy2(source, targets[source])
-        else:
-            link(source, targets[source])
+def _stage(source: Path, staged: Path, final: Path, move: bool) -> None:
+    """Make `staged` a file with the content of `source` that shares nothing with the store."""
+    staged.parent.mkdir(parents=True, exist_ok=True)
+    if _is_separate_copy(final, source):
+        # Keeping the file keeps its identity, so jobs that read it still reuse their results.
+        link(final, staged)
+    elif move:
+        shutil.move(source, staged)
+    else:
+        copy(source, staged)
+
+
+def _is_separate_copy(path: Path, source: Path) -> bool:
+    if path.is_symlink() or not path.is_file() or path.stat().st_nlink > 1:
+        return False
+    filecmp.clear_cache()
+    return filecmp.cmp(path, source, shallow=False)
+
+
+def _leave_mark(file: Path, out: Path) -> None:
+    """Record that `file`, which is about to become `out`, is a result that may be replaced."""
+    mark = hash_file(file).encode()
+    try:
+        os.setxattr(file, _ATTRIBUTE, mark)
+    except (OSError, AttributeError):  # The file system or the platform has no such attributes.
+        _mark_file(out).write_bytes(mark)
+
+
+def _mark_file(out: Path) -> Path:
+    return out.with_name(f".{out.name}.topoglot")
+
+
+def _may_replace(file: Path, kind: str) -> bool:
+    """Whether a file is empty, an unedited result, or a language model that gives way to one."""
+    if not file.stat().st_size:
+        return True
+    marks = []
+    with suppress(OSError, AttributeError):
+        marks.append(os.getxattr(file, _ATTRIBUTE))
+    with suppress(OSError):
+        marks.append(_mark_file(file).read_bytes())
+    with suppress(OSError, InputError):
+        if kind == "lm":
+            from topoglot.lm.filetypes import FileType, type_of
+
+            return type_of(file) in (FileType.QUERY, FileType.ARPA)
+        return bool(marks) and hash_file(file).encode() in marks
+    return False
 
 
 def _move_folder(new: Path, out: Path) -> None:

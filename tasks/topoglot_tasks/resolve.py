@@ -4,14 +4,13 @@ import os
 import shutil
 import sqlite3
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import FolderStore, link
+from topoglot_storage.artifacts import copy
 from topoglot_storage.lookup import REFERENCE, find_in_file
 from topoglot_storage.records import Version
 from topoglot_tasks.backend import Backend
@@ -120,25 +119,22 @@ def named_model(backend: Backend, name: str, version: Version) -> Model:
     if manifest is None:
         raise InputError(
             f"the files of {version} were changed or removed after it was registered",
-            fix="build it again; before editing a file written by --out, replace it with a copy",
+            fix="build it again, or register a copy with `topoglot models add`",
         )
     return Model(name=name, location=ref.location, digest=ref.location, size=manifest.size_bytes)
 
 
 def share(backend: Backend, source: InputT) -> InputT:
-    """Put a local input into the store, where workers on other machines can reach it."""
+    """Copy a local input into the store, where workers on other machines can reach it."""
     if not source.stamp:
         return source
     path = Path(source.location)
     key = backend.catalog.prefix + digest_of("input", source.digest, path.name)
     ref = Ref(key, "" if path.is_dir() else path.name)
-    # In a folder store, a link would follow the user's later edits.
-    stays = isinstance(source, File) and isinstance(backend.store, FolderStore)
-    put: Callable[[Path, Path], object] = shutil.copyfile if stays else link
     if not backend.catalog.find([ref.key]):
         with backend.store.workspace.folder() as draft:
             for member in members_of(path, source):
-                put(member, draft / member.relative_to(path if path.is_dir() else path.parent))
+                copy(member, draft / member.relative_to(path if path.is_dir() else path.parent))
             manifest = backend.store.publish(ref.key, draft, {}, {"input": source.name})
         try:
             require_unchanged(source)

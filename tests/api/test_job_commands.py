@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from topoglot_tasks import outputs
 from topoglot_tasks.backend import Backend
 
 
@@ -38,17 +37,6 @@ def test_a_changed_file_is_noticed_even_with_its_old_size_and_time(words):
     Path("b.txt").write_text("the house\n")
     os.utime("b.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert words("b.txt", "--out", "r").out == "house the\n"
-
-
-@pytest.mark.parametrize(("copied_bytes", "links"), [(0, 2), (1000, 1)])
-def test_editing_an_output_does_not_poison_later_runs(words, monkeypatch, copied_bytes, links):
-    monkeypatch.setattr(outputs, "_COPIED_BYTES", copied_bytes)
-    words("a.txt", "--out", "r")
-    assert Path("r/top.txt").stat().st_nlink == links
-    with Path("r/top.txt").open("a") as file:
-        file.write("\nedited")
-    words("a.txt", "--out", "s")
-    assert Path("s/top.txt").read_text() == "the\nbank"
 
 
 def test_inputs_may_be_folders_patterns_pipes_and_standard_input(words):

@@ -1,7 +1,7 @@
 import pytest
 
-from topoglot_storage.artifacts import open_store
 from topoglot_storage.database import Database
+from topoglot_tasks.backend import open_store
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

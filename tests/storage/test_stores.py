@@ -10,14 +10,14 @@ import pytest
 from tests.storage.test_database import JOB
 from topoglot.errors import InputError
 from topoglot_storage import catalog
-from topoglot_storage.artifacts import files_under, link, open_store
+from topoglot_storage.artifacts import files_under, link
 from topoglot_storage.bucket import Bucket, split_url
 from topoglot_storage.database import Database
 from topoglot_storage.errors import NotFound, Unavailable
 from topoglot_storage.jobs import Jobs
 from topoglot_storage.names import Names
 from topoglot_storage.records import Freed
-from topoglot_tasks.backend import Backend
+from topoglot_tasks.backend import Backend, open_store
 from topoglot_tasks.buckets import download, list_files
 from topoglot_tasks.context import TaskContext
 from topoglot_tasks.inputs import Ref

@@ -117,6 +117,9 @@ class Attempts:
 
     def _work(self, attempt: Attempt) -> None:
         claim, backend = attempt.claim, self.coordinator.backend
+        if claim.code not in (None, self.coordinator.code):
+            self.coordinator.decline(claim)
+            return
         if claim.function == PLAN:
             attempt.summary = self.coordinator.advance(claim)
             return

@@ -81,6 +81,8 @@ class Dispatcher:
         self, spec: Spec, name: str | None = None, idempotency_key: str | None = None, **more: Any
     ) -> str:
         """Hand a job, whose inputs workers can reach, to the workers; return its id."""
+        if any(worker.code != self.coordinator.code for worker in self.workers()):
+            log.warning("Some workers run another version of topoglot; see `topoglot doctor`.")
         job_id = self.coordinator.submit(
             spec, name=name, idempotency_key=idempotency_key, **self._size() | more
         )

@@ -23,7 +23,7 @@ from topoglot_worker.broker import COLLECT_TASK, RUN_TASK, Dispatcher
 from topoglot_worker.capacity import Capacity
 from topoglot_worker.logs import configure_logging, redact
 
-VARIABLE = "TOPOGLOT_WORKER_SHARE"
+LIMITS_VARIABLE = "TOPOGLOT_WORKER_LIMITS"
 
 _WAIT_FOR_ROOM_S = 2.0  # Less than the time after which a message is presumed lost.
 _STOP_GRACE_S = 3.0
@@ -33,7 +33,7 @@ log = logging.getLogger("topoglot.worker")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Share:
+class WorkerLimits:
     """What the main process tells its children, through the environment."""
 
     folder: str
@@ -44,15 +44,17 @@ class Share:
 
 class Child:
     def __init__(self) -> None:
-        self.share = Share(**orjson.loads(os.environ[VARIABLE]))
+        self.limits = WorkerLimits(**orjson.loads(os.environ[LIMITS_VARIABLE]))
         self.coordinator = Coordinator(Backend())
         self.dispatcher = Dispatcher(self.coordinator, current_app._get_current_object())
-        self.capacity = Capacity(Path(self.share.folder), self.share.cores, self.share.memory_bytes)
-        self.attempts = Attempts(self.coordinator, self.capacity.budget, self.share.memory_bytes)
+        self.capacity = Capacity(
+            Path(self.limits.folder), self.limits.cores, self.limits.memory_bytes
+        )
+        self.attempts = Attempts(self.coordinator, self.capacity.budget, self.limits.memory_bytes)
         threading.Thread(target=self._enforce_stops, daemon=True).start()
 
     def handle(self, task_id: int, memory_bytes: int) -> Any:
-        if memory_bytes > self.share.memory_bytes:
+        if memory_bytes > self.limits.memory_bytes:
             return self._too_large(task_id, memory_bytes)
         with (
             ExitStack() as afterwards,
@@ -83,7 +85,7 @@ class Child:
 
     def _too_large(self, task_id: int, memory_bytes: int) -> str:
         workers = self.dispatcher.table.workers()
-        largest = max([self.share.memory_bytes, *(worker.memory_bytes for worker in workers)])
+        largest = max([self.limits.memory_bytes, *(worker.memory_bytes for worker in workers)])
         if memory_bytes <= largest:
             time.sleep(0.2)  # Lets a larger worker get ahead of this one at the broker.
             return self._hand_back(task_id, "it needs a worker with more memory")
@@ -106,7 +108,7 @@ class Child:
         while True:
             time.sleep(0.25)
             for attempt in list(self.attempts.running.values()):
-                if self.share.stop_at and time.time() > self.share.stop_at:
+                if self.limits.stop_at and time.time() > self.limits.stop_at:
                     attempt.stop.set()
                 if attempt.stop.is_set() and not attempt.ended.wait(_STOP_GRACE_S):
                     try:
@@ -126,7 +128,7 @@ def _report(attempt: Attempt) -> Any:
         raise TopoglotError(redact(str(error))) from None
     if attempt.summary is None:
         log.info("%s was stopped", claim.name, extra=fields)
-        return "stopped: cancelled, or taken over by another attempt"
+        return "stopped: cancelled, taken over by another attempt, or planned by other code"
     level = logging.DEBUG if claim.function == PLAN else logging.INFO
     log.log(level, "%s is done", claim.name, extra=fields)
     return attempt.summary

@@ -11,6 +11,7 @@ from topoglot_storage.dispatch import Dispatch
 from topoglot_storage.records import QUEUES
 from topoglot_storage.schedules import Schedules
 from topoglot_tasks.backend import Backend
+from topoglot_tasks.code import code_digest
 from topoglot_tasks.settings import format_size
 from topoglot_worker.logs import redact
 from topoglot_worker.mpi import launcher
@@ -74,6 +75,8 @@ def _workers(backend: Backend) -> tuple[str, str]:
         return "unused", "jobs run inside their command"
     workers = Dispatch(backend.database).workers()
     detail = f"{len(workers)} with {sum(worker.cores for worker in workers)} cores"
+    if others := [w.id.partition("@")[0] for w in workers if w.code != code_digest()]:
+        return "warning", f"{detail}; topoglot or its libraries differ on {', '.join(others)}"
     if unserved := [q for q in QUEUES[1:] if not any(q in worker.queues for worker in workers)]:
         return "warning", f"{detail}; none takes {', '.join(unserved)}"
     return "ok", detail

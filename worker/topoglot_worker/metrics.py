@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from topoglot_storage.counts import Gauge, census
+from topoglot_storage.counts import Gauge, read_gauges
 from topoglot_storage.errors import Unavailable
 from topoglot_tasks.backend import Backend
 
@@ -17,7 +17,7 @@ class ServiceCollector(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         try:
-            gauges = census(self.backend.database)
+            gauges = read_gauges(self.backend.database)
         except Unavailable:
             gauges = []
         up = Gauge("database_up", "Whether the job database answers.", (), {(): bool(gauges)})

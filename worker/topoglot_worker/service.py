@@ -11,17 +11,19 @@ from collections.abc import Sequence
 
 import orjson
 
-from topoglot.errors import InputError
+from topoglot.errors import InputError, TopoglotError
 from topoglot_storage.errors import Unavailable
 from topoglot_storage.records import PLAN, QUEUES, Worker
 from topoglot_tasks.backend import Backend
+from topoglot_tasks.code import code_digest, code_has_changed
 from topoglot_tasks.coordinator import Coordinator
 from topoglot_worker.broker import Dispatcher, celery_app, waiting_tasks
-from topoglot_worker.child import VARIABLE, Share
+from topoglot_worker.child import LIMITS_VARIABLE, WorkerLimits
 from topoglot_worker.logs import configure_logging
 
-_TEND_EVERY_S = 1.0
+_UPKEEP_EVERY_S = 1.0
 _MAX_DRAIN_S = 600.0
+_CODE_CHANGED = "its code was changed on disk"
 
 log = logging.getLogger("topoglot.worker")
 
@@ -45,15 +47,17 @@ def run_worker(
     backend.store.check()
     configure_logging()
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    me = Worker(name, list(dict.fromkeys([PLAN, *queues])), cores, memory_bytes)
+    me = Worker(
+        f"{name}@{code_digest()}", list(dict.fromkeys([PLAN, *queues])), cores, memory_bytes
+    )
     drain_at = stop_at = None
     if wall_time_s is not None:
         drain_at = time.time() + wall_time_s - min(_MAX_DRAIN_S, wall_time_s / 4)
         stop_at = time.time() + wall_time_s - min(20.0, wall_time_s / 8)
     folder = str(backend.store.workspace.path)
-    share = Share(folder=folder, cores=cores, memory_bytes=memory_bytes, stop_at=stop_at)
-    os.environ[VARIABLE] = orjson.dumps(share).decode()
-    tender = _Tender(dispatcher, me, drain_at, idle_exit_s)
+    limits = WorkerLimits(folder=folder, cores=cores, memory_bytes=memory_bytes, stop_at=stop_at)
+    os.environ[LIMITS_VARIABLE] = orjson.dumps(limits).decode()
+    supervisor = _Supervisor(dispatcher, me, drain_at, idle_exit_s)
     worker = app.Worker(
         hostname=f"topoglot@{name}",
         concurrency=min(concurrency or cores, cores),
@@ -61,22 +65,24 @@ def run_worker(
         quiet=True,
         without_mingle=True,
         without_gossip=True,
-        ready_callback=lambda _: tender.ready.set(),
+        ready_callback=lambda _: supervisor.ready.set(),
     )
-    tender.start()
+    supervisor.start()
     try:
         worker.start()
     finally:
-        tender.close()
+        supervisor.close()
+    if code_has_changed():  # A failing exit status makes a service manager start the new code.
+        raise TopoglotError(f"the worker has stopped: {_CODE_CHANGED}", fix="start it again")
 
 
-class _Tender(threading.Thread):
-    """Announces the worker, reconciles, and ends the worker when its time is up or it is idle."""
+class _Supervisor(threading.Thread):
+    """Announces the worker, recovers lost tasks, and stops the worker when it has a reason to."""
 
     def __init__(
         self, dispatcher: Dispatcher, me: Worker, drain_at: float | None, idle_exit_s: float | None
     ) -> None:
-        super().__init__(name="tender", daemon=True)
+        super().__init__(name="supervisor", daemon=True)
         self.dispatcher = dispatcher
         self.me = me
         self.drain_at = drain_at
@@ -92,10 +98,10 @@ class _Tender(threading.Thread):
         self._busy_at = time.time()
         while not (reason := self._reason_to_leave()):
             try:
-                self._tend()
+                self._do_upkeep()
             except Exception as error:
                 log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
-            if self._closed.wait(_TEND_EVERY_S):
+            if self._closed.wait(_UPKEEP_EVERY_S):
                 return
         log.info("The worker takes no more tasks: %s.", reason)
         os.kill(os.getpid(), signal.SIGTERM)
@@ -106,7 +112,7 @@ class _Tender(threading.Thread):
             self.join(2)
         self.dispatcher.table.check_out(self.me.id)
 
-    def _tend(self) -> None:
+    def _do_upkeep(self) -> None:
         self.dispatcher.table.check_in(self.me)
         self.dispatcher.coordinator.clear_abandoned()
         if self.idle_exit_s is not None:
@@ -118,4 +124,6 @@ class _Tender(threading.Thread):
     def _reason_to_leave(self) -> str | None:
         if self.drain_at is not None and time.time() > self.drain_at:
             return "its wall time is nearly over"
+        if code_has_changed():
+            return _CODE_CHANGED
         return "no job is running" if self._idle else None

@@ -163,7 +163,8 @@ class Client:
         with tempfile.TemporaryDirectory(
             prefix=".topoglot-partial-", dir=None if is_device else near
         ) as folder:
-            export(transfer.fetch(self.connection, listing, Path(folder)), out, listing.kind)
+            fetched = transfer.fetch(self.connection, listing, Path(folder))
+            export(fetched, out, listing.kind, move=True)
         return out
 
     @overload

@@ -12,7 +12,7 @@ from topoglot_api.server.limits import Busy, Limits, TooLarge
 from topoglot_storage.errors import Unavailable
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
-from topoglot_tasks.inputs import encode
+from topoglot_tasks.inputs import Input, Model, encode
 from topoglot_tasks.resolve import share
 from topoglot_tasks.scheduling import Scheduler
 from topoglot_tasks.spec import Spec, map_inputs
@@ -62,11 +62,14 @@ class Runner:
 
     def submit(self, spec: Spec, name: str | None, idempotency_key: str | None) -> str:
         """Start a job whose inputs have been admitted, and return its id."""
-        if not self.embedded:
-            spec = map_inputs(spec, lambda item, _: [share(self._backend, item)])
-        elif _most_ranks(encode(spec)) > self._limits.embedded_ranks:
+        if self.embedded and _most_ranks(encode(spec)) > self._limits.embedded_ranks:
             cause = f"a server without workers runs at most {self._limits.embedded_ranks} ranks"
             raise TooLarge(cause, fix="give a lower --ranks")
+        # Models are mapped into memory, where a file that its owner overwrites kills the server.
+        copied = Model if self.embedded else Input
+        spec = map_inputs(
+            spec, lambda item, _: [share(self._backend, item) if isinstance(item, copied) else item]
+        )
         with self._room(idempotency_key):
             if not self.embedded:
                 return self._dispatcher.submit(spec, name, idempotency_key)

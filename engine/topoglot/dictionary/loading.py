@@ -6,20 +6,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import simplemma
 import xxhash
 from platformdirs import user_cache_path
 
-from topoglot.dictionary.index import FORMAT, Dictionary
+from topoglot.codedigest import ENGINE, digest_of_code
+from topoglot.dictionary.index import Dictionary
 from topoglot.dictionary.readers import is_ding, read_articles
 from topoglot.errors import InputError
-from topoglot.text import tokenizer
 from topoglot.text.files import plain_name
 from topoglot.text.languages import primary_code
 
 _CACHED_FROM_BYTES = 50_000
 _KEPT = 8  # Compiled dictionaries; the least recently used go.
 _COMPILING = threading.Lock()
+# Taken on import, so that it describes the running code even if an upgrade follows.
+_CODE = digest_of_code(ENGINE / "dictionary", ENGINE / "kernels", ENGINE / "text")
 
 
 Entries = Dictionary | Mapping[str, str] | Sequence[str | Path] | str | Path
@@ -75,8 +76,7 @@ def _compile(files: list[Path], languages: tuple[str, str]) -> Dictionary:
 
 
 def _fingerprint(files: list[Path], languages: tuple[str, str]) -> tuple[str, int]:
-    versions = (FORMAT.version, tokenizer.VERSION, simplemma.__version__)
-    digest, size = xxhash.xxh3_128(repr((versions, languages)).encode()), 0
+    digest, size = xxhash.xxh3_128(repr((_CODE, languages)).encode()), 0
     for path in files:
         try:
             with path.open("rb") as file:
