@@ -1,11 +1,14 @@
 import gzip
+import subprocess
+import sys
 from itertools import product
 
 import pytest
 
-from topoglot import mt
+from topoglot import adapt, mt
 from topoglot.errors import InputError
 from topoglot.mt.system import System
+from topoglot.translate.translator import Translator
 
 SUBJECTS = {"Der Hund": "The dog", "Die Katze": "The cat", "Anna": "Anna", "Ein Kind": "A child"}
 VERBS = {"sieht": "sees", "sucht": "seeks", "malt": "paints"}
@@ -61,6 +64,97 @@ def test_the_job_the_library_and_other_formats_give_the_same_models(topoglot, fi
     }.items():
         assert topoglot("train", *options, "--clusters", 2, "--out", tmp_path / name).code == 0
         assert models(tmp_path / name) == models(tmp_path / "library")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+def flags(options):
+    for name, value in options.items():
+        yield f"--{name.replace('_', '-')}"
+        yield from () if value is True else [value]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"clusters": 3, "seed": 7, "order": 3},
+        {"pretokenized": True, "symmetrisation": "intersect"},
+    ],
+    ids=lambda options: ",".join(options),
+)
+def test_the_library_gives_the_commands_files(topoglot, files, out, tmp_path, options):
+    corpus, folder = files(), tmp_path / "library"
+    assert (
+        topoglot("train", *corpus, "--tgt-lang", "EN_GB", *flags(options), "--out", out).code == 0
+    )
+    with corpus[1].open() as german, corpus[3].open() as english:
+        mt.train(german, english, str(folder), languages=("de", "EN_GB"), **options)
+    assert contents(folder) == contents(out)
+
+
+def test_the_library_takes_the_commands_corpora_and_links(topoglot, files, out, tmp_path):
+    first, table = files(PAIRS[:20]), tmp_path / "rest.tsv"
+    table.write_text("".join(f"{de}\t{en}\n" for de, en in PAIRS[20:]))
+    links = [tmp_path / "first.links", tmp_path / "rest.links"]
+    for path, pairs in zip(links, (PAIRS[:20], PAIRS[20:]), strict=True):
+        path.write_text("0-0 1-1 2-2\n" * len(pairs))
+    options = {"corpus": table, "separate": True, "pretokenized": True}
+    aligned = "--alignment", links[0], "--alignment", links[1]
+    assert topoglot("train", *first, *aligned, *flags(options), "--out", out).code == 0
+    folder = tmp_path / "library"
+    mt.train(first[1], [first[3]], folder, languages=("de", "en"), alignment=links, **options)
+    assert contents(folder) == contents(out)
+    assert "phrases-1.bin" in contents(folder)
+
+
+def test_the_library_tunes_as_the_command_does(topoglot, files, out, tmp_path):
+    corpus, dev = files(PAIRS[5:]), files([HELD_OUT, *PAIRS[:5]], "dev", "--dev-")
+    assert topoglot("train", *corpus, *dev, "--out", out).code == 0
+    system = mt.train(corpus[1], corpus[3], tmp_path / "untuned", languages=("de", "en"))
+    tuned = adapt.tune(Translator.load(system), [adapt.DevDocument.read(dev[1], dev[3])])
+    tuned.save(tmp_path / "tuned")
+    assert contents(tmp_path / "tuned")["system.json"] == contents(out)["system.json"]
+
+
+def test_the_library_loads_nothing_of_the_service(out):
+    code = f"""
+import sys
+from topoglot import mt
+mt.train(*zip(*{PAIRS}), {str(out)!r}, languages=("de", "en"), clusters=2)
+print(*sys.modules)
+"""
+    loaded = {*subprocess.check_output([sys.executable, "-c", code], text=True).split()}
+    assert "topoglot.mt.system" in loaded
+    assert not loaded & {"celery", "sqlalchemy", "topoglot_storage", "topoglot_tasks"}
+
+
+@pytest.mark.parametrize(
+    ("sources", "options", "message"),
+    [
+        ("train.de", {}, "sources is one str"),
+        (["a", None], {}, "sources:2: None is not a sentence"),
+        (["a"], {}, "sources: has 1 lines, but targets has 2"),
+        (["a", "b"], {"oder": 3}, "no option 'oder'"),
+        (["a", "b"], {"clusters": 0}, "--clusters is 0"),
+        (["a", "b"], {"clusters": 2, "separate": True}, "keeps the corpora apart"),
+        (["a", "b"], {"corpus": "absent.tsv"}, "no such file"),
+    ],
+)
+def test_the_library_refuses_bad_input_and_leaves_nothing(tmp_path, sources, options, message):
+    before = [*tmp_path.iterdir()]
+    with pytest.raises(InputError, match=message):
+        mt.train(sources, ["x", "y"], tmp_path / "system", languages=("de", "en"), **options)
+    assert [*tmp_path.iterdir()] == before
+
+
+def test_the_library_replaces_a_system_that_is_in_use(out):
+    old = mt.train(*zip(*PAIRS, strict=True), out, languages=("de", "en"), clusters=2)
+    new = mt.train(["Maus"], ["mouse"], out, languages=("de", "en"), clusters=None)
+    assert new.clusters is None
+    assert [bool(system.tables[0].lookup(["hund"])) for system in (old, new)] == [True, False]
 
 
 def test_a_development_set_tunes_the_weights(topoglot, files, out):

@@ -22,6 +22,7 @@ from topoglot.mt.tuning.pool import Pool
 from topoglot.runtime import parallel_map
 from topoglot.text.corpus import Corpus
 from topoglot.text.marks import JOINER
+from topoglot.text.parallel.segments import read_parallel
 
 _BATCH_CHARACTERS = 50_000
 _EXCERPT_TOKENS = 5000
@@ -29,6 +30,8 @@ _EXCERPT_TOKENS = 5000
 
 @dataclass(frozen=True)
 class DevDocument:
+    """A document to tune on: its name, its lines, and a reference translation of each line."""
+
     name: str
     sources: list[str]
     references: list[str]
@@ -41,6 +44,12 @@ class DevDocument:
         if len(self.sources) != len(self.references):
             cause = f"it has {len(self.sources)} lines, but its references {len(self.references)}"
             raise InputError(cause, "give one reference line per source line", self.name)
+
+    @classmethod
+    def read(cls, source: str | Path, reference: str | Path, name: str = "") -> "DevDocument":
+        """Read two files of lines, or of WMT SGML. By default the name is the source's path."""
+        sources, references = read_parallel([Path(source), Path(reference)])
+        return cls(name or str(source), sources, references)
 
 
 class Batch(NamedTuple):
@@ -155,10 +164,10 @@ def _usable(models: Models, document: DevDocument) -> DevDocument:
 def _adapted(models: Models, document: DevDocument, mode: Mode) -> DevDocument:
     lines = document.sources[:: 1 + size_of(document.sources) // WINDOW_CHARACTERS]
     source = SourceText.prepare(lines, models.system.source_tokenizer)
-    clues = DomainEvidence.gather(models, models.options(source.sentences), mode)
+    evidence = DomainEvidence.gather(models, models.options(source.sentences), mode)
     return replace(
         document,
-        domain=tuple(None if w is None else w.tolist() for w in clues.domain(mode)),
-        source_excerpt=excerpt(clues.source, _EXCERPT_TOKENS),
-        draft_excerpt="" if clues.target is None else excerpt(clues.target, _EXCERPT_TOKENS),
+        domain=tuple(None if w is None else w.tolist() for w in evidence.domain(mode)),
+        source_excerpt=excerpt(evidence.source, _EXCERPT_TOKENS),
+        draft_excerpt="" if evidence.target is None else excerpt(evidence.target, _EXCERPT_TOKENS),
     )

@@ -31,7 +31,17 @@ def tune(
     adapt: Mode | None = None,
     settings: TuningSettings | None = None,
 ) -> System:
-    """Return the translator's system with weights that suit the documents in mode `adapt`."""
+    """Choose a system's weights on a development set, as `topoglot tune` does.
+
+    Args:
+        translator: A `Translator`. Its atlas and its dictionary take part in the tuning.
+        documents: The sources with their references. `DevDocument.read` makes one of two files.
+        adapt: The mode to tune for. By default it is `mix` with an atlas and `none` without.
+        settings: The optimiser, the number of rounds, the seed and their like.
+
+    Returns:
+        A copy of the translator's system with the new weights. Its `save` method stores it.
+    """
     models = translator.models
     tuning = Tuning(
         models, DevSet.prepare(models, documents, models.mode(adapt)), settings or TuningSettings()
@@ -40,6 +50,8 @@ def tune(
 
 
 class Tuning:
+    """The steps of tuning. `run` takes them all here, and a job shares them among its tasks."""
+
     def __init__(self, models: Models, dev: DevSet, settings: TuningSettings) -> None:
         self._models, self._dev, self._settings = models, dev, settings
         self._initial = ModeWeights.of(models, dev.mode).shared
@@ -49,7 +61,7 @@ class Tuning:
         return begin(tunable, per_document=self._dev.mode == "mix")
 
     def candidates(self, decoder: BatchDecoder, weights: Sequence[float]) -> Pool:
-        """Decode with one of a round's unit vectors."""
+        """Decode a batch with one of a round's weight vectors, which have length 1."""
         return decoder.candidates(self._scaled(weights), self._settings.n_best)
 
     def advance(
@@ -62,7 +74,7 @@ class Tuning:
         return advance(history, achieved, pool, self._dev.sizes, self._settings), pool
 
     def run(self) -> History:
-        """All rounds, in this process."""
+        """Run all rounds in this process."""
         decoders = [
             (b.document, BatchDecoder(self._models, self._dev, b)) for b in self._dev.batches()
         ]
@@ -103,7 +115,7 @@ class Tuning:
         }
 
     def _scaled(self, unit: Sequence[float]) -> Weights:
-        """At the size of the initial weights, next to which the fixed ones were chosen."""
+        """Give a unit vector the length of the initial weights, which the fixed ones suit."""
         vector, tunable = self._initial.vector, self._initial.tunable
         vector[tunable] = np.array(unit) * np.linalg.norm(vector[tunable])
         return self._initial.with_vector(vector)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from topoglot.mt.alignment.aligner import align as align
     from topoglot.mt.phrases.table import PhraseTable as PhraseTable
     from topoglot.mt.system import System as System
-    from topoglot.mt.training import train as train
+    from topoglot.mt.training.local import train as train
 
 __getattr__ = lazy_exports(
     __name__,
@@ -16,6 +16,6 @@ __getattr__ = lazy_exports(
         "PhraseTable": ".phrases.table",
         "System": ".system",
         "align": ".alignment.aligner",
-        "train": ".training",
+        "train": ".training.local",
     },
 )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
+from topoglot.mt.training.steps import check_text
 from topoglot_tasks.build.plan import plan_build
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.experiment import tasks
@@ -12,7 +13,6 @@ from topoglot_tasks.inputs import Model, Ref, Source
 from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.train.plan import checked_files, plan_train
 from topoglot_tasks.train.spec import TrainSpec
-from topoglot_tasks.train.tasks import check_text
 from topoglot_tasks.translate.plan import plan_translate
 from topoglot_tasks.translate.spec import TranslateSpec
 from topoglot_tasks.tune.plan import plan_tuning

@@ -18,29 +18,14 @@ from topoglot.mt.alignment.settings import DEFAULT_SYMMETRISATION, Symmetrisatio
 from topoglot.mt.clusters.settings import MAX_CLUSTERS
 from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.mt.phrases.settings import PhraseSettings
+from topoglot.mt.training.inputs import ParallelFiles, paired
 from topoglot.text.files import language_of, plain_name
-from topoglot.text.languages import CODES
+from topoglot.text.languages import CODES, UNDETERMINED, normal_tag
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.inputs import File
-from topoglot_tasks.spec import Part, Spec
-
-UNDETERMINED = "und"  # ISO 639's code for a language that nobody stated.
+from topoglot_tasks.spec import Spec
 
 LanguageTag = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$")]
-
-
-class ParallelFiles(Part):
-    """Corpora to read: first the pairs of files, then the files that hold both languages."""
-
-    pairs: list[tuple[File, File]]
-    corpora: list[File]
-    documents: list[File]
-    tokenizers: tuple[Tokenizer, Tokenizer]
-
-    @property
-    def size(self) -> int:
-        files = [file for pair in self.pairs for file in pair] + self.corpora + self.documents
-        return sum(file.size for file in files)
 
 
 class ParallelSpec(Spec):
@@ -69,7 +54,7 @@ class ParallelSpec(Spec):
             pairs=pairs,
             corpora=self.corpus,
             documents=self.documents,
-            tokenizers=(tokenizer(_normal(source)), tokenizer(_normal(target))),
+            tokenizers=(tokenizer(normal_tag(source)), tokenizer(normal_tag(target))),
         )
 
     def _language_in_names(self, side: int) -> str:
@@ -135,15 +120,3 @@ class TrainSpec(ParallelSpec):
             fix = "give the tokenised text that was aligned, with --pretokenized"
             raise InputError("--alignment counts the words of text that is already tokenised", fix)
         return self
-
-
-def paired(sources: list[File], targets: list[File], *options: str) -> list[tuple[File, File]]:
-    if len(sources) != len(targets):
-        cause = f"{options[0]} names {len(sources)} files, but {options[1]} names {len(targets)}"
-        raise InputError(cause, "give one of each for every corpus, in the same order")
-    return list(zip(sources, targets, strict=True))
-
-
-def _normal(tag: str) -> str:
-    language, *rest = tag.replace("_", "-").split("-")
-    return "-".join([language.lower(), *rest])

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from topoglot.adapt.settings import Mode
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.settings import TuningSettings
-from topoglot.text.parallel.segments import read_parallel
 from topoglot_tasks.inputs import File, Ref, Source
 from topoglot_tasks.reuse import keeping_the_last
 from topoglot_tasks.task import Summary, TaskContext, task
@@ -141,10 +140,8 @@ def _open(_sources: tuple[Source, Source | None], system: Path, atlas: Path | No
 def _read(ctx: TaskContext, models: Models, src: list[File], tgt: list[File], mode: Mode) -> DevSet:
     from topoglot.adapt.development import DevDocument, DevSet
 
-    documents = []
-    for source, target in zip(src, tgt, strict=True):
-        sources, references = read_parallel([ctx.path(source), ctx.path(target)])
-        documents.append(DevDocument(source.name, sources, references))
+    pairs = zip(src, tgt, strict=True)
+    documents = [DevDocument.read(ctx.path(s), ctx.path(t), s.name) for s, t in pairs]
     return DevSet.prepare(models, documents, models.mode(mode))
 
 

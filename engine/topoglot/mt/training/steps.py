@@ -1,4 +1,7 @@
-"""The steps from parallel files to a system."""
+"""The steps from parallel files to a system. Each reads files and writes the folder `ctx.out`.
+
+They import the models only when they run, so that planning a job does not load Numba.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,9 @@ from typing import TYPE_CHECKING, Any
 from topoglot.mt.alignment.settings import MAX_WORDS, Symmetrisation
 from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.mt.phrases.settings import PhraseSettings
+from topoglot.mt.training.inputs import ParallelFiles
+from topoglot.planning import Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import File, Ref
-from topoglot_tasks.task import Summary, TaskContext, task
-from topoglot_tasks.train.spec import ParallelFiles
 
 if TYPE_CHECKING:
     from topoglot.mt.parallel.bitext import Bitext
@@ -30,7 +32,7 @@ def lm_corpus_file(index: int) -> str:
 
 @task()
 def check_text(ctx: TaskContext, *, files: ParallelFiles) -> Summary:
-    """Finds a fault in files that are needed late, before the work that leads up to them."""
+    """Find a fault in files that are needed late, before the work that leads up to them."""
     return {"pairs": sum(map(len, _read(ctx, files)))}
 
 
@@ -39,7 +41,6 @@ def prepare_text(
     ctx: TaskContext,
     *,
     files: ParallelFiles,
-    alignments: list[File],
     cleaning: PairFilterSettings,
     separate: bool,
 ) -> Summary:
@@ -54,9 +55,9 @@ def prepare_text(
         require_pairs(fit, faults, ctx.path(names[index]))
         skipped.update(faults)
         parts.append(part.take(fit))
-        if alignments:
-            links.append(read_alignment(ctx.path(alignments[index]), part.lengths, fit))
-    if alignments:
+        if files.alignments:
+            links.append(read_alignment(ctx.path(files.alignments[index]), part.lengths, fit))
+    if files.alignments:
         Alignment.concatenate(links).save(ctx.out / ALIGNMENT_FILE)
     text = Bitext.concatenate(parts)
     if files.tokenizers[1].lowercase:
@@ -81,6 +82,7 @@ def prepare_text(
 
 @task()
 def align_text(ctx: TaskContext, *, text: Ref, symmetrisation: Symmetrisation) -> Summary:
+    """Link the words of every pair."""
     from topoglot.mt.alignment.aligner import align
     from topoglot.mt.parallel.bitext import Bitext
 
@@ -123,6 +125,7 @@ def extract_phrases(
     stop: int,
     settings: PhraseSettings,
 ) -> Summary:
+    """Build the phrase table of the pairs from `start` up to `stop`."""
     import numpy as np
 
     from topoglot.mt.alignment.links import Alignment
@@ -139,6 +142,7 @@ def extract_phrases(
 
 @task()
 def learn_casing(ctx: TaskContext, *, text: Ref) -> Summary:
+    """Learn from the target text how to restore the capitals of lowercased output."""
     from topoglot.mt.system import save_recaser
     from topoglot.text.casing import Recaser
     from topoglot.text.corpus import Corpus
@@ -158,17 +162,29 @@ def assemble_system(
     tokenizers: tuple[Tokenizer, Tokenizer],
     meta: dict[str, Any],
 ) -> Summary:
-    from topoglot.mt.system import CLUSTERS_FILE, lm_file, table_file
-    from topoglot.mt.training import assemble
+    """Gather the models in one folder, with the weights that tuning starts from."""
+    from topoglot.lm.model import LanguageModel
+    from topoglot.mt.clusters.model import Clusters
+    from topoglot.mt.features import default_weights, table_feature
+    from topoglot.mt.phrases.scoring import STARTING_WEIGHTS
+    from topoglot.mt.phrases.table import PhraseTable
+    from topoglot.mt.system import CLUSTERS_FILE, System, lm_file, load_recaser, table_file
 
-    for index, (table, model) in enumerate(zip(tables, language_models, strict=True)):
-        ctx.link(table, table_file(index))
-        ctx.link(model, lm_file(index))
-    if recaser is not None:
-        ctx.link(recaser)
-    if clusters is not None:
-        ctx.link(clusters / CLUSTERS_FILE, CLUSTERS_FILE)
-    system = assemble(ctx.out, len(tables), tokenizers, meta)
+    loaded = [PhraseTable.load(ctx.link(ref, table_file(i))) for i, ref in enumerate(tables)]
+    weights = default_weights([table.n_scores for table in loaded], len(language_models))
+    system = System(
+        tables=loaded,
+        language_models=[
+            LanguageModel.load(ctx.link(ref, lm_file(i))) for i, ref in enumerate(language_models)
+        ],
+        weights=weights.updated({table_feature(i): STARTING_WEIGHTS for i in range(len(loaded))}),
+        source_tokenizer=tokenizers[0],
+        target_tokenizer=tokenizers[1],
+        recaser=load_recaser(ctx.link(recaser)) if recaser else None,
+        clusters=Clusters.load(ctx.link(clusters / CLUSTERS_FILE)) if clusters else None,
+        meta={"training": meta},
+    )
+    system.save_manifest(ctx.out)
     return {"tables": len(tables), "phrase_pairs": sum(map(len, system.tables))}
 
 
