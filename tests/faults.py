@@ -16,8 +16,8 @@ import psutil
 from tests.servers import free_port
 from tests.tasks.chunks import DISK_FULL, ChunksSpec
 from tests.waiting import wait_until
+from topoglot.folders import files_under
 from topoglot_api.command import Run
-from topoglot_storage.artifacts import files_under
 from topoglot_storage.errors import Unavailable
 from topoglot_storage.records import Message
 from topoglot_storage.remote import objects_of

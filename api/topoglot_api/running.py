@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import typer
 
 from topoglot.errors import InputError
+from topoglot.outputs import check_out, export
 from topoglot_api.messages import JOB
 from topoglot_api.progress import progress_bar
 from topoglot_storage.errors import Unavailable
 from topoglot_storage.records import Job, Progress
 from topoglot_tasks.failures import explain, outcome
 from topoglot_tasks.inputs import Ref
-from topoglot_tasks.outputs import check_out, export
 from topoglot_tasks.registry import load
 from topoglot_tasks.resolve import share
 from topoglot_tasks.spec import Spec, inputs_of, map_inputs

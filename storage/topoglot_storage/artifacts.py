@@ -1,10 +1,8 @@
 """Immutable folders, stored under a key and made visible in one step."""
 
 import errno
-import fcntl
 import os
 import secrets
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -14,12 +12,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from topoglot.errors import TopoglotError
+from topoglot.folders import files_under, link  # noqa: F401
 from topoglot_storage.errors import NotFound
 from topoglot_storage.workspace import Workspace, remove
 
 FORMAT_VERSION = 1
-
-_FICLONE = 0x40049409  # The Linux request that makes one file a copy-on-write clone of another.
 
 
 class Manifest(NamedTuple):
@@ -122,43 +119,6 @@ def missing(key: str, member: str = "") -> NotFound:
         f"the artifact {key}{'/' if member else ''}{member} is not in the store",
         fix="run its job again; every worker needs the same TOPOGLOT_STORE_URL",
     )
-
-
-def files_under(folder: Path) -> dict[str, os.stat_result]:
-    """Every file at any depth, by relative path, in sorted order."""
-    paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    return {path.relative_to(folder).as_posix(): path.stat() for path in sorted(paths)}
-
-
-def is_companion(name: str, model: str) -> bool:
-    """Whether a file describes a one-file model, as `a.arpa.tokenizer.json` does `a.arpa`."""
-    return name.startswith(f"{model}.") and name.endswith(".json")
-
-
-def copy(source: Path, target: Path) -> None:
-    """Make `target` an independent copy of a file, instantly where the file system can clone."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with source.open("rb") as original, target.open("wb") as clone:
-            fcntl.ioctl(clone, _FICLONE, original.fileno())
-    except OSError:
-        shutil.copyfile(source, target)
-
-
-def link(source: Path, target: Path) -> None:
-    """Hard-link a file, or every file of a folder; copy where that cannot be done."""
-    if source.is_dir():
-        target.mkdir(parents=True, exist_ok=True)
-        for child in source.iterdir():
-            link(child, target / child.name)
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        os.link(source.resolve(), target)
-    except (FileExistsError, FileNotFoundError):
-        raise
-    except OSError:
-        copy(source, target)
 
 
 class FolderStore(Store):

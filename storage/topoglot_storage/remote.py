@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from topoglot_storage.artifacts import Loan, Manifest, Store, files_under, is_companion, missing
+from topoglot.folders import files_under, is_companion
+from topoglot_storage.artifacts import Loan, Manifest, Store, missing
 from topoglot_storage.bucket import Bucket
 from topoglot_storage.cache import FileCache
 from topoglot_storage.errors import Unavailable

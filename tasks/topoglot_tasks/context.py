@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from topoglot import planning
-from topoglot_storage.artifacts import Loan, link
+from topoglot.folders import link
+from topoglot_storage.artifacts import Loan
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import copy_shared_files, require_unchanged
 from topoglot_tasks.inputs import Input, Ref

@@ -6,17 +6,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from topoglot.errors import InputError
+from topoglot.folders import copy, files_under, with_companions
 from topoglot.planning.inputs import Input, Model, digest_of, hash_file
-from topoglot_storage.artifacts import copy, files_under, is_companion
 
 InputT = TypeVar("InputT", bound=Input)
 
 _LARGE_MODEL_BYTES = 1 << 24
-
-
-def with_companions(path: Path) -> list[Path]:
-    """A one-file model, then the files beside it that describe it."""
-    return [path, *sorted(p for p in path.parent.iterdir() if is_companion(p.name, path.name))]
 
 
 def members_of(path: Path, source: Input) -> list[Path]:

@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import copy
+from topoglot.folders import copy
 from topoglot_storage.lookup import REFERENCE, find_in_file
 from topoglot_storage.records import Version
 from topoglot_tasks.backend import Backend

@@ -9,8 +9,8 @@ import pytest
 
 from tests.storage.test_database import JOB
 from topoglot.errors import InputError
+from topoglot.folders import files_under, link
 from topoglot_storage import catalog
-from topoglot_storage.artifacts import files_under, link
 from topoglot_storage.bucket import Bucket, split_url
 from topoglot_storage.database import Database
 from topoglot_storage.errors import NotFound, Unavailable

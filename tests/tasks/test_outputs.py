@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import files_under
+from topoglot.folders import files_under
+from topoglot.outputs import export
 from topoglot_tasks.inputs import Model
-from topoglot_tasks.outputs import export
 from topoglot_tasks.plan import Result
 from topoglot_tasks.spec import Spec
 from topoglot_tasks.task import task

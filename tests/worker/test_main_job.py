@@ -7,9 +7,9 @@ import httpx
 
 from tests.servers import free_port
 from tests.waiting import wait_until
+from topoglot.folders import files_under
 from topoglot_api import Client
 from topoglot_api.commands.demo import EXAMPLE
-from topoglot_storage.artifacts import files_under
 from topoglot_storage.records import PLAN
 from topoglot_tasks.translate.spec import TranslateSpec
 

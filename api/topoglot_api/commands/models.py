@@ -104,7 +104,7 @@ def get(
     out: Annotated[Path, typer.Option(metavar="PATH", help="Write the model here.")],
 ) -> None:
     """Write a self-contained copy of a registered model."""
-    from topoglot_tasks.outputs import check_out, export
+    from topoglot.outputs import check_out, export
     from topoglot_tasks.resolve import named_model
 
     version = run.names.get(model)

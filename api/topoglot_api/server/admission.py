@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from topoglot.errors import InputError
+from topoglot.folders import is_companion
 from topoglot_api.messages import BUCKET, JOB, SERVER_PATH, UPLOAD, Listing
 from topoglot_api.server.roots import Roots
 from topoglot_api.server.uploads import Uploads
-from topoglot_storage.artifacts import Manifest, is_companion
+from topoglot_storage.artifacts import Manifest
 from topoglot_storage.errors import Conflict, NotFound
 from topoglot_tasks import buckets
 from topoglot_tasks.backend import Backend

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from topoglot.errors import InputError
+from topoglot.folders import with_companions
 from topoglot.text.files import expand
 from topoglot_api.messages import BUCKET, SERVER_PATH
 from topoglot_api.server.limits import Forbidden
 from topoglot_storage.bucket import split_url
-from topoglot_tasks.fingerprints import with_companions
 
 
 class Roots:

@@ -1,4 +1,4 @@
-"""Writing a job's result to `--out`, whole or not at all."""
+"""Writing a result to the place that the user chose, whole or not at all."""
 
 import filecmp
 import os
@@ -11,12 +11,10 @@ from pathlib import Path
 import orjson
 
 from topoglot.errors import InputError
-from topoglot.planning.inputs import hash_file
-from topoglot_storage.artifacts import copy, files_under, link
-from topoglot_tasks.fingerprints import with_companions
-from topoglot_tasks.inputs import File, Input
-from topoglot_tasks.spec import FOLDER_KINDS
+from topoglot.folders import copy, files_under, link, with_companions
+from topoglot.planning.inputs import File, Input, hash_file
 
+FOLDER_KINDS = ("atlas", "experiment", "export", "system")  # Every other kind is one file.
 MARKER = ".topoglot.json"  # Lists what was written, so that only that is ever replaced.
 _ATTRIBUTE = "user.topoglot"  # Holds the hash of a one-file result, for the same purpose.
 _STAGING = ".topoglot-partial-"
@@ -55,7 +53,7 @@ def check_out(out: Path, kind: str, inputs: Iterable[Input] = ()) -> None:
 def export(result: Path, out: Path, kind: str, *, move: bool = False) -> None:
     """Copy a result to `out`, replacing an earlier one of the same kind.
 
-    With `move`, the result is a temporary download whose files may be taken instead of copied.
+    With `move`, the result is a temporary one whose files may be taken instead of copied.
     """
     check_out(out, kind)
     if _is_stream(out):
@@ -92,7 +90,7 @@ def _stage(source: Path, staged: Path, final: Path, move: bool) -> None:
     if _is_separate_copy(final, source):
         # Keeping the file keeps its identity, so jobs that read it still reuse their results.
         link(final, staged)
-    elif move:
+    elif move and source.stat().st_nlink == 1:
         shutil.move(source, staged)
     else:
         copy(source, staged)
