@@ -29,12 +29,12 @@ class ReadingSpec(BuildSpec):
 
 
 def plan_only_reading(plan, spec):
-    from topoglot_tasks.build.reading import Intake
-    from topoglot_tasks.build.reading_plan import plan_reading
-    from topoglot_tasks.plan import Result
+    from topoglot.atlas.pipeline.reading import plan_reading
+    from topoglot.atlas.pipeline.reading_tasks import ReadingRules
+    from topoglot.planning import Result
 
-    intake = Intake(tokenizer=spec.tokenizer, reading=spec.reading, cleaning=spec.cleaning)
-    read = plan_reading(plan, spec.crawl, intake)
+    rules = ReadingRules(tokenizer=spec.tokenizer, reading=spec.reading, cleaning=spec.cleaning)
+    read = plan_reading(plan, spec.crawl, rules)
     return Result(read.parts[0].folder, {"documents": sum(part.documents for part in read.parts)})
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.engine.cluster.topics import topical_texts
 from topoglot import Atlas, lm
-from topoglot_tasks.build import map_plan, reading_plan
+from topoglot.atlas.pipeline import maps, reading
 
 TEXTS, TOPICS = topical_texts([70, 50, 30])
 
@@ -69,8 +69,8 @@ def test_parts_blocks_of_epochs_and_threads_do_not_change_the_result(
     build, topoglot, tmp_path, monkeypatch
 ):
     assert build(TEXTS, "--ngrams", 3, "--threads", 1).code == 0
-    monkeypatch.setattr(reading_plan, "_PART_BYTES", 1)
-    monkeypatch.setattr(map_plan, "_BLOCK_SECONDS", 0.1)
+    monkeypatch.setattr(reading, "_PART_BYTES", 1)
+    monkeypatch.setattr(maps, "_BLOCK_SECONDS", 0.1)
     files = [write_crawl(tmp_path / f"{i}.jsonl", TEXTS[i : i + 60], i) for i in (0, 60, 120)]
     assert topoglot("build", *files, "--ngrams", 3, "--out", tmp_path / "parts").code == 0
     assert Atlas.load(tmp_path / "parts").manifest.parts == (60, 60, 30)

@@ -5,8 +5,8 @@ import pytest
 from tests.api.crawls import assignments, documents, write
 from tests.engine.text.archives import record
 from topoglot import Atlas
+from topoglot.atlas.pipeline import reading
 from topoglot.text.documents import pieces
-from topoglot_tasks.build import reading_plan
 
 GERMAN = [
     {"text": f"Am {day}. Mai sind die Kinder mit ihren Eltern in {place} spazieren gegangen."}
@@ -37,7 +37,7 @@ def test_every_dropped_document_is_counted_by_reason(build, tmp_path):
     summary = build(crawl, "--lang", "en", "--skip-bad").json
     reasons = "duplicate", "near duplicate", "other language", "truncated", "malformed", "empty"
     assert summary["dropped"] == dict.fromkeys(reasons, 1) and summary["documents"] == 21
-    assert Atlas.load(tmp_path / "atlas").manifest.details["dropped"] == summary["dropped"]
+    assert Atlas.load(tmp_path / "atlas").manifest.details.dropped == summary["dropped"]
     assert "near duplicate" in (tmp_path / "atlas/report.html").read_text()
 
 
@@ -54,7 +54,7 @@ def test_a_large_file_is_spread_over_tasks_with_the_same_result(build, tmp_path,
     records = documents("law", 30) + documents("med", 30)
     crawl = write(tmp_path / "crawl.jsonl", [*records, *records[:5]])
     whole = build(crawl, out="whole").json
-    monkeypatch.setattr(reading_plan, "_SPLIT_BYTES", 1000)
+    monkeypatch.setattr(reading, "_SPLIT_BYTES", 1000)
     monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 15_000)
     assert build(crawl).json["dropped"] == whole["dropped"] == {"duplicate": 5}
     assert len(Atlas.load(tmp_path / "atlas").manifest.parts) > 3

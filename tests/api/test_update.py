@@ -47,7 +47,7 @@ def test_more_of_the_same_keeps_ids_and_gives_the_models_of_a_fresh_build(build)
     assert summary["dropped"] == {"duplicate": 1, "near duplicate": 1}
     assert summary["promote"] and not events(summary)
     assert {"id": 2, "name": old.clusters[1].name, "before": 50, "after": 90} in (
-        atlas.manifest.details["changes"]["clusters"]
+        atlas.manifest.details.model_dump()["changes"]["clusters"]
     )
 
     text = atlas.tokenizer.encode_documents([record["text"] for record in BASE + added])
@@ -71,7 +71,7 @@ def test_new_topics_get_new_ids_and_a_retired_id_never_returns(build):
 
     summary, after, atlas = build(documents("law", 30, seed=1) + documents("zoo", 25))
     assert (after["law-1-0"], after["zoo-0-0"], atlas.cluster_ids) == (5, 6, (1, 2, 3, 5, 6))
-    assert [event["id"] for event in atlas.manifest.details["history"]] == [4, 4, 5, 6]
+    assert [event["id"] for event in atlas.manifest.details.history] == [4, 4, 5, 6]
 
 
 def test_a_cluster_splits_once_it_has_grown_and_merges_once_it_has_shrunk(build, tmp_path):

@@ -6,7 +6,7 @@ import psutil
 
 from tests.api.test_build import TEXTS, write_crawl
 from tests.waiting import is_alive, wait_until
-from topoglot_tasks.build import map_plan
+from topoglot.atlas.pipeline import maps as map_steps
 
 
 class RankKiller(threading.Thread):
@@ -37,7 +37,7 @@ def test_a_killed_rank_costs_one_block_and_leaves_no_process(topoglot, tmp_path,
     build = "build", write_crawl(tmp_path / "crawl.jsonl", TEXTS), "--epochs", 400
     assert topoglot(*build, "--out", tmp_path / "alone").code == 0
 
-    monkeypatch.setattr(map_plan, "_BLOCK_SECONDS", 2.2)  # Two blocks.
+    monkeypatch.setattr(map_steps, "_BLOCK_SECONDS", 2.2)  # Two blocks.
     killer = RankKiller()
     killer.start()
     failed = topoglot(*build, "--ranks", 2, "--out", tmp_path / "ranks")

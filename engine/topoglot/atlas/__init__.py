@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from topoglot.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from topoglot.atlas.atlas import Assignment as Assignment
     from topoglot.atlas.atlas import Atlas as Atlas
+    from topoglot.atlas.stored import Assignment as Assignment
 
-__getattr__ = lazy_exports(__name__, {"Assignment": ".atlas", "Atlas": ".atlas"})
+__getattr__ = lazy_exports(__name__, {"Assignment": ".stored", "Atlas": ".atlas"})

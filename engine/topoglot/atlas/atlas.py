@@ -1,116 +1,219 @@
-"""Reading an atlas. Each of its files is opened when it is first needed."""
+"""`Atlas`: building, updating and using an atlas from Python, with no job database or workers."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from functools import cached_property
+import datetime
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, Self
 
-import numpy as np
-import orjson
-from numpy.typing import NDArray
-
-from topoglot import arrayfile
-from topoglot.atlas import layout
-from topoglot.atlas.documents import Entry, read_entries
+from topoglot.atlas.manifest import Manifest
+from topoglot.atlas.routing import route_documents
+from topoglot.atlas.settings import AtlasSettings
+from topoglot.atlas.sources import Removal, current_day
+from topoglot.atlas.stored import StoredAtlas
 from topoglot.errors import InputError
-from topoglot.lm.model import LanguageModel
-from topoglot.text.corpus import Corpus
-from topoglot.text.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from topoglot.cluster.partition import Partition
-    from topoglot.som.training import Map
-    from topoglot.vectors.vectorizer import Vectorizer
+from topoglot.outputs import export
+from topoglot.planning import File, Model, Plan, Result, Summary
+from topoglot.planning.local import local_file, run_plan
+from topoglot.text.documents.given import Documents, documents_of, files_of
+from topoglot.text.documents.settings import ReadSettings
+from topoglot.text.files import expand
 
 
-class Assignment(NamedTuple):
-    units: NDArray[np.int32]  # (documents,)
-    clusters: NDArray[np.int32]  # (documents,), ids
+@dataclass(frozen=True, kw_only=True)
+class RoutedDocument:
+    """Where a document belongs in an atlas.
+
+    Attributes:
+        id: The document's own id, or else its source and position.
+        cluster: The id of its cluster, or None if the atlas has no evidence for any.
+        name: That cluster's name.
+        weights: The weights of the mixture that fits it best, by cluster id and `total`.
+        perplexity: The perplexity of its known words under that mixture.
+    """
+
+    id: str
+    cluster: int | None
+    name: str | None
+    weights: dict[str, float]
+    perplexity: float
 
 
-class Atlas:
-    def __init__(self, path: Path, manifest: layout.Manifest) -> None:
-        self.path, self.manifest = path, manifest
-        self.tokenizer, self.clusters = manifest.tokenizer, manifest.clusters
-        self.cluster_ids = tuple(cluster.id for cluster in self.clusters)
+class Atlas(StoredAtlas):
+    """The map of a crawl, its named clusters, and a language model for each and for all.
+
+    Make one with `build` or `load`. An atlas never changes: `update` returns a new one. A new atlas
+    lives in a temporary folder (see `TMPDIR`) for as long as the object does, so `save` it.
+
+    Attributes:
+        clusters: The clusters, each with its `id`, `name`, `terms` and size.
+        path: The folder of the atlas's files.
+        summary: What the build or update reported, as the command's `--json` gives it under
+            `summary`. It is empty for a loaded atlas.
+    """
+
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        super().__init__(path, manifest)
+        self.summary: Summary = {}
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     @classmethod
-    def load(cls, path: str | Path) -> Atlas:
-        return cls(Path(path), layout.Manifest.load(Path(path)))
+    def build(
+        cls,
+        documents: Documents,
+        *,
+        embeddings: str | PathLike[str] | Iterable[str | PathLike[str]] = (),
+        date: datetime.date | str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Map documents into domains, and build a language model for each and for all.
 
-    @cached_property
-    def mixture(self) -> LanguageModel:
-        """All the language models in one: a component for each of `clusters`, then the total."""
-        model = LanguageModel.load(self.path / layout.MODEL)
-        self._require(model.n_components == len(self.clusters) + 1)
-        return model
+        Args:
+            documents: Strings, records with a `text` field, `Path`s, or a pandas or Arrow column or
+                table. A lone string is the name of a file, a folder or a pattern.
+            embeddings: Files of the documents' own vectors, to train the map on.
+            date: The day of the crawl, from which it ages. The default is today.
+            **options: The options of `topoglot build`, such as `clusters=8` or `lang="de"`.
 
-    @property
-    def vocabulary(self) -> Vocabulary:
-        return self.mixture.vocabulary
+        Returns:
+            The same atlas that `topoglot build` makes of these documents.
 
-    def weights_of(self, cluster_id: int) -> NDArray[np.float64]:
-        """The weights with which `mixture` is that cluster's model alone."""
-        if cluster_id not in self.cluster_ids:
-            fix = f"choose one of {', '.join(map(str, self.cluster_ids))}"
-            raise InputError(f"this atlas has no cluster {cluster_id}", fix, self.path)
-        return np.eye(len(self.clusters) + 1)[self.cluster_ids.index(cluster_id)]
+        Raises:
+            InputError: An option or a document is wrong, or no document is usable.
+        """
+        from topoglot.atlas.pipeline.build import plan_build
 
-    @cached_property
-    def vectorizer(self) -> Vectorizer:
-        from topoglot.vectors.vectorizer import Vectorizer
+        settings = AtlasSettings.from_options(**options)
+        paths = expand([embeddings] if isinstance(embeddings, str | PathLike) else embeddings)
+        vectors, today = [*map(local_file, paths)], _day(date)
 
-        return Vectorizer.load(self.path / layout.VECTORIZER)
+        def planner(plan: Plan, crawl: list[File]) -> Result:
+            if not crawl:
+                raise InputError("there are no documents to build from", "give at least one")
+            return plan_build(plan, crawl, settings, today=today, embeddings=vectors)
 
-    @cached_property
-    def map(self) -> Map:
-        from topoglot.som.training import Map
+        return cls._run(planner, documents, settings.reading)
 
-        map_ = Map.load(self.path / layout.MAP)
-        self._require(map_.trained is not None and len(map_.units) == sum(self.manifest.parts))
-        return map_
+    def update(
+        self,
+        documents: Documents = (),
+        *,
+        remove_ids: Iterable[str] = (),
+        remove_hosts: Iterable[str] = (),
+        max_age_days: int | None = None,
+        date: datetime.date | str | None = None,
+        **options: Any,
+    ) -> Self:
+        """Make the next version of this atlas. Its clusters keep their ids and names.
 
-    @cached_property
-    def partition(self) -> Partition:
-        from topoglot.cluster.partition import Partition
+        Args:
+            documents: The documents to add, in any form that `build` takes.
+            remove_ids: The ids of documents to remove.
+            remove_hosts: Hosts whose documents are removed, with those of their subdomains.
+            max_age_days: Remove the documents of crawls that are older than this.
+            date: The day of the new crawl. The default is today.
+            **options: Options of `topoglot build` to change. The others keep this atlas's values.
 
-        partition = Partition.load(self.path / layout.PARTITION)
-        self._require(len(partition.documents) == sum(self.manifest.parts))
-        for ids in (partition.units, partition.documents):
-            self._require(np.isin(ids, self.cluster_ids).all())
-        self._require(len(partition.units) == len(self.map.grid))
-        return partition
+        Returns:
+            The same atlas that `topoglot build --from` makes. If nothing was new, or the new text
+            makes the models worse, there is a warning and `summary["promote"]` is false.
 
-    @cached_property
-    def unit_terms(self) -> list[list[str]]:
-        """The distinctive terms of each unit's documents."""
-        path = self.path / layout.UNIT_TERMS
-        self._require(path.is_file())
-        with arrayfile.checking(path, layout.FORMAT):
-            return [[*map(str, terms)] for terms in orjson.loads(path.read_bytes())]
+        Raises:
+            InputError: An option or a document is wrong, or no document would be left.
+        """
+        from topoglot.atlas.pipeline.update import plan_update
 
-    def assign(self, corpus: Corpus) -> Assignment:
-        """Place each document of `corpus`, which may have any vocabulary, on the map."""
-        codebook, clusters = self.map.codebook, self.partition.units
-        self._require(codebook.n_features == len(self.vectorizer))
-        units = codebook.match(self.vectorizer.transform(corpus)).units
-        return Assignment(units, clusters[units])
+        today = _day(date)
+        removal = Removal.of(remove_ids, remove_hosts, max_age_days, today)
+        base = Model(name=str(self.path), location=str(self.path.absolute()))
+        reading = self.manifest.settings.for_update(base.name, **options).reading
 
-    def entries(self) -> Iterator[Entry]:
-        """The atlas's own documents, in the order of `map.units` and `partition.documents`."""
-        for folder in self._part_folders():
-            yield from read_entries(folder / layout.PART_ENTRIES)
+        def planner(plan: Plan, crawl: list[File]) -> Result:
+            changes = options
+            if reading.format not in ("auto", "jsonl") and "format" not in options:
+                # What was in memory is now JSON Lines, whatever the atlas was built from.
+                changes = options | ({} if _are_paths(crawl) else {"format": "auto"})
+            return plan_update(plan, base, crawl, changes, removal=removal, today=today)
 
-    def corpora(self) -> Iterator[Corpus]:
-        """The text of the `entries`, part by part. Each part has its own vocabulary."""
-        for folder in self._part_folders():
-            yield Corpus.load(folder / layout.PART_TEXT)
+        updated = self._run(planner, documents, reading)
+        if not updated.summary["promote"]:
+            verdict = updated.summary["verdict"]
+            warnings.warn(f"this update does not improve the atlas: {verdict}", stacklevel=2)
+        return updated
 
-    def _part_folders(self) -> list[Path]:
-        return [self.path / layout.part_folder(i) for i in range(len(self.manifest.parts))]
+    def route(self, documents: Documents, **options: Any) -> list[RoutedDocument]:
+        """Find the cluster of each document, and the mixture of language models that fits it.
 
-    def _require(self, condition: object) -> None:
-        if not condition:
-            raise arrayfile.damaged(self.path, layout.FORMAT)
+        Args:
+            documents: Strings, records, `Path`s, or a pandas or Arrow column or table.
+            **options: How records and files are read, such as `text_field="content"`.
+
+        Returns:
+            A result for each document, in their order.
+        """
+        ids = []
+
+        def texts() -> Iterable[str]:
+            for document in documents_of(documents, ReadSettings.from_options(**options)):
+                ids.append(document.id)
+                yield document.text
+
+        routes = route_documents(self.mixture, self.tokenizer.encode_documents(texts()))
+        clusters = (*self.clusters, None)  # The last component is the total model.
+        return [
+            RoutedDocument(
+                id=id_,
+                cluster=cluster.id if (cluster := clusters[found.nearest]) else None,
+                name=cluster.name if cluster else None,
+                weights=found.named_weights(self.cluster_ids),
+                perplexity=found.perplexity,
+            )
+            for id_, found in zip(ids, routes, strict=True)
+        ]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Copy the atlas to a folder, which `load` and every command can read.
+
+        Args:
+            path: A new or empty folder, or one with an earlier atlas, which is replaced.
+
+        Raises:
+            InputError: The folder holds something else.
+        """
+        if (out := Path(path).expanduser()).resolve() != self.path.resolve():
+            export(self.path, out, "atlas")
+
+    @classmethod
+    def _run(
+        cls,
+        planner: Callable[[Plan, list[File]], Result],
+        documents: Documents,
+        reading: ReadSettings,
+    ) -> Self:
+        folder = tempfile.TemporaryDirectory(prefix="topoglot-")
+        out = Path(folder.name, "atlas")
+        try:
+            with tempfile.TemporaryDirectory(dir=folder.name) as inputs:
+                crawl = [local_file(*file) for file in files_of(documents, reading, Path(inputs))]
+                summary = run_plan(lambda plan: planner(plan, crawl), out)
+        except BaseException:
+            folder.cleanup()
+            raise
+        atlas = cls.load(out)
+        atlas.summary, atlas._folder = summary, folder
+        return atlas
+
+
+def _are_paths(crawl: list[File]) -> bool:
+    """Whether the user gave all these files, and none was written from memory."""
+    return all(str(Path(file.name).absolute()) == file.location for file in crawl)
+
+
+def _day(date: datetime.date | str | None) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(str(date or current_day())[:10])
+    except ValueError:
+        raise InputError(f"{date!r} is not a date", "give one such as 2025-01-31") from None

@@ -7,49 +7,52 @@ propose changes. One is made if the documents give cause for it and held-out tex
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.atlas.manifest import Manifest
 from topoglot.cluster.likelihood import HeldOut, held_out_gains
 from topoglot.cluster.partition import Partition
 from topoglot.cluster.settings import MAX_CLUSTERS
 from topoglot.som.training import Map, spaced
 
-if TYPE_CHECKING:
-    from topoglot.atlas.layout import Manifest
+FORMAT = arrayfile.Format("previous clusters", 1)
 
-FORMAT = arrayfile.Format("heritage of clusters", 1)
-
-MIN_DOCUMENTS = 5  # Of a new cluster.
+MIN_DOCUMENTS = 5  # A new cluster has at least this many.
 NOVEL_SHARE = 2 / 3  # A unit with so many new documents may hold a new topic,
 NOVEL_ODDS = 4  # if they are also so much commoner there than on the other units.
 GROWTH = 2  # By this factor a cluster must grow before it may split, or shrink before it may merge.
 MIN_SPLIT_SHARE = 0.2
-DISTINCT_NATS = 0.05  # What two models gain a word over one, for topics that deserve their own.
+DISTINCT_NATS = 0.05  # Two topics are distinct if a model each gains this much a word over one.
 _SAME_TOPIC_NATS = 0.12  # Topics that arrive together share an id unless they differ more.
 _LEAST_HOST = 0.05  # A cluster that is smaller beside a topic cannot be what the topic is about.
-_COMPARED = 300  # Documents of each side.
+_COMPARED = 300  # Two groups are compared by at most this many documents of each.
 
 Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
 class PreviousClusters:
-    clusters: NDArray[np.int32]  # Of the old documents, then those that the old map gives new ones.
+    """The clusters before an update.
+
+    `clusters` has the ids of the `n_old` old documents, then those that the old map gives new ones.
+    """
+
+    clusters: NDArray[np.int32]
     n_old: int
     names: dict[int, str]
     settled_sizes: dict[int, int]  # Each cluster's documents when it last formed, split or merged.
     next_id: int
 
     @classmethod
-    def of(cls, manifest: "Manifest", clusters: NDArray[np.int32]) -> "PreviousClusters":
+    def of(cls, manifest: Manifest, clusters: NDArray[np.int32]) -> "PreviousClusters":
         """`clusters` are those of the documents that remain of the atlas."""
-        settled = manifest.details.get("settled_sizes", {})
+        settled = manifest.details.settled_sizes
         names = {cluster.id: cluster.name for cluster in manifest.clusters}
-        sizes = {c.id: int(settled.get(str(c.id), c.documents)) for c in manifest.clusters}
+        sizes = {c.id: settled.get(c.id, c.documents) for c in manifest.clusters}
         arrayfile.require(np.isin(clusters, list(names)).all())
         arrayfile.require(0 < min(names) <= max(names) < manifest.next_cluster_id < 2**30)
         return cls(clusters, len(clusters), names, sizes, manifest.next_cluster_id)
@@ -57,18 +60,18 @@ class PreviousClusters:
     def descend(
         self, fresh: Partition, map_: Map, held_out: HeldOut
     ) -> tuple[Partition, dict[str, Any]]:
-        """The new clusters, and how they came about."""
-        descent = _Descent(self, fresh.documents, map_.units, held_out)
+        """Return the new clusters, and a record of how they came about."""
+        step = _Reassignment(self, fresh.documents, map_.units, held_out)
         if len(fresh.ids) > 1:
-            descent.add_topics()
-            descent.split_grown()
-        descent.merge_shrunken()
-        descent.retire_empty()
-        ids, old = descent.ids, slice(self.n_old)
+            step.add_topics()
+            step.split_grown()
+        step.merge_shrunken()
+        step.retire_empty()
+        ids, old = step.ids, slice(self.n_old)
         return fresh.relabelled(map_, ids), {
-            "events": descent.events,
+            "events": step.events,
             "kept_share": float(np.mean(ids[old] == self.clusters[old])) if self.n_old else 1.0,
-            "settled_sizes": {str(id_): size for id_, size in descent.sizes.items()},
+            "settled_sizes": {str(id_): size for id_, size in step.sizes.items()},
         }
 
     def save(self, path: Path) -> None:
@@ -84,7 +87,7 @@ class PreviousClusters:
 
 
 class _Gain(NamedTuple):
-    nats: float  # A word.
+    nats: float  # This is the gain per word.
     error: float
 
     @property
@@ -95,24 +98,26 @@ class _Gain(NamedTuple):
 _CERTAIN = _Gain(np.inf, 0)
 
 
-class _Descent:
+class _Reassignment:
+    """Each document's cluster id, changed one kind of event at a time."""
+
     def __init__(
         self,
-        heritage: PreviousClusters,
+        previous: PreviousClusters,
         proposed: NDArray[np.int32],
         units: NDArray[np.int32],
         held_out: HeldOut,
     ) -> None:
         self.proposed, self.units, self.held_out = proposed, units, held_out
-        self.is_new = np.arange(len(units)) >= heritage.n_old
-        self.old_ids = list(heritage.names)
-        self.sizes, self.next_id = dict(heritage.settled_sizes), heritage.next_id
+        self.is_new = np.arange(len(units)) >= previous.n_old
+        self.old_ids = list(previous.names)
+        self.sizes, self.next_id = dict(previous.settled_sizes), previous.next_id
         self.events: list[dict[str, Any]] = []
-        ids, groups = np.unique(heritage.clusters, return_inverse=True)
+        ids, groups = np.unique(previous.clusters, return_inverse=True)
         weights = np.where(self.is_new, 1 / (len(units) + 1), 1)  # New ones only break ties.
         votes = np.bincount(units * len(ids) + groups, weights, (units.max() + 1) * len(ids))
         of_unit = ids[votes.reshape(-1, len(ids)).argmax(axis=1)]
-        self.ids = np.where(self.is_new, of_unit[units], heritage.clusters).astype(np.int32)
+        self.ids = np.where(self.is_new, of_unit[units], previous.clusters).astype(np.int32)
 
     def add_topics(self) -> None:
         """Give an id to the new documents on units that they have nearly to themselves."""
@@ -135,7 +140,7 @@ class _Descent:
             elif to_old.is_clear:
                 topics.append(group)
         for topic in topics:
-            self._found(topic, {"event": "new"})
+            self._add_cluster(topic, {"event": "new"})
 
     def split_grown(self) -> None:
         """The side with more of the old documents keeps the id."""
@@ -149,7 +154,7 @@ class _Descent:
                 continue
             if self.distinctness(*sides).is_clear:
                 leaving = min(reversed(sides), key=lambda side: (side & ~self.is_new).sum())
-                self._found(leaving, {"event": "split", "from": id_})
+                self._add_cluster(leaving, {"event": "split", "from": id_})
                 self.sizes[id_] = int((self.ids == id_).sum())
 
     def merge_shrunken(self) -> None:
@@ -188,7 +193,7 @@ class _Descent:
         gains = apart - together
         return _Gain(gains.sum(), gains.std() * np.sqrt(len(gains)))
 
-    def _found(self, members: Mask, event: dict[str, Any]) -> None:
+    def _add_cluster(self, members: Mask, event: dict[str, Any]) -> None:
         if len(self.sizes) < MAX_CLUSTERS:
             self.ids[members], self.sizes[self.next_id] = self.next_id, int(members.sum())
             self.events.append({"id": self.next_id, **event})

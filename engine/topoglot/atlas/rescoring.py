@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from topoglot.atlas import Atlas
 from topoglot.atlas.routing import Evidence
+from topoglot.atlas.stored import StoredAtlas
 from topoglot.errors import InputError
 from topoglot.text.detokenizer import detokenize
 from topoglot.text.files import read_lines
@@ -49,7 +49,7 @@ def read_n_best(path: Path) -> list[Hypothesis]:
 
 
 def rescore(
-    atlas: Atlas, hypotheses: list[Hypothesis], weight: float | None = None
+    atlas: StoredAtlas, hypotheses: list[Hypothesis], weight: float | None = None
 ) -> list[Hypothesis]:
     """Add the adapted model as a feature, and sort each id's hypotheses by their new totals.
 

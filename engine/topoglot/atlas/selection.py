@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.atlas import Atlas
+from topoglot.atlas.stored import StoredAtlas
 from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.kernels.batching import batched
@@ -57,7 +57,7 @@ class _Pool(NamedTuple):
 
 
 def select(
-    atlas: Atlas, documents: Iterable[Document], sample: Iterable[str], words: int
+    atlas: StoredAtlas, documents: Iterable[Document], sample: Iterable[str], words: int
 ) -> list[Document]:
     """The most useful documents, best first, with at most `words` words together.
 

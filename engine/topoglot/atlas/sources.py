@@ -1,6 +1,7 @@
 """Where an atlas's documents came from, and which of them an update removes."""
 
 import datetime
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,12 +11,13 @@ import orjson
 from topoglot import arrayfile
 from topoglot.atlas import layout
 from topoglot.errors import InputError
+from topoglot.options import check_range
 
 
 @dataclass(frozen=True)
 class Sources:
-    digests: tuple[str, ...]  # Of each file that the atlas or an ancestor has read.
-    dates: tuple[str, ...]  # For each part, the day of its crawl in ISO format.
+    digests: tuple[str, ...]  # There is one for each file that the atlas or an ancestor has read.
+    dates: tuple[str, ...]  # This is the day of each part's crawl, in ISO format.
 
     def save(self, folder: Path) -> None:
         (folder / layout.SOURCES).write_bytes(orjson.dumps(layout.FORMAT._asdict() | asdict(self)))
@@ -37,9 +39,36 @@ def known_digests(atlas: Path) -> set[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Removal:
+    """The documents that an update removes."""
+
     ids: tuple[str, ...] = ()
-    hosts: tuple[str, ...] = ()  # As `host_name` gives them.
+    hosts: tuple[str, ...] = ()  # These are in the form that `host_name` gives.
     before: str = ""  # Crawls of earlier days age out.
+
+    @classmethod
+    def of(
+        cls,
+        ids: Iterable[str],
+        hosts: Iterable[str],
+        max_age_days: int | None,
+        today: datetime.date,
+    ) -> "Removal":
+        """Describe a removal as the user asks for it. One id or host may stand for a list."""
+        ids, hosts = ([given] if isinstance(given, str) else given for given in (ids, hosts))
+        first_day = 1
+        if max_age_days is not None:
+            check_range("max_age_days", max_age_days, 0, 100_000)
+            first_day = max(today.toordinal() - max_age_days, 1)
+        return cls(
+            ids=tuple(map(str, ids)),
+            hosts=tuple(map(host_name, hosts)),
+            before=datetime.date.fromordinal(first_day).isoformat(),
+        )
+
+
+def current_day() -> datetime.date:
+    """Today in UTC, which is the default day of a crawl."""
+    return datetime.datetime.now(datetime.UTC).date()
 
 
 def host_name(given: str) -> str:

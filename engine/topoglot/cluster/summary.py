@@ -7,12 +7,16 @@ from typing import Any
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:
-    id: int  # A label that is never reused, not a position.
+    id: int  # An id is never reused, so it is not a position.
     name: str
-    terms: tuple[str, ...]  # Most distinctive first.
+    terms: tuple[str, ...]  # The most distinctive comes first.
     documents: int
     words: int
-    typical: tuple[int, ...]  # Positions among all documents, most typical first.
+    typical: tuple[int, ...]  # These are positions among all documents, the most typical first.
+
+    def brief(self) -> dict[str, Any]:
+        """The fields by which a job's summary lists the cluster."""
+        return {name: getattr(self, name) for name in ("id", "name", "documents", "words")}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Cluster":

@@ -1,14 +1,11 @@
 """Running a planner's tasks in this process, with no database, store or workers."""
 
-import os
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec
 
-from topoglot import runtime
+from topoglot import folders, runtime
 from topoglot.errors import TopoglotError
 from topoglot.planning.context import TaskContext
 from topoglot.planning.inputs import File, Input, Ref, digest_of, encode, hash_file
@@ -106,14 +103,5 @@ class _LocalContext(TaskContext):
         return self._open(source.ref) if source.ref else Path(source.location)
 
     def _link(self, source: Path, target: Path) -> None:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_dir():
-            target.mkdir(exist_ok=True)
-            for child in source.iterdir():
-                self._link(child, target / child.name)
-            return
-        if source.is_relative_to(self._results):
-            with suppress(OSError):
-                return os.link(source, target)
         # The user's own files are copied, so that later edits cannot change the result.
-        shutil.copyfile(source, target)
+        (folders.link if source.is_relative_to(self._results) else folders.copy)(source, target)

@@ -12,6 +12,7 @@ from topoglot import text
 from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.runtime import parallel_map
+from topoglot.text.documents.given import texts_of
 from topoglot.text.files import BLOCK_BYTES, read_blocks
 from topoglot.text.languages import primary_code
 
@@ -79,7 +80,12 @@ class Tokenizer:
     def encode_documents(self, texts: Iterable[str], *, by_line: bool = False) -> Corpus:
         """A document per text, cut at line breaks and sentence ends. No sentence is empty.
 
-        With `by_line`, each line of each text is a document.
+        Args:
+            texts: Strings, a pandas or Arrow column, or a table with a `text` column.
+            by_line: Make each line of each text a document.
+
+        Returns:
+            The token ids of the documents, in their order, with a vocabulary of their own.
         """
 
         def encode(batch: list[str]) -> Corpus:
@@ -111,16 +117,10 @@ def _joined(lines: list[str]) -> bytes:
 
 def _line_blocks(lines: Iterable[str]) -> Iterator[bytes]:
     """Lines are joined a few hundred at a time, which leaves no Python step per line."""
-    rest = iter(_not_one_string(lines))
+    rest = iter(texts_of(lines))
     runs = map(_joined, iter(lambda: list(islice(rest, 256)), []))
     return map(b"".join, batched(runs, len, BLOCK_BYTES))
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    return batched(_not_one_string(texts), lambda text: len(text) + 1, BLOCK_BYTES)
-
-
-def _not_one_string(texts: Iterable[str]) -> Iterable[str]:
-    if isinstance(texts, str):
-        raise TypeError("expected a list of strings, not one string")
-    return texts
+    return batched(texts_of(texts), lambda text: len(text) + 1, BLOCK_BYTES)

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from topoglot.arrayfile import atomic_path
-from topoglot.atlas import Atlas
 from topoglot.atlas.report.drawing import Figure
 from topoglot.atlas.report.map_figure import VIEWS, MapFigure
 from topoglot.atlas.report.tree_figures import dendrogram, gain_curve, knee_curve
+from topoglot.atlas.stored import StoredAtlas
 
 
-def tree_figures(atlas: Atlas) -> dict[str, Figure]:
+def tree_figures(atlas: StoredAtlas) -> dict[str, Figure]:
     return {"dendrogram": dendrogram(atlas), "knee": knee_curve(atlas), "gain": gain_curve(atlas)}
 
 
-def write_figures(atlas: Atlas, folder: Path) -> list[Path]:
+def write_figures(atlas: StoredAtlas, folder: Path) -> list[Path]:
     """Write each figure as SVG and as PNG, and return the paths."""
     map_ = MapFigure(atlas)
     figures = {f"map-{view}": map_.draw(view) for view in VIEWS} | tree_figures(atlas)

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from topoglot.atlas import Atlas
 from topoglot.atlas.report import colours
 from topoglot.atlas.report.drawing import Area, Figure, Label, Lines, Points
+from topoglot.atlas.stored import StoredAtlas
 from topoglot.som.views import principal_components, u_matrix
 
 VIEWS = {
@@ -24,7 +24,7 @@ _HEXAGON = np.array([[0, -2], [1, -1], [1, 1], [0, 2], [-1, 1], [-1, -1]]) / [2,
 
 
 class MapFigure:
-    def __init__(self, atlas: Atlas) -> None:
+    def __init__(self, atlas: StoredAtlas) -> None:
         self._atlas, grid = atlas, atlas.map.grid
         self.counts = np.bincount(atlas.map.units, minlength=len(grid))
         corners = grid.positions[:, None, ::-1] + (_HEXAGON if grid.hexagonal else _SQUARE)

@@ -10,11 +10,11 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from topoglot.atlas import Atlas
 from topoglot.atlas.documents import Entry
 from topoglot.atlas.report import colours
 from topoglot.atlas.report.figures import tree_figures
 from topoglot.atlas.report.map_figure import VIEWS, MapFigure
+from topoglot.atlas.stored import StoredAtlas
 
 # What keeps the file at a few megabytes for any crawl.
 _MOST_DOCUMENTS = 10_000
@@ -23,7 +23,7 @@ _MOST_SNAPSHOT_CELLS = 200_000
 _MOST_CHARACTERS = 500  # of an id or URL
 
 
-def write_report(atlas: Atlas, path: Path, ngrams: list[list[int]] | None = None) -> None:
+def write_report(atlas: StoredAtlas, path: Path, ngrams: list[list[int]] | None = None) -> None:
     """Given the model's `component_counts` as `ngrams`, this does not open the model."""
     map_ = MapFigure(atlas)
     shown = _shown_documents(atlas)
@@ -68,7 +68,7 @@ def write_report(atlas: Atlas, path: Path, ngrams: list[list[int]] | None = None
     path.write_text(page, encoding="utf-8")
 
 
-def _shown_documents(atlas: Atlas) -> dict[int, Entry]:
+def _shown_documents(atlas: StoredAtlas) -> dict[int, Entry]:
     """By position: the first documents of each unit, and each cluster's typical ones."""
     units = atlas.map.units
     order = np.argsort(units, kind="stable")
@@ -84,7 +84,7 @@ def _link(entry: Entry) -> str:
     return url if len(url) <= _MOST_CHARACTERS else ""
 
 
-def _epochs(atlas: Atlas) -> list[dict[str, Any]]:
+def _epochs(atlas: StoredAtlas) -> list[dict[str, Any]]:
     """For each snapshot and unit: its documents, and the cluster that most of them end up in."""
     history, size = atlas.map.history, len(atlas.map.grid)
     ids, groups = np.unique(atlas.partition.documents[history.followed], return_inverse=True)

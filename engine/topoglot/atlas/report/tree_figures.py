@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.atlas import Atlas
 from topoglot.atlas.report import colours
 from topoglot.atlas.report.drawing import FAINT, INK, MUTED, Area, Figure, Label, Lines
+from topoglot.atlas.stored import StoredAtlas
 from topoglot.cluster.settings import MAX_CLUSTERS
 
 _WIDTH = 600
@@ -13,7 +13,7 @@ _ACCENT = "#2563a8"
 _MOST_BRANCHES = 64
 
 
-def dendrogram(atlas: Atlas) -> Figure:
+def dendrogram(atlas: StoredAtlas) -> Figure:
     """The top of the tree, down to as many branches as there are clusters."""
     partition = atlas.partition
     merges, size = partition.tree.merges, partition.tree.n_leaves
@@ -46,7 +46,7 @@ def dendrogram(atlas: Atlas) -> Figure:
     return figure
 
 
-def knee_curve(atlas: Atlas) -> Figure:
+def knee_curve(atlas: StoredAtlas) -> Figure:
     tree, chosen = atlas.partition.tree, len(atlas.clusters)
     heights = tree.merges[::-1, 2][: max(32, chosen + 4)]
     first, second = tree.knees(MAX_CLUSTERS)
@@ -54,7 +54,7 @@ def knee_curve(atlas: Atlas) -> Figure:
     return _curve("Height of the merge undone for each number of clusters", heights, 2, marks)
 
 
-def gain_curve(atlas: Atlas) -> Figure:
+def gain_curve(atlas: StoredAtlas) -> Figure:
     title = "Held-out gain over one model, in nats a word"
     return _curve(title, atlas.partition.gains, 1, {len(atlas.clusters): "chosen"})
 

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 import orjson
 
 from topoglot import runtime
+from topoglot.atlas.pipeline.models import write_texts
 from topoglot.errors import InputError
 from topoglot.lm.preparation.tokenizer import UnitTokenizer
+from topoglot.planning import File, Model, Ref, Summary, TaskContext, task
 from topoglot.text.documents import read_documents
-from topoglot_tasks.build.atlas_tasks import write_texts
-from topoglot_tasks.inputs import File, Model, Ref
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.lm.model import LanguageModel
@@ -21,10 +20,10 @@ TOKENIZER = "tokenizer.json"
 @task()
 def say_text(ctx: TaskContext, *, atlas: Model, alphabet: str) -> Summary:
     """Write the atlas's text as spoken words: all of it, and each cluster's."""
-    from topoglot.atlas import Atlas
+    from topoglot.atlas.stored import StoredAtlas
     from topoglot.lm.formats import write_tokenizer
 
-    loaded = Atlas.load(ctx.path(atlas))
+    loaded = StoredAtlas.load(ctx.path(atlas))
     tokenizer = UnitTokenizer(**vars(loaded.tokenizer), spoken=True, alphabet=alphabet)
     write_tokenizer(ctx.out / TOKENIZER, tokenizer)
     parts = runtime.parallel_map(tokenizer.say, loaded.corpora())
@@ -43,13 +42,13 @@ def choose_models(
     sample: list[File],
     clusters: list[int],
 ) -> Summary:
-    """`model`, if it is given, stands in for the atlas's own."""
+    """Find the weights of each model to write. If `model` is given, it replaces the atlas's own."""
     import numpy as np
 
-    from topoglot.atlas import Atlas
     from topoglot.atlas.routing import Evidence, named_weights
+    from topoglot.atlas.stored import StoredAtlas
 
-    loaded, mixture = Atlas.load(ctx.path(atlas)), _mixture(ctx, atlas, model)
+    loaded, mixture = StoredAtlas.load(ctx.path(atlas)), _mixture(ctx, atlas, model)
     found: Summary = {}
     if sample:
         corpus = mixture.tokenizer.encode_documents(
@@ -117,7 +116,9 @@ def gather(ctx: TaskContext, *, parts: list[Ref]) -> Summary:
 
 
 def _mixture(ctx: TaskContext, atlas: Model, model: Ref | None) -> "LanguageModel":
-    from topoglot.atlas import Atlas
+    from topoglot.atlas.stored import StoredAtlas
     from topoglot.lm.model import LanguageModel
 
-    return LanguageModel.load(ctx.path(model)) if model else Atlas.load(ctx.path(atlas)).mixture
+    return (
+        LanguageModel.load(ctx.path(model)) if model else StoredAtlas.load(ctx.path(atlas)).mixture
+    )

@@ -1,28 +1,52 @@
-"""Gathering the clusters' text, and putting the atlas together."""
+"""Estimating an atlas's language models from the text of its clusters."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import orjson
+from typing import TYPE_CHECKING
 
 from topoglot import runtime
 from topoglot.atlas import layout
-from topoglot.atlas.sources import Sources
-from topoglot.cluster.summary import Cluster
-from topoglot.lm.estimation.plan import MODEL_FILE
+from topoglot.atlas.pipeline.domains import Domains
+from topoglot.atlas.pipeline.parts import (
+    Part,
+    count_words,
+    load_text,
+)
+from topoglot.atlas.settings import AtlasSettings
+from topoglot.lm.estimation.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
 from topoglot.lm.estimation.tasks import write_models
+from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.settings import LmSettings
+from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.build.cluster_tasks import DESCRIPTIONS
-from topoglot_tasks.build.reading import Part
-from topoglot_tasks.build.vector_tasks import load_text
-from topoglot_tasks.inputs import Ref
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.cluster.partition import Partition
     from topoglot.text.corpus import Corpus
+
+
+def plan_models(plan: Plan, domains: Domains, settings: AtlasSettings) -> Ref:
+    """Return the folder whose `MODEL_FILE` has a component per cluster and one for all text."""
+    parts, clusters, n_words = domains.parts, domains.clusters, count_words(domains.parts)
+    if is_one_task(plan, n_words, settings.lm):
+        settings.lm.check_for_mixture()
+        return plan.add(
+            estimate_models,
+            needs_of_one_task(2 * n_words, settings.lm),
+            parts=parts,
+            clusters=clusters,
+            settings=replace(settings.lm, shards=None),
+            tokenizer=settings.tokenizer,
+        )
+    needs = Needs(seconds=n_words / 3e7, memory_bytes=10 * n_words)
+    texts = plan.add(gather_text, needs, parts=parts, clusters=clusters)
+    sizes = {found["id"]: found["words"] for found in domains.summary["clusters"]}
+    total, *own = (
+        CorpusFile(artifact=texts, name=text_of(name), tokens=words)
+        for name, words in ({"total": n_words} | sizes).items()
+    )
+    return plan_mixture(plan, own, total, settings.lm, settings.tokenizer)
 
 
 def text_of(cluster: int | str) -> str:
@@ -64,7 +88,7 @@ def estimate_models(
     settings: LmSettings,
     tokenizer: Tokenizer,
 ) -> Summary:
-    """Every step from the parts to the models, so that only those pass through the store."""
+    """Do every step in one task, so that only the parts and the models pass through the store."""
     from topoglot.cluster.partition import Partition
     from topoglot.text.corpus import Corpus
 
@@ -72,44 +96,3 @@ def estimate_models(
     texts = write_texts([load_text(ctx, part) for part in parts], partition, ctx.scratch)
     corpora = [Corpus.load(ctx.scratch / text_of(name)) for name, _ in texts]
     return write_models(ctx, corpora, settings, tokenizer, MODEL_FILE)
-
-
-@task()
-def assemble(
-    ctx: TaskContext,
-    *,
-    parts: list[Part],
-    vectorizer: Ref,
-    map_: Ref,
-    clusters: Ref,
-    model: Ref,
-    ngrams: list[list[int]],
-    tokenizer: Tokenizer,
-    sources: Sources,
-    details: dict[str, Any],
-    next_cluster_id: int = 1,
-) -> Summary:
-    from topoglot.atlas import Atlas
-    from topoglot.atlas.documents import write_assignments
-    from topoglot.atlas.report import write_report
-
-    ctx.link(vectorizer / layout.VECTORIZER)
-    ctx.link(map_ / layout.MAP)
-    ctx.link(clusters / layout.PARTITION)
-    ctx.link(clusters / layout.UNIT_TERMS)
-    ctx.include(model / MODEL_FILE, layout.MODEL)
-    for index, part in enumerate(parts):
-        ctx.link(part.folder, layout.part_folder(index))
-    sources.save(ctx.out)
-    described = orjson.loads(ctx.path(clusters / DESCRIPTIONS).read_bytes())
-    layout.Manifest(
-        tokenizer=tokenizer,
-        clusters=tuple(map(Cluster.from_json, described)),
-        next_cluster_id=max(next_cluster_id, *(cluster["id"] + 1 for cluster in described)),
-        parts=tuple(part.documents for part in parts),
-        details=details,
-    ).save(ctx.out)
-    atlas = Atlas.load(ctx.out)
-    write_assignments(ctx.out / layout.ASSIGNMENTS, atlas.entries(), atlas.partition.documents)
-    write_report(atlas, ctx.out / layout.REPORT, ngrams)
-    return {"clusters": len(atlas.clusters)}

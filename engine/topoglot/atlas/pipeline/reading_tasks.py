@@ -1,4 +1,4 @@
-"""Reading, cleaning and tokenising the crawl's files into parts."""
+"""The tasks that read, clean and tokenise a crawl's files."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,31 +7,19 @@ from itertools import islice
 
 from topoglot import runtime
 from topoglot.atlas import layout
+from topoglot.planning import File, Ref, Summary, TaskContext, task
 from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.documents import Document, ReadSettings, read_documents
 from topoglot.text.documents.reading import extracted, read_raw
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import File, Ref
-from topoglot_tasks.task import Summary, TaskContext, task
-
-WORD_COUNTS = layout.PART_WORDS
 
 _SAMPLE_DOCUMENTS = 1000
 _SAMPLE_CHARACTERS = 16 << 20
 
 
-@dataclass(frozen=True)
-class Part:
-    """Some documents: a folder laid out as a part of an atlas."""
-
-    folder: Ref
-    documents: int
-    words: int
-
-
 @dataclass(frozen=True, kw_only=True)
-class Intake:
-    """All that decides what becomes of a file."""
+class ReadingRules:
+    """Every setting that decides which documents and tokens a file gives."""
 
     tokenizer: Tokenizer
     reading: ReadSettings
@@ -45,7 +33,7 @@ def piece_name(index: int) -> str:
 
 @task()
 def detect_language(ctx: TaskContext, *, files: list[File], reading: ReadSettings) -> Summary:
-    """The commonest language among the files' first documents; none if that is in doubt."""
+    """Find the commonest language of the files' first documents, or None if it is in doubt."""
     from topoglot.text.cleaning.language import identify
 
     found: Counter[str | None] = Counter()
@@ -75,32 +63,35 @@ def split_file(ctx: TaskContext, *, file: File, reading: ReadSettings) -> Summar
 
 
 @task()
-def read_files(ctx: TaskContext, *, files: list[File], intake: Intake) -> Summary:
+def read_files(ctx: TaskContext, *, files: list[File], rules: ReadingRules) -> Summary:
     dropped: Counter[str] = Counter()
     documents = (
         document
         for file in files
-        for document in read_raw(ctx.path(file), file.name, intake.reading, dropped)
+        for document in read_raw(ctx.path(file), file.name, rules.reading, dropped)
     )
-    return _write_drafts(ctx, documents, intake, dropped)
+    return _write_drafts(ctx, documents, rules, dropped)
 
 
 @task()
-def read_piece(ctx: TaskContext, *, piece: Ref, intake: Intake) -> Summary:
+def read_piece(ctx: TaskContext, *, piece: Ref, rules: ReadingRules) -> Summary:
     from topoglot.text.documents import pieces
 
-    return _write_drafts(ctx, pieces.read_piece(ctx.path(piece)), intake, Counter())
+    return _write_drafts(ctx, pieces.read_piece(ctx.path(piece)), rules, Counter())
 
 
 def _write_drafts(
-    ctx: TaskContext, documents: Iterable[Document], intake: Intake, dropped: Counter[str]
+    ctx: TaskContext, documents: Iterable[Document], rules: ReadingRules, dropped: Counter[str]
 ) -> Summary:
-    """The drafts are folders named by number. There are several if the files expand a lot."""
+    """Write the documents as drafts of parts, in folders named by number.
+
+    A draft still holds duplicates and boilerplate, which only the whole crawl can reveal.
+    """
     from topoglot.atlas.parts import write_draft
     from topoglot.atlas.sources import is_on
     from topoglot.text.documents.pieces import in_pieces
 
-    hosts = frozenset(intake.barred_hosts)
+    hosts = frozenset(rules.barred_hosts)
 
     def allowed() -> Iterator[Document]:
         for document in documents:
@@ -112,7 +103,7 @@ def _write_drafts(
 
     languages: Counter[str] = Counter()
     sizes = [
-        write_draft(ctx.out / str(index), piece, intake.tokenizer, intake.cleaning, languages)
+        write_draft(ctx.out / str(index), piece, rules.tokenizer, rules.cleaning, languages)
         for index, piece in enumerate(in_pieces(extracted(allowed(), dropped)))
     ]
     words = [size.words for size in sizes]
@@ -123,14 +114,17 @@ def _write_drafts(
 def find_repeats(
     ctx: TaskContext, *, old: list[Ref], drafts: list[Ref], settings: CleanSettings
 ) -> Summary:
-    """Write a verdict on each draft, named by its position. The parts in `old` come first."""
+    """Decide what each draft keeps, and write that verdict to a file named by its position.
+
+    A document that repeats one in the `old` parts is dropped too.
+    """
     from topoglot.text.cleaning.repeats import judge
 
     folders = [ctx.path(draft) for draft in drafts]
-    prints = [ctx.path(part / layout.PART_FINGERPRINTS) for part in old]
-    prints += [folder / layout.PART_FINGERPRINTS for folder in folders]
+    fingerprints = [ctx.path(part / layout.PART_FINGERPRINTS) for part in old]
+    fingerprints += [folder / layout.PART_FINGERPRINTS for folder in folders]
     dropped: Counter[str] = Counter()
-    verdicts = judge(prints, folders, settings)
+    verdicts = judge(fingerprints, folders, settings)
     for index, verdict in enumerate(verdicts):
         verdict.save(ctx.out / str(index))
         dropped.update(verdict.dropped())

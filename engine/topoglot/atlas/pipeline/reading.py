@@ -6,17 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from topoglot.atlas.pipeline import reading_tasks
+from topoglot.atlas.pipeline.parts import (
+    Part,
+    count_documents,
+)
+from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.errors import InputError
-from topoglot.planning import Needs, Plan
+from topoglot.planning import File, Needs, Plan, Ref
 from topoglot.text.cleaning.settings import DETECT
 from topoglot.text.files import COMPRESSION_SUFFIXES, language_of
-from topoglot_tasks.build import reading
-from topoglot_tasks.build.reading import Intake, Part
-from topoglot_tasks.inputs import File, Ref
 
-# In bytes of text, as `_text_bytes` estimates them.
-_PART_BYTES = 8 << 20  # Smaller files are read together,
-_SPLIT_BYTES = 64 << 20  # and larger ones are spread over tasks.
+# These sizes are in bytes of text, as `_text_bytes` estimates them.
+_PART_BYTES = 8 << 20  # Smaller files are read together by one task.
+_SPLIT_BYTES = 64 << 20  # A larger file is spread over several tasks.
 _SAMPLE_BYTES = 256 << 20
 _SAMPLE_FILES = 100
 
@@ -25,10 +28,12 @@ _READ_MEMORY = 400 << 20
 _FOREIGN_SHARE = 0.98  # With so much of one other language, the stated one is a mistake.
 
 
-class Reading(NamedTuple):
-    parts: list[Part]  # Those that hold documents.
-    dropped: dict[str, int]  # Documents, by reason.
-    languages: dict[str, int]  # The documents identified as each, commonest first.
+class CleanCrawl(NamedTuple):
+    """What is left of a crawl after cleaning, and an account of what was dropped."""
+
+    parts: list[Part]  # Empty parts are left out.
+    dropped: dict[str, int]  # This counts the documents dropped for each reason.
+    languages: dict[str, int]  # This counts the documents in each language, commonest first.
     boilerplate_lines: int
 
     def figures(self) -> dict[str, Any]:
@@ -38,7 +43,7 @@ class Reading(NamedTuple):
         """The language of nearly all the documents, if that is another."""
         code, count = next(iter(self.languages.items()), (wanted, 0))
         is_foreign = code != wanted and count >= _FOREIGN_SHARE * sum(self.languages.values())
-        return code if is_foreign and count > sum(part.documents for part in self.parts) else None
+        return code if is_foreign and count > count_documents(self.parts) else None
 
     def why_empty(self) -> str:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
@@ -54,55 +59,57 @@ class Reading(NamedTuple):
             raise InputError(self.why_empty(), "give files of text", name)
 
 
-def plan_language(plan: Plan, files: list[File], intake: Intake) -> Intake:
-    """`intake`, with the language settled."""
-    tokenizer, cleaning = intake.tokenizer, intake.cleaning
-    if intake.reading.column != "form":
+def plan_language(plan: Plan, files: list[File], rules: ReadingRules) -> ReadingRules:
+    """Return `rules` with the language detected, unless the user has named it."""
+    tokenizer, cleaning = rules.tokenizer, rules.cleaning
+    if rules.reading.column != "form":
         cleaning = replace(cleaning, other_languages=False)
     if tokenizer.language == DETECT:
         count = min(len(files), _SAMPLE_FILES, _SAMPLE_BYTES // max(map(_text_bytes, files)) + 1)
         sample = [files[len(files) * index // count] for index in range(count)]
         needs = Needs(seconds=0.1)
-        detected = plan.add(reading.detect_language, needs, files=sample, reading=intake.reading)
+        detected = plan.add(
+            reading_tasks.detect_language, needs, files=sample, reading=rules.reading
+        )
         plan.expect(sum(map(_text_bytes, files)) / 5e6)
         language = plan.summary(detected)["language"]
         tokenizer = replace(
             tokenizer, language=language or language_of(Path(files[0].name)) or "en"
         )
         cleaning = replace(cleaning, other_languages=cleaning.other_languages and bool(language))
-    return replace(intake, tokenizer=tokenizer, cleaning=cleaning)
+    return replace(rules, tokenizer=tokenizer, cleaning=cleaning)
 
 
 def plan_reading(
-    plan: Plan, files: list[File], intake: Intake, old: Sequence[Part] = ()
-) -> Reading:
-    """Documents that repeat those of the `old` parts are dropped as well."""
-    tokenized = intake.reading.tokenized or intake.tokenizer.pretokenized
-    intake = replace(intake, reading=replace(intake.reading, tokenized=tokenized))
+    plan: Plan, files: list[File], rules: ReadingRules, old: Sequence[Part] = ()
+) -> CleanCrawl:
+    """Read and clean the files. Documents that repeat those of the `old` parts are dropped."""
+    tokenized = rules.reading.tokenized or rules.tokenizer.pretokenized
+    rules = replace(rules, reading=replace(rules.reading, tokenized=tokenized))
     dropped: Counter[str] = Counter()
     languages: Counter[str] = Counter()
     drafts: list[tuple[Ref, int]] = []
     plan.expect(sum(map(_text_bytes, files)) / 5e6)
-    readers = _plan_readers(plan, files, intake, dropped)
+    readers = _plan_readers(plan, files, rules, dropped)
     for reader, summary in zip(readers, plan.summaries(readers), strict=True):
         dropped.update(summary["dropped"])
         languages.update(summary["languages"])
         drafts += [(reader / str(index), words) for index, words in enumerate(summary["words"])]
-    dropped["other language"] = languages.total() - languages[intake.tokenizer.language]
+    dropped["other language"] = languages.total() - languages[rules.tokenizer.language]
     if not drafts:
-        return Reading([], dict(+dropped), {}, 0)
+        return CleanCrawl([], dict(+dropped), {}, 0)
 
     n_words = sum(words for _, words in drafts)
     verdicts = plan.add(
-        reading.find_repeats,
+        reading_tasks.find_repeats,
         Needs(seconds=n_words / 5e7, memory_bytes=_READ_MEMORY + n_words),
         old=[part.folder for part in old],
         drafts=[draft for draft, _ in drafts],
-        settings=intake.cleaning,
+        settings=rules.cleaning,
     )
     refs = [
         plan.add(
-            reading.finish_part,
+            reading_tasks.finish_part,
             Needs(seconds=words / 5e7, memory_bytes=20 * words),
             draft=draft,
             verdict=verdicts / str(index),
@@ -113,11 +120,11 @@ def plan_reading(
     dropped.update(repeats["dropped"])
     parts = [Part(ref, **size) for ref, size in zip(refs, sizes, strict=True) if size["documents"]]
     commonest = dict(languages.most_common())
-    return Reading(parts, dict(+dropped), commonest, repeats["boilerplate_lines"])
+    return CleanCrawl(parts, dict(+dropped), commonest, repeats["boilerplate_lines"])
 
 
 def _plan_readers(
-    plan: Plan, files: list[File], intake: Intake, dropped: Counter[str]
+    plan: Plan, files: list[File], rules: ReadingRules, dropped: Counter[str]
 ) -> list[Ref]:
     """The tasks that write drafts, in input order. Adds what splitting drops to `dropped`."""
     firsts = []
@@ -125,13 +132,15 @@ def _plan_readers(
         size = sum(map(_text_bytes, group))
         if _text_bytes(group[0]) > _SPLIT_BYTES:
             needs = Needs(seconds=size / _READ_BYTES_PER_S / 4)
-            ref = plan.add(reading.split_file, needs, file=group[0], reading=intake.reading)
+            ref = plan.add(reading_tasks.split_file, needs, file=group[0], reading=rules.reading)
             firsts.append((ref, True))
         else:
             needs = Needs(
                 seconds=size / _READ_BYTES_PER_S, memory_bytes=min(20 * size, _READ_MEMORY)
             )
-            firsts.append((plan.add(reading.read_files, needs, files=group, intake=intake), False))
+            firsts.append(
+                (plan.add(reading_tasks.read_files, needs, files=group, rules=rules), False)
+            )
     readers = []
     for ref, is_split in firsts:
         if not is_split:
@@ -139,9 +148,9 @@ def _plan_readers(
             continue
         summary = plan.summary(ref)
         dropped.update(summary["dropped"])
-        pieces = (ref / reading.piece_name(index) for index in range(summary["pieces"]))
+        pieces = (ref / reading_tasks.piece_name(index) for index in range(summary["pieces"]))
         needs = Needs(memory_bytes=_READ_MEMORY)
-        readers += [plan.add(reading.read_piece, needs, piece=p, intake=intake) for p in pieces]
+        readers += [plan.add(reading_tasks.read_piece, needs, piece=p, rules=rules) for p in pieces]
     return readers
 
 
@@ -151,7 +160,7 @@ def _text_bytes(file: File) -> int:
 
 
 def _grouped(files: list[File]) -> Iterator[list[File]]:
-    """A file that is to be split stands alone."""
+    """Group small files to be read by one task. A file that is to be split stands alone."""
     group: list[File] = []
     size = 0
     for file in files:

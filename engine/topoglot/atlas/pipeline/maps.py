@@ -4,16 +4,49 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from topoglot.atlas import layout
+from topoglot.atlas.pipeline.parts import (
+    Part,
+    load_entries,
+)
+from topoglot.planning import File, Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.som.settings import Metric, SomSettings
 from topoglot.text.documents.reading import read_raw
 from topoglot.text.documents.settings import ReadSettings
-from topoglot_tasks.build.reading import Part
-from topoglot_tasks.build.vector_tasks import load_entries
-from topoglot_tasks.inputs import File, Ref
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.som.training import Map
+
+
+_BLOCK_SECONDS = 30  # A failure loses at most this much training, in seconds of one core.
+_CHECKPOINT_BYTES_PER_SECOND = 8e6  # Checkpoints stay in the store, so large ones are made rarely.
+
+
+def plan_map(
+    plan: Plan,
+    vectors: Ref,
+    n_terms: int,
+    settings: SomSettings,
+    ranks: int,
+    start: Ref | None = None,
+) -> Ref:
+    """Train in blocks of epochs, on vectors made from about `n_terms` terms.
+
+    `start` holds the map to go on from, if there is one.
+    """
+    n_units = settings.rows * settings.columns
+    epoch_s = 0.01 + n_terms * (n_units + 200) / 7e10
+    block_s: float = _BLOCK_SECONDS
+    if settings.training == "online":
+        sizes = plan.summary(vectors)
+        epoch_s = 0.01 + sizes.get("weights", n_terms) * (n_units + 200) / 5e9
+        codebook_bytes = 4 * n_units * sizes.get("terms", 0)
+        block_s = max(block_s, codebook_bytes / _CHECKPOINT_BYTES_PER_SECOND)
+    epochs = max(1, min(int(block_s / epoch_s), settings.epochs))
+    map_ = start or plan.add(start_map, Needs(seconds=0.2), vectors=vectors, settings=settings)
+    for _ in range(0, settings.epochs, epochs):
+        needs = Needs(seconds=epochs * epoch_s, ranks=ranks)
+        map_ = plan.add(train_map, needs, vectors=vectors, map_=map_, epochs=epochs)
+    return map_
 
 
 def load_map(ctx: TaskContext, map_: Ref) -> "Map":
@@ -32,6 +65,7 @@ def read_embeddings(
     reading: ReadSettings,
     metric: Metric,
 ) -> Summary:
+    """Store the user's own vectors for the documents that cleaning has kept."""
     from topoglot.vectors.embeddings import store_embeddings
 
     ids = [entry.id for entry in load_entries(ctx, parts)]

@@ -1,4 +1,4 @@
-"""Reading labelled documents, and labelling the test set."""
+"""Training a map on labelled documents, and labelling others with it."""
 
 from collections.abc import Iterator
 
@@ -7,19 +7,79 @@ import orjson
 from numpy.typing import NDArray
 
 from topoglot.atlas import layout
+from topoglot.atlas.pipeline.maps import load_map, plan_map
+from topoglot.atlas.pipeline.parts import (
+    Part,
+    load_text,
+)
+from topoglot.atlas.pipeline.vectors import load_vectorizer, plan_vectors
+from topoglot.atlas.settings import MapOptions, TermOptions
 from topoglot.errors import InputError
+from topoglot.planning import File, Needs, Plan, Ref, Result, Summary, TaskContext, task
 from topoglot.som.settings import Classifier
 from topoglot.text.documents import ReadSettings, read_documents
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.build.map_tasks import load_map
-from topoglot_tasks.build.reading import WORD_COUNTS, Part
-from topoglot_tasks.build.vector_tasks import load_text, load_vectorizer
-from topoglot_tasks.inputs import File, Ref
-from topoglot_tasks.task import Summary, TaskContext, task
 
 MAX_LABELS = 2000
 PREDICTIONS = "predictions.jsonl"
 _RECORDS = "records.json"
+
+
+def plan_classify(
+    plan: Plan,
+    train: list[File],
+    test: list[File],
+    *,
+    only: tuple[str, ...],
+    reading: ReadSettings,
+    tokenizer: Tokenizer,
+    terms: TermOptions,
+    map_: MapOptions,
+    classifier: Classifier,
+    ranks: int = 1,
+) -> Result:
+    """Plan a file of predicted labels for the `test` documents.
+
+    If `only` names labels, just the documents whose one label is among them are used.
+    """
+    train_folder, test_folder = (
+        plan.add(
+            read_labelled,
+            files=files,
+            only=only,
+            reading=reading,
+            tokenizer=tokenizer,
+        )
+        for files in (train, test)
+    )
+    plan.expect(5)
+    known, unknown = plan.summaries([train_folder, test_folder])
+    if not 0 < known["labels"] <= MAX_LABELS:
+        raise InputError(
+            f"the training documents have {known['labels']:,} different labels",
+            f'give 1 to {MAX_LABELS:,}, as in {{"text": "...", "labels": ["a"]}}',
+            train[0].name,
+        )
+    if known["absent"]:
+        cause = f"--only: no training document has just the label {known['absent'][0]!r}"
+        raise InputError(cause, "check its spelling")
+    part = Part(train_folder, known["documents"], known["words"])
+    vector_settings = terms.for_documents(part.documents)
+    settings = map_.for_documents(part.documents)
+    vectorizer, vectors = plan_vectors(plan, [part], vector_settings)
+    labelled = plan.add(
+        predict_labels,
+        Needs(seconds=1 + part.words / 3e5),
+        train=train_folder,
+        test=Part(test_folder, unknown["documents"], unknown["words"]),
+        vectorizer=vectorizer,
+        vectors=vectors,
+        map_=plan_map(plan, vectors, part.words * vector_settings.ngrams, settings, ranks),
+        classifier=classifier,
+    )
+    sizes = {"train": part.documents, "test": unknown["documents"], "labels": known["labels"]}
+    sizes["grid"] = [settings.rows, settings.columns]
+    return Result(labelled / PREDICTIONS, plan.summary(labelled) | sizes)
 
 
 @task()
@@ -31,7 +91,7 @@ def read_labelled(
     reading: ReadSettings,
     tokenizer: Tokenizer,
 ) -> Summary:
-    """Unlike a crawl, nothing is cleaned away: every document counts in the scores."""
+    """Tokenise documents without cleaning them, since every one counts in the scores."""
     from topoglot.vectors.terms import Terms
 
     ids, labels = [], []
@@ -50,7 +110,7 @@ def read_labelled(
         cause = f"no document has just one of the labels {', '.join(only)}"
         raise InputError(cause, "check --only", files[0].name)
     corpus.save(ctx.out / layout.PART_TEXT)
-    Terms.count_words(corpus).save(ctx.out / WORD_COUNTS)
+    Terms.count_words(corpus).save(ctx.out / layout.PART_WORDS)
     (ctx.out / _RECORDS).write_bytes(orjson.dumps([ids, labels]))
     names = {name for own in labels for name in own}
     absent = [name for name in only if name not in names]
@@ -63,7 +123,7 @@ def read_labelled(
 
 
 @task()
-def label(
+def predict_labels(
     ctx: TaskContext,
     *,
     train: Ref,
@@ -79,7 +139,7 @@ def label(
     _, known = orjson.loads(ctx.path(train / _RECORDS).read_bytes())
     ids, truth = orjson.loads(ctx.path(test.folder / _RECORDS).read_bytes())
     names = sorted({name for own in known for name in own})
-    trained, labels = load_map(ctx, map_), _table(known, names)
+    trained, labels = load_map(ctx, map_), _label_matrix(known, names)
     samples = load_vectorizer(ctx, vectorizer).transform(load_text(ctx, test))
     if classifier == "vote":
         chosen = classify_by_vote(trained, labels, samples)
@@ -94,7 +154,7 @@ def label(
     return {"micro_f1": micro, "macro_f1": macro, "terms": samples.n_features}
 
 
-def _table(labels: list[list[str]], names: list[str]) -> NDArray[np.bool_]:
+def _label_matrix(labels: list[list[str]], names: list[str]) -> NDArray[np.bool_]:
     columns = {name: column for column, name in enumerate(names)}
     table = np.zeros((len(labels), len(names)), bool)
     for row, own in zip(table, labels, strict=True):

@@ -1,17 +1,17 @@
 """Choosing terms and weighing documents, part by part."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from topoglot.atlas import layout
+from topoglot.atlas.pipeline.parts import (
+    Part,
+    load_text,
+    load_word_counts,
+)
+from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.vectors.settings import VectorSettings
-from topoglot_tasks.build.reading import WORD_COUNTS, Part
-from topoglot_tasks.inputs import Ref
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
-    from topoglot.atlas.documents import Entry
-    from topoglot.text.corpus import Corpus
     from topoglot.vectors.terms import Terms
     from topoglot.vectors.vectorizer import Vectorizer
 
@@ -19,17 +19,20 @@ _COUNTS = "counts.bin"
 _ROWS = "rows.bin"
 
 
-def load_text(ctx: TaskContext, part: Part) -> "Corpus":
-    from topoglot.text.corpus import Corpus
+def plan_vectors(plan: Plan, parts: list[Part], settings: VectorSettings) -> tuple[Ref, Ref]:
+    """Return the folder of the vectorizer, and the folder of all documents' vectors."""
+    vectorizer = plan.add(choose_words, parts=parts, settings=settings)
+    for _ in range(1, settings.ngrams):
+        counts = [
+            plan.add(count_ngrams, _needs(part), part=part, vectorizer=vectorizer) for part in parts
+        ]
+        vectorizer = plan.add(choose_ngrams, counts=counts, vectorizer=vectorizer)
+    rows = [plan.add(vectorize, _needs(part), part=part, vectorizer=vectorizer) for part in parts]
+    return vectorizer, plan.add(join_vectors, rows=rows, vectorizer=vectorizer)
 
-    return Corpus.load(ctx.path(part.folder / layout.PART_TEXT))
 
-
-def load_entries(ctx: TaskContext, parts: list[Part]) -> Iterator["Entry"]:
-    from topoglot.atlas.documents import read_entries
-
-    for part in parts:
-        yield from read_entries(ctx.path(part.folder / layout.PART_ENTRIES))
+def _needs(part: Part) -> Needs:
+    return Needs(seconds=part.words / 3e7, memory_bytes=40 * part.words)
 
 
 def load_vectorizer(ctx: TaskContext, vectorizer: Ref) -> "Vectorizer":
@@ -50,7 +53,7 @@ def _save_vectorizer(ctx: TaskContext, terms: "Terms", settings: VectorSettings)
 def choose_words(ctx: TaskContext, *, parts: list[Part], settings: VectorSettings) -> Summary:
     from topoglot.vectors.terms import Terms
 
-    counts = [Terms.load(ctx.path(part.folder / WORD_COUNTS)) for part in parts]
+    counts = load_word_counts(ctx, parts)
     return _save_vectorizer(ctx, Terms.of_words(counts, settings), settings)
 
 

@@ -1,0 +1,122 @@
+"""The schema of `atlas.json`, the file that describes an atlas."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import BaseModel, ConfigDict
+
+from topoglot import arrayfile
+from topoglot.atlas import layout
+from topoglot.atlas.settings import AtlasSettings
+from topoglot.cluster.summary import Cluster
+from topoglot.errors import InputError
+from topoglot.text.tokenizer import Tokenizer
+
+# An event has a cluster's `id`, what happened to it as `event` (new, split, merged or retired),
+# and the other cluster's id as `from` or `into`.
+Event = dict[str, int | str]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ClusterChange(_Record):
+    """The number of documents in a cluster before and after an update."""
+
+    id: int
+    name: str
+    before: int
+    after: int
+
+
+class Changes(_Record):
+    """What the latest update did. `dropped` and `removed` count documents by reason."""
+
+    added: int
+    dropped: dict[str, int]
+    removed: dict[str, int]
+    unknown_ids: int  # So many of the ids to remove were not in the atlas.
+    promote: bool  # This version is fit to replace the one before, for the reason in `verdict`.
+    verdict: str
+    held_out: dict[str, int | float] | None  # See `promotion.Decision`.
+    date: str
+    kept_share: float  # This share of the old documents stayed in their cluster.
+    events: list[Event]
+    clusters: list[ClusterChange]
+
+
+class Details(_Record):
+    """How an atlas was made, and figures about it."""
+
+    options: dict[str, dict[str, Any]] = {}  # These are the `AtlasSettings` that the user chose,
+    settings: dict[str, dict[str, Any]] = {}  # and these are what they came to for this crawl.
+    scores: dict[str, int | float | None] = {}
+    documents: int = 0
+    words: int = 0
+    dropped: dict[str, int] = {}  # This counts documents by reason, over all versions.
+    # Only a build records these two.
+    languages: dict[str, int] = {}
+    boilerplate_lines: int = 0
+    # Only an update records the rest.
+    changes: Changes | None = None
+    history: list[Event] = []  # Each event here also has its `date`.
+    settled_sizes: dict[int, int] = {}  # See `lineage.PreviousClusters`.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """The content of `atlas.json`."""
+
+    tokenizer: Tokenizer
+    clusters: tuple[Cluster, ...]  # They are in the order of the model's components.
+    next_cluster_id: int  # No cluster of this atlas or its ancestors has had this id or a higher.
+    parts: tuple[int, ...]  # This is the number of documents in each part.
+    details: Details = field(default_factory=Details)
+
+    @property
+    def settings(self) -> AtlasSettings:
+        """The settings that the atlas was made with, and that its updates start from."""
+        return replace(AtlasSettings.from_json(self.details.options), tokenizer=self.tokenizer)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The map's rows and columns."""
+        stored = self.details.settings["map"]
+        return int(stored["rows"]), int(stored["columns"])
+
+    def to_json(self) -> dict[str, Any]:
+        unused = {"changes", "history", "settled_sizes"}
+        if self.details.changes:
+            unused = {"languages", "boilerplate_lines"}
+        details = self.details.model_dump(mode="json", exclude=unused)
+        fields = asdict(self) | {"tokenizer": self.tokenizer.to_json(), "details": details}
+        return layout.FORMAT._asdict() | fields
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Manifest":
+        return cls(
+            tokenizer=Tokenizer.from_json(stored["tokenizer"]),
+            clusters=tuple(map(Cluster.from_json, stored["clusters"])),
+            next_cluster_id=int(stored["next_cluster_id"]),
+            parts=tuple(map(int, stored["parts"])),
+            details=Details.model_validate(stored["details"]),
+        )
+
+    def save(self, folder: Path) -> None:
+        options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+        (folder / layout.MANIFEST).write_bytes(orjson.dumps(self.to_json(), option=options))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Manifest":
+        path = folder / layout.MANIFEST
+        if not path.is_file():
+            cause = "this is not an atlas" if folder.exists() else "there is no such atlas"
+            raise InputError(cause, "give a folder that `topoglot build` wrote", folder)
+        with arrayfile.checking(path, layout.FORMAT):
+            stored = orjson.loads(path.read_bytes())
+            arrayfile.check_version(stored["version"], layout.FORMAT, folder)
+            return cls.from_json(stored)

@@ -1,0 +1,164 @@
+"""From an atlas and a new crawl to the atlas's next version."""
+
+import datetime
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from topoglot.atlas.manifest import Changes, ClusterChange, Details
+from topoglot.atlas.pipeline.assembly import plan_atlas
+from topoglot.atlas.pipeline.domains import Domains, plan_domains
+from topoglot.atlas.pipeline.parts import (
+    Part,
+    count_documents,
+    count_words,
+    load_text,
+    totals,
+)
+from topoglot.atlas.pipeline.previous import PreviousAtlas, plan_previous
+from topoglot.atlas.pipeline.reading import CleanCrawl, plan_reading
+from topoglot.atlas.pipeline.reading_tasks import ReadingRules
+from topoglot.atlas.sources import Removal, Sources
+from topoglot.errors import InputError
+from topoglot.planning import File, Model, Plan, Ref, Result, Summary, TaskContext, task
+
+_NO_NEW_TEXT: Summary = {"promote": True, "verdict": "no text was added", "held_out": None}
+
+
+def plan_update(
+    plan: Plan,
+    base: Model,
+    crawl: list[File],
+    options: Mapping[str, Any],
+    *,
+    removal: Removal,
+    today: datetime.date,
+    sift: bool = False,
+    ranks: int = 1,
+) -> Result:
+    """Plan the next version of the atlas `base`, with `crawl` added and `removal` taken out.
+
+    Files that the atlas has already read are skipped. `options` are changes to the atlas's own
+    settings. With `sift`, a crawl that would not be promoted as a whole loses the files that fail
+    by themselves.
+    """
+    previous = plan_previous(plan, base, removal)
+    settings = previous.manifest.settings.for_update(base.name, **options)
+    known = set(previous.sources.digests)
+    files = [file for file in crawl if file.digest not in known]
+    rules = ReadingRules(
+        tokenizer=settings.tokenizer,
+        reading=settings.reading,
+        cleaning=settings.cleaning,
+        barred_hosts=removal.hosts,
+    )
+
+    def trial(files: list[File]) -> tuple[CleanCrawl, Ref | None]:
+        """Return what the files add and, if that is anything, the task that judges it."""
+        read = plan_reading(plan, files, rules, previous.kept_parts)
+        if not read.parts:
+            return read, None
+        old, order = previous.all_parts, settings.lm.order
+        return read, plan.add(compare_perplexity, old=old, added=read.parts, order=order)
+
+    def decide(comparison: Ref | None) -> Summary:
+        return plan.summary(comparison) if comparison else _NO_NEW_TEXT
+
+    def objection(files: list[File]) -> str | None:
+        decision = decide(trial(files)[1])
+        return None if decision["promote"] else decision["verdict"]
+
+    files, left_out = _sift(plan, files, objection) if sift else (files, {})
+    read, comparison = trial(files)
+    parts = previous.kept_parts + read.parts
+    if not parts:
+        raise InputError("no document would be left", "remove fewer, or add a crawl", base.name)
+    summary = totals(parts) | read.figures() | {"left_out": left_out}
+    if not read.parts and not previous.removed and settings == previous.manifest.settings:
+        return Result(plan.add(keep_base, base=base), summary | _unchanged(previous, read))
+
+    domains = plan_domains(plan, parts, settings, ranks, previous=previous)
+    decision, date = decide(comparison), today.isoformat()
+    details = _details(previous, read, domains, decision, date)
+    sources = Sources(
+        (*previous.sources.digests, *(file.digest for file in files)),
+        (*previous.sources.dates, *[date] * len(read.parts)),
+    )
+    atlas = plan_atlas(plan, domains, settings, sources, details, previous.manifest.next_cluster_id)
+    outcome = {"changed": True, "changes": details.model_dump()["changes"]}
+    return Result(atlas, summary | domains.summary | decision | outcome)
+
+
+def _sift(
+    plan: Plan, files: list[File], objection: Callable[[list[File]], str | None]
+) -> tuple[list[File], dict[str, str]]:
+    """Return the files to go on with, and by name why each of the others was left out.
+
+    If none passes they all stay, so that there is a version for the user to promote after all.
+    """
+    if len(files) < 2 or not objection(files):
+        return files, {}
+    objections = plan.together(partial(objection, [file]) for file in files)
+    left_out = {file.name: why for file, why in zip(files, objections, strict=True) if why}
+    good = [file for file, why in zip(files, objections, strict=True) if not why]
+    return (good, left_out) if good else (files, {})
+
+
+def _unchanged(previous: PreviousAtlas, read: CleanCrawl) -> Summary:
+    """Say why an update has nothing to do."""
+    verdict = read.why_empty() if read.dropped else "nothing is new"
+    language = previous.manifest.tokenizer.language
+    if found := read.foreign_language(language):
+        verdict = f"the new documents are in the language {found}, not {language}"
+    clusters = [cluster.brief() for cluster in previous.manifest.clusters]
+    return {"changed": False, "clusters": clusters, "promote": False, "verdict": verdict}
+
+
+def _details(
+    previous: PreviousAtlas, read: CleanCrawl, domains: Domains, decision: Summary, date: str
+) -> Details:
+    """Record what this update changed, and add it to the atlas's history."""
+    lineage, past = domains.summary["changes"], previous.manifest.details
+    old, new = [c.brief() for c in previous.manifest.clusters], domains.summary["clusters"]
+    before, after = ({c["id"]: c["documents"] for c in clusters} for clusters in (old, new))
+    names = {cluster["id"]: cluster["name"] for cluster in (*old, *new)}
+    changes = Changes(
+        added=count_documents(read.parts),
+        dropped=read.dropped,
+        removed=previous.removed,
+        unknown_ids=previous.unknown_ids,
+        date=date,
+        kept_share=lineage["kept_share"],
+        events=lineage["events"],
+        clusters=[
+            ClusterChange(id=id_, name=name, before=before.get(id_, 0), after=after.get(id_, 0))
+            for id_, name in sorted(names.items())
+        ],
+        **decision,
+    )
+    return Details(
+        dropped=dict(Counter(past.dropped) + Counter(read.dropped)),
+        changes=changes,
+        history=[*past.history, *({"date": date} | event for event in lineage["events"])],
+        settled_sizes=lineage["settled_sizes"],
+    )
+
+
+@task()
+def keep_base(ctx: TaskContext, *, base: Model) -> Summary:
+    ctx.link(base)
+    return {}
+
+
+@task()
+def compare_perplexity(
+    ctx: TaskContext, *, old: list[Part], added: list[Part], order: int
+) -> Summary:
+    """Decide whether the added text makes the atlas's models better or worse."""
+    from topoglot.atlas.promotion import Text, compare
+
+    def text(parts: list[Part]) -> Text:
+        return Text((load_text(ctx, part) for part in parts), count_words(parts))
+
+    return compare(text(old), text(added), order)._asdict()
