@@ -103,5 +103,11 @@ class _LocalContext(TaskContext):
         return self._open(source.ref) if source.ref else Path(source.location)
 
     def _link(self, source: Path, target: Path) -> None:
-        # The user's own files are copied, so that later edits cannot change the result.
-        (folders.link if source.is_relative_to(self._results) else folders.copy)(source, target)
+        """The user's own files are copied, so that later edits cannot change the result."""
+        if source.is_relative_to(self._results):
+            folders.link(source, target)
+        elif source.is_dir():
+            for name in folders.files_under(source):
+                folders.copy(source / name, target / name)
+        else:
+            folders.copy(source, target)

@@ -112,7 +112,7 @@ def _record(item: object, number: int, settings: ReadSettings) -> dict[str, Any]
         own = {"url": item.url, "title": item.title, "labels": list(item.labels)}
         return own | {settings.id_field: item.id, settings.text_field: item.text}
     if isinstance(item, Mapping):
-        return {str(name): value for name, value in item.items()}
+        return {str(k): v.tolist() if hasattr(v, "tolist") else v for k, v in item.items()}
     if isinstance(item, str | None):
         return {settings.text_field: item}
     cause = f"document {number} is of the type {type(item).__name__}"
@@ -123,12 +123,10 @@ def _json_line(record: dict[str, Any], wanted: set[str], number: int) -> bytes:
     """Fields that no reader uses keep their names, for messages, but not their values."""
     kept = {name: v if name.strip().lower() in wanted else None for name, v in record.items()}
     try:
-        return orjson.dumps(kept, default=_plain, option=orjson.OPT_APPEND_NEWLINE)
+        return orjson.dumps(kept, default=_as_string, option=orjson.OPT_APPEND_NEWLINE)
     except orjson.JSONEncodeError as error:
         raise InputError(f"document {number} cannot be read: {error}", "correct it") from error
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return value.decode()
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def _as_string(value: object) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
