@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from topoglot.jit import kernel
 
-DISCOUNT = 0.7  # Taken off a pair's count within a cluster.
+DISCOUNT = 0.7  # This is taken off a pair's count within a cluster.
 
-_PRIOR_COUNT = 1.0  # In-domain occurrences' worth of trust in the whole table.
-_LEAST_RATIO = 0.1  # Of a pair's interpolated probability to its general one.
+_PRIOR_COUNT = 1.0  # The whole table counts as this many occurrences in the domain.
+_LEAST_RATIO = 0.1  # A pair keeps at least this share of its general probability.
 
 
 class ClusterWeights(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile
 from topoglot.adapt.cluster_ratios import DISCOUNT, ClusterWeights, fill_ratios
-from topoglot.kernels.ragged import positions_of
+from topoglot.kernels.ragged import owners_of, positions_of
 from topoglot.mt.decoder.options import Options
 from topoglot.mt.features import table_feature
 from topoglot.mt.system import System
@@ -97,7 +97,7 @@ def _cells(system: System, options: Options) -> _Cells:
     clusters, counts, target_counts = stored.T
     with system.tables[0].checking():
         arrayfile.require((stored >= (0, 1, 1)).all() and (clusters < n_clusters).all())
-    rows = np.repeat(np.arange(len(options)), sizes)
+    rows = owners_of(sizes)
     keys = np.searchsorted(options.phrase_offsets, rows, side="right") * n_clusters + clusters
     source_counts = np.bincount(keys, counts).astype(np.float64)[keys]
     return _Cells(rows, clusters, counts, source_counts, target_counts)

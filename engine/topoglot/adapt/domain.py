@@ -11,9 +11,9 @@ from topoglot.text.corpus import Corpus
 class Domain(NamedTuple):
     """Mixture weights, or `None` where unused. Those over clusters end with the total model's."""
 
-    atlas: NDArray[np.float64] | None = None  # Over the atlas's clusters
-    training: NDArray[np.float64] | None = None  # Over those of the system's parallel text
-    familiarity: NDArray[np.float64] | None = None  # Over the system's own LM and the atlas's
+    atlas: NDArray[np.float64] | None = None  # These weigh the atlas's clusters.
+    training: NDArray[np.float64] | None = None  # These weigh the clusters of the parallel text.
+    familiarity: NDArray[np.float64] | None = None  # These weigh the system's LM and the atlas's.
 
     def distance(self, other: "Domain") -> float:
         """The Hellinger distance, from 0 to 1, over the mixtures that both have."""

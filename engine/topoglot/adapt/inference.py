@@ -18,7 +18,8 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
 _SHARPENING = 1.5
-_USUAL_CLUSTER_SHARE = 0.7  # What references give all clusters together, against the total model.
+# Mixtures fitted to references usually give the clusters this weight, and the total model the rest.
+_USUAL_CLUSTER_SHARE = 0.7
 
 
 class DomainEvidence:

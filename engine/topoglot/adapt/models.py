@@ -20,10 +20,10 @@ from topoglot.errors import InputError
 from topoglot.mt.decoder import Mixture, Options, Translations, collect_options, decode
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
-from topoglot.mt.hyphens import without_lone_joiners
+from topoglot.mt.hyphens import lone_joiners
 from topoglot.mt.system import System
 from topoglot.mt.unknown.mining import TERMS, TermMiner
-from topoglot.mt.verbatim import faithful
+from topoglot.mt.verbatim import unfaithful
 from topoglot.text.corpus import Corpus
 from topoglot.text.languages import language
 from topoglot.text.tokenizer import Tokenizer
@@ -33,13 +33,14 @@ if TYPE_CHECKING:
     from topoglot.dictionary import Dictionary
 
 DOMAIN_LM = "DomainLM0"  # The natural-log probability from the atlas, as the mode chooses.
-CLUSTER_LM = "ClusterLM0"  # That of the nearest cluster of the parallel text.
+CLUSTER_LM = "ClusterLM0"  # This is the same from the nearest cluster of the parallel text.
 # The system's own LM minus the atlas's, times how unusually well the former explains the draft.
 # It moves weight to the own LM for text like the training data, which the atlas may lack.
 FAMILIARITY = "Familiarity0"
 
 _OWN_LM = lm_feature(0)
-_USUAL_FAMILIARITY = 0.35  # A draft owes this much to the own LM merely because that chose it.
+# A draft owes this share to the system's LM merely because that model chose its words.
+_USUAL_FAMILIARITY = 0.35
 _LEAST_SHARE = 0.2
 _DRAFT = SearchSettings(pop_limit=10, distortion_limit=0, table_limit=5)
 
@@ -51,8 +52,8 @@ class Models:
         if atlas is not None:
             _check_match(system, atlas)
         self.system, self.atlas, self.glossary = system, atlas, glossary
-        judge = system.language_models[0] if atlas is None else atlas.mixture
-        self._miner = TermMiner(system, judge.vocabulary)
+        judging_lm = system.language_models[0] if atlas is None else atlas.mixture
+        self._miner = TermMiner(system, judging_lm.vocabulary)
 
     def mode(self, adapt: Mode | None) -> Mode:
         """The mode to use for a request, if these models allow it."""
@@ -118,8 +119,11 @@ class Models:
             options = options_with_terms(self.system, sentences, self.glossary)
         if self.system.source_tokenizer.pretokenized:
             return options
-        has_joiners = language(self.system.target_language).splits_hyphens
-        return faithful(options if has_joiners else without_lone_joiners(options))
+        dropped, emptied = unfaithful(options), np.empty(0, np.int64)
+        if not language(self.system.target_language).splits_hyphens:
+            emptied, others = lone_joiners(options)
+            dropped[others] = True
+        return options.without(dropped, emptied) if dropped.any() or len(emptied) else options
 
     def draft(self, options: Options) -> Corpus:
         """A quick translation, good enough to tell the domain from."""

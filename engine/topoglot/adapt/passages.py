@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from topoglot.atlas.routing import Evidence
 
 _PENALTY = 7.0  # The log likelihood, in nats, that one more passage must gain.
-_LEAST_DISTANCE = 0.1  # Between neighbours' shares. Long passages gain enough from slight changes.
+# Neighbouring passages are joined unless their mixture weights are this far apart, since a long
+# passage gains the penalty from a slight change.
+_LEAST_DISTANCE = 0.1
 _MIN_TOKENS = 40  # No cut is considered in less evidence than this.
 _MAX_PLACES = 300  # Cuts are sought among this many places, then moved to the best line nearby.
 _FLOOR = 1e-30

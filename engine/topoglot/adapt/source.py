@@ -13,8 +13,8 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.languages import language as rules_of
 from topoglot.text.tokenizer import Tokenizer
 
-LONG_LINE = 40  # Tokens. Shorter lines stay whole: a wrong cut costs more than a missed one.
-MAX_SENTENCE = 200  # Tokens. Longer sentences are cut, after punctuation if they have any.
+LONG_LINE = 40  # Lines with fewer tokens stay whole: a wrong cut costs more than a missed one.
+MAX_SENTENCE = 200  # Sentences with more tokens are cut, after punctuation if they have any.
 _ENDS = (".", "!", "?")
 _PAUSES = (*_ENDS, ";", ":", ",")
 
@@ -39,7 +39,7 @@ class SourceLine(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class SourceText:
     lines: list[SourceLine]
-    sentences: Corpus  # Of the lines' words, in order; none is empty.
+    sentences: Corpus  # These hold the lines' words in order, and none is empty.
     line_offsets: NDArray[np.int64]  # (n_lines + 1,), into the sentences
 
     @classmethod

@@ -16,7 +16,8 @@ from topoglot.mt.features import Weights
 from topoglot.mt.system import System
 
 _META_KEY = "tuned"
-_STAND_INS = ("total", "mix", "nearest")  # For an untuned mode, the first of these that is tuned.
+# A mode that was never tuned takes the weights of the first of these that was.
+_STAND_INS = ("total", "mix", "nearest")
 _REACH = 0.35  # The distance at which an anchor counts as much as the shared weights.
 
 

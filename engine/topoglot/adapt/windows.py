@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-WINDOW_CHARACTERS = 250_000  # Far more than a mixture needs, and a few seconds of decoding.
+WINDOW_CHARACTERS = 250_000  # This is far more than a mixture needs, and takes seconds to decode.
 
 
 def size_of(lines: Sequence[str]) -> int:

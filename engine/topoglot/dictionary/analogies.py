@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from topoglot.dictionary.index import Dictionary
 
 _KEY_BYTES = 8
-_SHORTEST_REST = 3  # Letters of a listed word besides those that it shares.
+_SHORTEST_REST = 3  # A listed word must have this many letters besides those that it shares.
 _MOST_EXAMPLES = 40
 _FEWEST_EXAMPLES = 3
 _ENDING_LETTERS = (5, 4, 3)

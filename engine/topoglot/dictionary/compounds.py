@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 SHORTEST_PART = 3
 LONGEST_WORD = 50
 
-_LINKS = ("", "s", "es", "n", "en", "e")  # May follow a part that is not the last.
-_DROPPED = ("e", "en")  # May be missing from its end.
+_LINKS = ("", "s", "es", "n", "en", "e")  # These may follow a part that is not the last.
+_DROPPED = ("e", "en")  # These may be missing from the end of such a part.
 _SHORTEST_WORD = 8
 _EXTRA_PART_NATS = 2.0
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile, runtime
 from topoglot.dictionary.readers import Article, Sense
-from topoglot.kernels.ragged import are_offsets, offsets_of
+from topoglot.kernels.ragged import are_offsets, offsets_of, owners_of
 from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import forms_of, joined, lemmas_of
 from topoglot.text.tokenizer import Tokenizer
@@ -25,8 +25,8 @@ class Translation(NamedTuple):
     text: str  # As the dictionary spells it
     key: str  # Its lemmas
     source_text: str  # The phrase that it translates
-    source_form: str  # The `forms_of` that
-    weight: float  # Falls with both phrases' places among their synonyms; 1 for the first two
+    source_form: str  # This is `source_text` as `forms_of` gives it.
+    weight: float  # This is 1 if both phrases come first among their synonyms, and less further on.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Side:
         columns = [phrases, spelled(forms_of(words)), spelled(lemmas), lemmas]
         strings, (*ids, lemma_ids) = Vocabulary.from_spans(list(map(spans_of_words, columns)))
         sizes = np.array([len(sense) for sense in senses], np.int64)
-        sense_of_row = np.repeat(np.arange(len(senses), dtype=np.int32), sizes)
+        sense_of_row = owners_of(sizes, np.int32)
         numbers = np.arange(len(articles))
         owners = np.append(numbers.repeat([len(a.senses) for a in articles])[sense_of_row], numbers)
         mentions = lemma_ids[text.tokens].astype(np.int64) << 32
@@ -91,7 +91,7 @@ class Side:
             (self.lemma_offsets, n_strings, self.lemma_articles),
         ):
             arrayfile.require(len(offsets) == count + 1 and are_offsets(offsets, len(values)))
-        senses = np.arange(n_senses, dtype=np.int32).repeat(np.diff(self.sense_offsets))
+        senses = owners_of(np.diff(self.sense_offsets), np.int32)
         arrayfile.require(np.array_equal(self.rows[:, 3], senses))
 
     def holds(self, keys: Iterable[str]) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ from topoglot.text.files import plain_name
 from topoglot.text.languages import primary_code
 
 _CACHED_FROM_BYTES = 50_000
-_KEPT = 8  # Compiled dictionaries; the least recently used go.
+_KEPT = 8  # The cache keeps this many dictionaries, and drops the least recently used.
 _COMPILING = threading.Lock()
 # Taken on import, so that it describes the running code even if an upgrade follows.
 _CODE = digest_of_code(ENGINE / "dictionary", ENGINE / "kernels", ENGINE / "text")

@@ -18,16 +18,16 @@ Lines = Sequence[str]
 
 @dataclass(frozen=True)
 class Estimate:
-    score: float  # The mean over the runs.
-    interval: tuple[float, float]  # 95%, by bootstrap over segments
-    deviation: float  # of the bootstrap scores
-    run_deviation: float | None  # between runs, if there are several
-    p_value: float | None  # against the first system
+    score: float  # This is the mean over the runs.
+    interval: tuple[float, float]  # This is the 95% interval, by bootstrap over segments.
+    deviation: float  # This is the standard deviation of the bootstrap scores.
+    run_deviation: float | None  # This is the deviation between runs, if there are several.
+    p_value: float | None  # This tests the difference from the first system.
 
 
 @dataclass(frozen=True)
 class Comparison:
-    systems: list[dict[str, Estimate]]  # by metric
+    systems: list[dict[str, Estimate]]  # Each system has an estimate for each metric.
     signatures: dict[str, str] = field(default_factory=dict)
 
     def records(self) -> list[dict[str, Any]]:
@@ -50,10 +50,23 @@ def compare(
     seed: int = 0,
     test_sets: Sequence[int] = (),
 ) -> Comparison:
-    """Each system is a list of runs; each run and each reference is a list of detokenised lines.
+    """Score systems against references, and test each one's difference from the first.
 
-    If the lines are several test sets end to end, `test_sets` gives their lengths, and each score
-    is the mean of theirs.
+    Args:
+        systems: For each system, a list of runs. A run is a list of detokenised lines.
+        references: One or more translations to compare with, each a list of as many lines.
+        metrics: Any of `bleu`, `chrf`, `ter`, `meteor` and `length`.
+        language: The tag of the texts' language. It chooses BLEU's tokenizer and METEOR's stemmer.
+        lowercase: Whether BLEU and chrF ignore letter case.
+        seed: The seed of the resampling behind intervals and p-values.
+        test_sets: If the lines are several test sets end to end, their lengths. Each score is then
+            the mean of theirs.
+
+    Returns:
+        An `Estimate` for each system and metric, and each metric's signature.
+
+    Raises:
+        InputError: A metric is unknown, or the numbers of lines or of runs differ.
     """
     from topoglot.evaluate import significance
     from topoglot.evaluate.metrics import metrics as define

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 SIGNIFICANCE = 0.05
 TITLES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER", "meteor": "METEOR", "length": "Length"}
 
-Record = dict[str, Any]  # As `Comparison.records` gives it.
+Record = dict[str, Any]  # `Comparison.records` gives such records.
 
 
 class Cell(NamedTuple):
@@ -32,7 +32,7 @@ class Cell(NamedTuple):
 class Grid:
     settings: list[str]  # The first is the baseline.
     domains: dict[str, list[Record]]  # A record per setting
-    means: list[Record]  # Over the domains, if there are several; for some metrics only
+    means: list[Record]  # If there are several domains, these are some metrics' means over them.
     signatures: dict[str, str]
 
     @property

@@ -15,7 +15,7 @@ from topoglot.jit import inline, kernel, subroutine
 
 _LONGEST_RUN, _FARTHEST_MATCH = 10, 50
 _BAND = 25  # Alignments stay this close to the diagonal.
-_MOST_TRIALS = 1000  # Per segment. The round of trials that reaches this is not used.
+_MOST_TRIALS = 1000  # A segment gets this many trial moves. The round that reaches it is not used.
 _NO_PATH = 1 << 29
 
 Words = NDArray[np.int32]
@@ -29,7 +29,7 @@ class _Scratch(NamedTuple):
     bands: NDArray[np.int64]  # Per row: the first column in use, and one past the last
     before: NDArray[np.int32]  # The least edits that reach each cell
     after: NDArray[np.int32]  # The least edits from each cell to the end
-    trial: NDArray[np.int32]  # `before`, were a move made
+    trial: NDArray[np.int32]  # This is what `before` would be after a move.
     places: NDArray[np.int64]  # Per column: the row in which the best alignment enters it
     right_words: NDArray[np.bool_]  # Per word of the hypothesis: whether that alignment matches it
     right_references: NDArray[np.bool_]

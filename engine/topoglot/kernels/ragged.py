@@ -41,9 +41,10 @@ def positions_of(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> N
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
 
 
-def owners_of(lengths: NDArray[np.integer]) -> NDArray[np.int64]:
-    """The row of each value."""
-    return np.repeat(np.arange(len(lengths)), lengths)
+def owners_of(lengths: ArrayLike, dtype: type[np.integer] = np.int64) -> NDArray[Any]:
+    """The row of each value, given the length of each row."""
+    lengths = np.asarray(lengths, np.intp)
+    return np.repeat(np.arange(len(lengths), dtype=dtype), lengths)
 
 
 def best_of_each(

@@ -1,33 +1,23 @@
 """Lets the hyphen between the parts of a split compound vanish."""
 
-from dataclasses import replace
-
 import numpy as np
+from numpy.typing import NDArray
 
-from topoglot.kernels.ragged import offsets_of, positions_of
+from topoglot.kernels.ragged import positions_of
 from topoglot.mt.decoder import Options
 from topoglot.text.marks import JOINER
 from topoglot.text.vocabulary import UNK
 
 
-def without_lone_joiners(options: Options) -> Options:
-    """Translate a joiner that no longer phrase covers as nothing.
+def lone_joiners(options: Options) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the first option of each phrase that is only a joiner, and their other options.
 
-    In a target language without joiners, its own translations are the aligner's mistakes.
+    In a target language without joiners, a joiner's translations are the aligner's mistakes. So the
+    first is to be emptied, and the others dropped.
     """
     joiner = options.source.vocabulary.ids([JOINER])[0]
     position, length, phrase = options.spans.T
-    phrases = np.unique(phrase[(length == 1) & (options.source.tokens[position] == joiner)])
-    if joiner == UNK or not len(phrases):
-        return options
+    is_lone = (length == 1) & (options.source.tokens[position] == joiner) & (joiner != UNK)
+    phrases = np.unique(phrase[is_lone])
     firsts, stops = options.phrase_offsets[phrases], options.phrase_offsets[phrases + 1]
-    others = np.zeros(len(options), np.bool_)
-    others[positions_of(firsts + 1, stops - firsts - 1)] = True
-    targets = options.targets
-    lengths = np.diff(targets.sentence_offsets)
-    words = positions_of(targets.sentence_offsets[firsts], lengths[firsts])
-    lengths[firsts] = 0
-    targets = replace(
-        targets, tokens=np.delete(targets.tokens, words), sentence_offsets=offsets_of(lengths)
-    )
-    return replace(options, targets=targets, links=np.delete(options.links, words)).without(others)
+    return firsts, positions_of(firsts + 1, stops - firsts - 1)

@@ -24,7 +24,8 @@ MANIFEST_FILE = "system.json"
 RECASER_FILE = "recaser.bin"
 CLUSTERS_FILE = "clusters.bin"
 DICTIONARY_FILE = "dictionary.bin"
-FEATURE_NAMES = "feature_names"  # The key, in `meta`, of an imported model's names by ours.
+# Under this key, `meta` maps our names of features to an imported model's.
+FEATURE_NAMES = "feature_names"
 
 
 def table_file(index: int) -> str:
@@ -37,7 +38,9 @@ def lm_file(index: int) -> str:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class System:
-    """Table `i` is the feature `table_feature(i)`, and language model `i` is `lm_feature(i)`.
+    """A phrase-based translation system. A `Translator` translates text with it.
+
+    Table `i` is the feature `table_feature(i)`, and language model `i` is `lm_feature(i)`.
 
     Without a recaser, the output keeps the case of the tables. With `clusters`, the first table
     has counts by cluster, and the first language model has a component for each.
@@ -50,9 +53,10 @@ class System:
     target_tokenizer: Tokenizer = field(default_factory=Tokenizer.whitespace)
     recaser: Recaser | None = None
     clusters: Clusters | None = None
-    dictionary: "Dictionary | None" = None  # Offers further translations
+    dictionary: "Dictionary | None" = None  # It offers further translations.
     search: SearchSettings = field(default_factory=SearchSettings)
-    meta: dict[str, Any] = field(default_factory=dict)  # JSON: how it was trained and tuned
+    # This JSON tells how it was trained and tuned.
+    meta: dict[str, Any] = field(default_factory=dict)
     folder: Path | None = None  # Where it was loaded from
 
     @property
@@ -80,7 +84,9 @@ class System:
         )
         return ours == theirs
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path) -> None:
+        """Write the whole system into `folder`, which is made if it does not exist."""
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for index, table in enumerate(self.tables):
             table.save(folder / table_file(index))
@@ -118,7 +124,14 @@ class System:
 
     @classmethod
     def load(cls, folder: str | Path) -> "System":
-        """Map a system's files into memory."""
+        """Open a stored system. Its files are mapped into memory, not read.
+
+        Args:
+            folder: A folder that `topoglot train`, `mt.train` or `save` wrote.
+
+        Raises:
+            InputError: It holds no system, a damaged one, or one from a newer release.
+        """
         folder = Path(folder)
         path = folder / MANIFEST_FILE
         if not path.is_file():

@@ -19,8 +19,8 @@ def is_verbatim(word: str) -> bool:
     return _EITHER.search(word) is not None
 
 
-def faithful(options: Options) -> Options:
-    """Drop the options that lose or change an address or a digit of their source phrase.
+def unfaithful(options: Options) -> NDArray[np.bool_]:
+    """Mark the options that lose or change an address or a digit of their source phrase.
 
     Digits may be regrouped, so `1,5` can become `1.5`, and `10 000` can become `10,000`.
     """
@@ -30,9 +30,9 @@ def faithful(options: Options) -> Options:
     expected[phrases] = in_source[starts + lengths] - in_source[starts]
     expected = np.repeat(expected, np.diff(options.phrase_offsets))
     if not expected.any():
-        return options
+        return np.zeros(len(options), np.bool_)
     found = np.diff(_running_checksums(options.targets)[options.targets.sentence_offsets])
-    return options.without((expected != 0) & (found != expected))
+    return (expected != 0) & (found != expected)
 
 
 def _running_checksums(corpus: Corpus) -> NDArray[np.int64]:
@@ -46,8 +46,8 @@ def _running_checksums(corpus: Corpus) -> NDArray[np.int64]:
 
 
 def _may_be_verbatim(corpus: Corpus) -> NDArray[np.bool_]:
-    telling = np.zeros(256, np.bool_)
-    telling[list(b"0123456789.:@&")] = True
+    is_digit_or_mark = np.zeros(256, np.bool_)
+    is_digit_or_mark[list(b"0123456789.:@&")] = True
     vocabulary = corpus.vocabulary
-    counts = np.diff(offsets_of(telling[vocabulary.data])[vocabulary.offsets])
+    counts = np.diff(offsets_of(is_digit_or_mark[vocabulary.data])[vocabulary.offsets])
     return (counts > 0) & (corpus.counts() > 0)

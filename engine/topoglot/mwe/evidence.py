@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from topoglot.dictionary.compounds import stems_of
 from topoglot.dictionary.index import Dictionary
+from topoglot.kernels.ragged import owners_of
 from topoglot.mwe.problems import Problem
 from topoglot.text.languages import language as rules_of
 from topoglot.text.lemmas import forms_of, joined, lemmas_of, stop_words_of
 
 SHORTEST_MODIFIER = 4
-_PRIOR = 0.5  # Articles, added to both the observed and the expected count.
+_PRIOR = 0.5  # This many articles are added to both the observed and the expected count.
 
 
 class Evidence(NamedTuple):
@@ -96,7 +97,7 @@ class Candidates:
         """Each mention of a candidate: the article, ascending, and the candidate."""
         found = self.dictionary.target.articles(self.keys)
         articles = np.concatenate([np.zeros(0, np.int32), *found])
-        owners = np.repeat(np.arange(len(found)), np.array([len(some) for some in found], np.int64))
+        owners = owners_of([len(some) for some in found])
         order = np.argsort(articles)
         return articles[order], owners[order]
 

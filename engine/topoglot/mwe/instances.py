@@ -19,6 +19,8 @@ _LONGEST_EXPRESSION = 7
 
 
 class Instance(NamedTuple):
+    """A word or expression to translate, the `focus`, with the raw text on either side of it."""
+
     before: str
     focus: str
     after: str
@@ -27,7 +29,15 @@ class Instance(NamedTuple):
 
 
 def read_instances(path: Path, dictionary: Dictionary) -> list[Instance]:
-    """A SemEval file's instances, or else those that `find_instances` finds in its lines."""
+    """Read the words to translate from a file.
+
+    Args:
+        path: A SemEval XML file, or plain sentences, which `find_instances` searches.
+        dictionary: It tells the multiword expressions of plain sentences.
+
+    Returns:
+        The instances in the file's order. Those of plain sentences have their line number as id.
+    """
     with open_binary(path) as file:
         start = file.read(1024)
     if not start.strip():

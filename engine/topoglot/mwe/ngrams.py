@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.dictionary.index import Dictionary
-from topoglot.kernels.ragged import offsets_of, positions_of
+from topoglot.kernels.ragged import offsets_of, owners_of, positions_of
 from topoglot.lm.model import LanguageModel
 from topoglot.mwe.problems import Problem
 from topoglot.mwe.settings import MAX_WINDOW_WORDS, Window
@@ -37,7 +37,7 @@ def window_scores(
 ) -> NDArray[np.float64]:
     """Per candidate and window, the log10 probability of its best combination held, or -inf."""
     texts = [candidate for problem in problems for candidate in problem.candidates]
-    owners = np.repeat(np.arange(len(problems)), [len(p.candidates) for p in problems])
+    owners = owners_of([len(problem.candidates) for problem in problems])
     scores = np.full((len(texts), len(windows)), -np.inf)
     reach = MAX_WINDOW_WORDS - 1
     context = sorted({word for p in problems for word in (*p.before[:reach], *p.after[:reach])})
@@ -100,7 +100,7 @@ def _translations(
     listed = [texts[:_TRANSLATIONS_PER_WORD] for texts in listed]
     alone = _alone([text for texts in listed for text in texts], model)
     kept = (alone.lengths == 1) & (alone.words[:, 0] != UNK)
-    owners = np.repeat(np.arange(len(words)), np.array([len(texts) for texts in listed], np.int64))
+    owners = owners_of([len(texts) for texts in listed])
     counts = np.bincount(owners[alone.candidates[kept]], minlength=len(words) + 1)
     return alone.words[kept, 0], offsets_of(counts)
 

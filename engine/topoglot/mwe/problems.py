@@ -10,7 +10,7 @@ from topoglot.mwe.instances import Instance
 from topoglot.text.lemmas import forms_of, joined, lemmas_of, stop_words_of
 from topoglot.text.tokenizer import Tokenizer
 
-MAX_CONTEXT_WORDS = 50  # On each side.
+MAX_CONTEXT_WORDS = 50  # The context has at most this many words on each side.
 
 
 class Problem(NamedTuple):

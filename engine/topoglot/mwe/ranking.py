@@ -21,8 +21,8 @@ from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import stop_words_of
 from topoglot.text.vocabulary import UNK
 
-_BATCH = 500  # Instances whose n-grams are looked up together.
-_NEAR = 2  # Words on each side whose translations are sought inside compounds.
+_BATCH = 500  # The n-grams of this many instances are looked up together.
+_NEAR = 2  # The translations of this many words on each side are sought inside compounds.
 _UNSEEN_LOG10 = -7.0
 
 
@@ -72,20 +72,43 @@ class Choices(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranker:
-    """`model` is in the dictionary's target language. `windows` are in order of priority."""
+    """Ranks a dictionary's translations of a word by how well they fit its context.
+
+    Args:
+        dictionary: It supplies the candidates, and evidence from its examples and notes.
+        model: A language model of the dictionary's target language.
+        windows: The n-grams to look up, in order of priority. Each is given as the numbers of
+            context words before and after the candidate.
+    """
 
     dictionary: Dictionary
     model: LanguageModel
     windows: Sequence[Window] = WINDOWS
 
     def rank(self, instance: Instance, method: Method = "senses") -> list[str]:
-        """The dictionary's translations of the focus, best first."""
+        """Rank the translations of one word or expression.
+
+        Args:
+            instance: The word, as its `focus`, with the text before and after it.
+            method: One of `METHODS`. It decides which evidence is used.
+
+        Returns:
+            The dictionary's translations of the focus, best first.
+        """
         return self.choices([instance])[0].ranked(method)
 
     def choices(
         self, instances: Sequence[Instance], candidates: Mapping[str, Sequence[str]] | None = None
     ) -> list[Choices]:
-        """`candidates` gives the translations to rank, by item, in place of the dictionary's."""
+        """Gather the evidence for many instances at once, which is faster than calling `rank`.
+
+        Args:
+            instances: The words in their contexts.
+            candidates: The translations to rank for each item, in place of the dictionary's.
+
+        Returns:
+            For each instance, `Choices` whose `ranked` method orders them by any method.
+        """
         found = []
         for start in range(0, len(instances), _BATCH):
             checkpoint(start / len(instances))

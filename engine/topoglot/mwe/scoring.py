@@ -16,7 +16,15 @@ _ANSWER = re.compile(r"(.*\S)\s+(\d{1,9})")
 
 
 def read_gold(paths: Iterable[Path], language: str) -> Gold:
-    """Lines like `bank.n.de 1 :: Bank 3;Zentralbank 2;`. Those for other languages are skipped."""
+    """Read the translations that people chose.
+
+    Args:
+        paths: Files with lines like `bank.n.de 1 :: Bank 3;Zentralbank 2;`.
+        language: The target language. Lines for other languages are skipped.
+
+    Returns:
+        For each item and instance id, how many people gave each translation.
+    """
     gold: Gold = {}
     for path in paths:
         for number, line in enumerate(read_lines(path), 1):
@@ -44,12 +52,12 @@ def candidates_of(gold: Gold) -> dict[str, list[str]]:
 
 
 def out_of_five(answers: Sequence[str], counts: Counts) -> float:
-    """The share of the annotators' choices that are among the first five answers."""
+    """Return the share, from 0 to 1, of the gold `counts` that the first five `answers` have."""
     return _share(answers[:5], counts)
 
 
 def best(answers: Sequence[str], counts: Counts) -> float:
-    """The share of the annotators' choices that are the first answer."""
+    """Return the share, from 0 to 1, of the gold `counts` that the first of the `answers` has."""
     return _share(answers[:1], counts)
 
 

@@ -38,9 +38,8 @@ def localised(words: list[str], source: Sequence[str], languages: tuple[str, str
             if theirs and ours and theirs != ours and word.lower() in source:
                 words[i] = _with_other_marks(source, source.index(word.lower()), word, theirs)
         elif word[:1] == "'":
-            if (
-                i and word[1:] and words[i - 1][1:].endswith("'")
-            ):  # French rules left both apostrophes.
+            # A word that French rules split keeps an apostrophe, which the clitic repeats.
+            if i and word[1:] and words[i - 1][1:].endswith("'"):
                 words[i - 1] = words[i - 1][:-1]
         elif has_an and (word == "a" or (word == "A" and not i)) and i + 1 < len(words):
             following = words[i + 1]

@@ -13,7 +13,8 @@ _SPACED_IN_FRENCH = frozenset(";:!?%")
 _CLOSES = frozenset([*".,)]}®™°/\\", "...", JOINER])
 _OPENS = frozenset([*"([{¿¡/\\#", JOINER])
 _CURRENCIES = frozenset("$£¥€")
-_AFTER_HALF_A_WORD = [",", "und", "oder", "bzw.", "sowie"]  # As in "Ein- und Ausgang"
+# These follow the hyphen in "Ein- und Ausgang".
+_AFTER_HALF_A_WORD = [",", "und", "oder", "bzw.", "sowie"]
 _CLITIC = re.compile(r"'\w")
 _ELISION = re.compile(r"\w+'")
 _OPENING_TAG = re.compile(r"<\w.*(?<!/)>")

@@ -14,7 +14,7 @@ HEADER_ROWS = 20  # A header stands among the first so many rows.
 MAX_CELL_CHARACTERS = 32 << 20
 _QUOTED = re.compile(r'"(?=.*"".)(?:[^"]|"")*+"')
 
-Row = tuple[int, list[str]]  # Its line, and its cells
+Row = tuple[int, list[str]]  # A row is its line number and its cells.
 
 
 def tsv_rows(lines: Iterable[str]) -> Iterator[Row]:

@@ -25,12 +25,12 @@ from topoglot.mt.alignment.spelling import spellings_of
 from topoglot.mt.alignment.symmetrise import symmetrise
 from topoglot.text.corpus import Corpus
 
-_STAGES = [MODEL_1] * 2 + [HMM] * 4 + [DECODE]  # After the first round of Model 1.
+_STAGES = [MODEL_1] * 2 + [HMM] * 4 + [DECODE]  # These follow the first round of Model 1.
 _NULL_ODDS = 0.05
-_THRESHOLD = 0.2  # The least mean of a link's two posteriors.
+_THRESHOLD = 0.2  # A link needs at least this mean of its two posteriors.
 _FREQUENT_WORDS = 200
-_JUMP_PRIOR = 100.0  # Jumps' worth of trust in all words, against one word.
-_FAR_DECAY = 0.85  # Of the chance of a jump, per word beyond FAR.
+_JUMP_PRIOR = 100.0  # A word's own jumps are smoothed with this many jumps of all words.
+_FAR_DECAY = 0.85  # A jump's probability falls by this factor for each word beyond FAR.
 
 _BATCH_CELLS = 1_000_000
 _BATCH_INSERTS = 10_000_000
@@ -78,7 +78,14 @@ def align(
 ) -> Alignment:
     """Learn from the sentence pairs and align them.
 
-    A pair with an empty side, or with more than `MAX_WORDS` words on one, gets no links.
+    Args:
+        source: The tokenised source sentences.
+        target: As many target sentences.
+        symmetrisation: How the links of the two directions are combined.
+
+    Returns:
+        Each pair's links, as source and target positions from 0. A pair with an empty side, or
+        with more than `MAX_WORDS` words on one, gets none.
     """
     if source.n_sentences != target.n_sentences:
         raise ValueError(f"{source.n_sentences} source and {target.n_sentences} target sentences")

@@ -18,7 +18,7 @@ COUNT_UNIT = 2.0**20
 MODEL_1, HMM, DECODE = range(3)
 
 _LEAST_COUNT = np.float32(1e-4)
-_UNSEEN = np.float32(1e-7)  # p(word | word) outside the table.
+_UNSEEN = np.float32(1e-7)  # This is p(word | word) for a pair outside the table.
 
 
 class PairTable(NamedTuple):

@@ -12,14 +12,15 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.jit import kernel
-from topoglot.kernels.ragged import offsets_of, stable_order
+from topoglot.kernels.ragged import offsets_of, owners_of, stable_order
 from topoglot.mt.alignment.spelling import Spellings, spelling_prior
 from topoglot.text.corpus import Corpus
 
 _BATCH_CELLS = 2_000_000
-_LEAST_SHARE = 5e-4  # Of the rarer word's links, for a pair to be kept.
+_LEAST_SHARE = 5e-4  # A pair is kept if it has this share of its rarer word's links.
 _AMPLE_TOTAL = 100.0
-_LINKS_PER_TOKEN = 0.05  # About how many this round gives, which stands in for the target's total.
+# This round gives about so many links per token, which estimates a target word's total.
+_LINKS_PER_TOKEN = 0.05
 
 
 class Links(NamedTuple):
@@ -133,7 +134,7 @@ def _sweep_all(
 ) -> list[tuple[NDArray[np.int32], NDArray[np.float32]]]:
     lengths, n_others = np.diff(own.offsets), len(other.frequencies)
     positions, starts = stable_order(own.tokens), offsets_of(own.frequencies)
-    sentences = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)[positions]
+    sentences = owners_of(lengths, np.int32)[positions]
     cells = offsets_of(np.diff(other.offsets).astype(np.uint8)[sentences])[starts]
     cuts = np.searchsorted(cells, np.arange(_BATCH_CELLS, cells[-1], _BATCH_CELLS))
 

@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from topoglot.mt.alignment.spelling import Spellings, add_spelling_priors
 
-_STEM_PRIOR = 5.0  # Links' worth of trust in the stems of a pair, against its rarer word.
-_LEAST_SHARE = 1e-3  # Of the rarer word's links, for a pair to stay.
-_AMPLE_TOTAL = 100.0  # More links than this ask no more of a pair.
+_STEM_PRIOR = 5.0  # The evidence of a pair's stems counts as this many links of its rarer word.
+_LEAST_SHARE = 1e-3  # A pair stays if it has this share of its rarer word's links.
+_AMPLE_TOTAL = 100.0  # That share is taken of at most this many links.
 
 
 class Lexicon:

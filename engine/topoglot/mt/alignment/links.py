@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile
 from topoglot.errors import InputError
-from topoglot.kernels.ragged import offsets_of, positions_of
+from topoglot.kernels.ragged import offsets_of, owners_of, positions_of
 from topoglot.mt.alignment.settings import MAX_WORDS
 from topoglot.text.corpus import Corpus
 from topoglot.text.files import read_lines
@@ -101,12 +101,12 @@ def read_alignment(path: Path, lengths: NDArray[np.int64], kept: NDArray[np.bool
             raise InputError(f"{error.args[0][:40]!r} is not a link", fix, path, number) from None
         packed.extend(links)
         counts.append(len(links))
-    if not any(counts[len(kept) :]):  # Blank lines at the end
+    if not any(counts[len(kept) :]):  # Blank lines at the end are ignored.
         del counts[len(kept) :]
     if len(counts) != len(kept):
         cause = f"has {len(counts)} lines, but its corpus has {len(kept)} sentence pairs"
         raise InputError(cause, "give one line of links per pair", path)
-    pairs = np.repeat(np.arange(len(kept)), counts)
+    pairs = owners_of(counts)
     positions = np.stack(np.divmod(np.asarray(packed), 1 << 32))
     for link in np.flatnonzero((positions >= lengths[:, pairs]).any(axis=0))[:1]:
         (i, j), (n, m) = positions[:, link], lengths[:, pairs[link]]

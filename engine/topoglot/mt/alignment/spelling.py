@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from topoglot.jit import inline, kernel
 from topoglot.text.vocabulary import Vocabulary
 
-_SAME_WORD_PRIOR = 1.0  # Links added for equal spelling: names and numbers.
+# Words of equal spelling, such as names and numbers, get this many extra links.
+_SAME_WORD_PRIOR = 1.0
 _SAME_STEM_PRIOR = 0.3
 
 _STEM_LETTERS = 5

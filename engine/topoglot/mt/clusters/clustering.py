@@ -20,14 +20,15 @@ from topoglot.mt.parallel.bitext import Bitext
 _PIECES_PER_CLUSTER = 2
 _LEAST_COUNT = 3  # Rarer words would only tie a sentence to the cluster that it is in.
 _RUN_WORDS = 400
-_RUNS_PER_CLUSTER = 20  # At least; small texts get shorter runs.
+_RUNS_PER_CLUSTER = 20  # Runs are shortened until each cluster can have this many.
 _MAX_RUNS = 30_000
 _LEAST_COHESION = 1.2
 _K_MEANS_ROUNDS = 10
 _HMM_ROUNDS = 6
-_PRIOR_WORDS = 2000.0  # Words' worth of the whole text in each cluster's distribution.
-_EVIDENCE = 0.3  # The words of a pair are far from independent.
-_LEAST_SHARE = 0.02  # Of an average cluster's words; a smaller cluster is dissolved.
+# A cluster's word counts are smoothed with this many words of the whole text.
+_PRIOR_WORDS = 2000.0
+_EVIDENCE = 0.3  # This scales log likelihoods down, since a pair's words are far from independent.
+_LEAST_SHARE = 0.02  # A cluster with less than this share of the average size is dissolved.
 _BLOCK_SENTENCES = 50_000
 
 

@@ -9,9 +9,11 @@ from topoglot.mt.clusters.model import Clusters
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.text.corpus import Corpus
 
-_PRIOR_TOKENS = 5000.0  # Tokens' worth of the whole text in each cluster's distribution.
+# A cluster's word counts are smoothed with this many tokens of the whole text.
+_PRIOR_TOKENS = 5000.0
 _NAME_TERMS = 10
-_FUNCTION_WORDS = 100  # So many of the commonest words name no cluster, in a large vocabulary.
+# In a large vocabulary, this many of the commonest words are left out of names.
+_FUNCTION_WORDS = 100
 
 
 def describe(text: Bitext, labels: NDArray[np.int32]) -> Clusters:

@@ -35,11 +35,18 @@ def collect_options(
     copied: NDArray[np.bool_] | None = None,
     forced: str | None = None,
 ) -> Options:
-    """Look up all spans of `source` in the tables, which are a system's or are named by feature.
+    """Look up all spans of `source` in phrase tables.
 
-    A word without a translation of its own may pass through, at `UNKNOWN_PENALTY`. Tokens marked in
-    `copied` must pass through. Where the table named `forced` matches other tokens (leftmost and
-    longest first), the span must be translated by that table, as a whole.
+    Args:
+        tables: A system's list of tables, or tables by feature name.
+        source: The tokenised sentences.
+        copied: A mark for each token. Marked tokens must pass through unchanged.
+        forced: The name of a table. Where it matches other tokens (leftmost and longest first),
+            the span must be translated by that table, as a whole.
+
+    Returns:
+        The options for `decode`. A word without a translation of its own may pass through, at
+        `UNKNOWN_PENALTY`.
     """
     if not isinstance(tables, Mapping):
         tables = {table_feature(index): table for index, table in enumerate(tables)}

@@ -31,8 +31,10 @@ from topoglot.runtime import checkpoint, parallel_map, thread_count
 _OPTIONAL = {DISTORTION: 1, WORD_PENALTY: 1, PHRASE_PENALTY: 1, UNKNOWN_PENALTY: 1, REORDERING: 6}
 _OPTIONS_PER_CALL = 1 << 16
 _POPS_PER_CALL = 1 << 17
-_MOST_PARTS = 16  # Of such a call; for less work, the call costs more than a thread gains.
-_LARGEST_SCORE = 1e12  # Far from overflowing 32 bits, whatever the sentence length.
+# Such a call is split into at most this many, since a smaller one costs more than a thread gains.
+_MOST_PARTS = 16
+# Sums of such scores are far from overflowing 32 bits, whatever the sentence length.
+_LARGEST_SCORE = 1e12
 
 
 def decode(
@@ -43,8 +45,16 @@ def decode(
 ) -> Translations:
     """Translate `options.source`, with each language model as the feature of its name.
 
-    `weights` names all of those and of `options.scores`. The penalties, distortion and reordering
-    may be left out. A sentence's translations depend neither on other sentences nor on threads.
+    Args:
+        options: The ways to translate each span, from `collect_options`.
+        lms: The language models, by feature name.
+        weights: The weights of all of those and of `options.scores`. The penalties, distortion
+            and reordering may be left out.
+        settings: The limits of the search, and how many translations to give.
+
+    Returns:
+        Each sentence's translations, best first. They depend neither on other sentences nor on
+        the number of threads.
     """
     settings = settings or SearchSettings()
     mixtures = {name: lm if isinstance(lm, Mixture) else Mixture(lm) for name, lm in lms.items()}

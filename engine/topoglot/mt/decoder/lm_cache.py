@@ -20,8 +20,9 @@ from topoglot.text.vocabulary import EOS
 EMPTY_STATE, START_STATE = 0, 1
 
 _FREE = -1
-_NGRAMS_PER_STATE = 2  # About one is usual.
-_LIMIT = np.float32(1000)  # In log10. Keeps sums finite where a model has probabilities of zero.
+_NGRAMS_PER_STATE = 2  # This leaves room, since about one is usual.
+# This bound on log10 scores keeps sums finite where a model has probabilities of zero.
+_LIMIT = np.float32(1000)
 
 # Scores the words from `position` to `stop` after `state`, and is left with the state after them.
 QUERY = np.dtype(

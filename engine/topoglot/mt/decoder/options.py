@@ -46,8 +46,11 @@ class Options:
             changed[name] = np.ascontiguousarray(columns, np.float32)
         return replace(self, scores=changed)
 
-    def without(self, dropped: NDArray[np.bool_]) -> "Options":
-        """Drop the marked options, unless forced. A word left with none may pass through."""
+    def without(self, dropped: NDArray[np.bool_], emptied: ArrayLike = ()) -> "Options":
+        """Drop the marked options, unless forced. A word left with none may pass through.
+
+        The options at the positions `emptied` lose their target words, in the same copy.
+        """
         kept = ~dropped | (self.table == PASSED_THROUGH)
         if self.forced_table is not None:
             kept |= self.table == self.forced_table
@@ -55,7 +58,8 @@ class Options:
         spans, lost = self.spans[alive], self.spans[~alive]
         stranded = np.zeros(len(self.fallbacks), np.bool_)
         stranded[positions_of(lost[:, 0], lost[:, 1])] = True
-        return replace(self, spans=with_fallbacks(spans, stranded, self.fallbacks))._keeping(kept)
+        spans = with_fallbacks(spans, stranded, self.fallbacks)
+        return replace(self, spans=spans)._keeping(kept, emptied)
 
     def take_sentences(self, indices: ArrayLike) -> "Options":
         """The options of some sentences (positions or a mask), as one document."""
@@ -72,14 +76,18 @@ class Options:
         taken = replace(self, source=source, spans=spans, fallbacks=fallbacks)
         return taken._keeping(np.repeat(used, np.diff(self.phrase_offsets)))
 
-    def _keeping(self, kept: NDArray[np.bool_]) -> "Options":
+    def _keeping(self, kept: NDArray[np.bool_], emptied: ArrayLike = ()) -> "Options":
         """Only the marked options. Phrases keep their numbers, so some may be left empty."""
-        rows, word_offsets = np.flatnonzero(kept), self.targets.sentence_offsets
+        rows = np.flatnonzero(kept)
+        # An emptied option takes its words from an empty run that is added after the last.
+        word_offsets = np.append(self.targets.sentence_offsets, len(self.links))
+        runs = np.where(np.isin(rows, emptied), len(self), rows)
+        tokens, offsets = take_runs(self.targets.tokens, word_offsets, runs)
         return replace(
             self,
             phrase_offsets=np.searchsorted(rows, self.phrase_offsets),
-            targets=self.targets.take_sentences(rows),
-            links=take_runs(self.links.view(np.int32), word_offsets, rows)[0].view(np.uint32),
+            targets=Corpus(self.targets.vocabulary, tokens, offsets, offsets_of([len(rows)])),
+            links=take_runs(self.links.view(np.int32), word_offsets, runs)[0].view(np.uint32),
             scores={name: values.take(rows, axis=0) for name, values in self.scores.items()},
             table=self.table[rows],
             pair=self.pair[rows],

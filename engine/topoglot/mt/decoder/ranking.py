@@ -23,7 +23,7 @@ CHOICE = np.dtype(
             ("option", np.uint32),
             ("word_start", np.uint32),
             ("word_stop", np.uint32),
-            ("padding", np.uint32),  # To one cache line.
+            ("padding", np.uint32),  # This fills a row up to one cache line.
         ],
     )
 )

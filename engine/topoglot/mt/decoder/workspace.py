@@ -17,7 +17,8 @@ from topoglot.mt.decoder.sentences import CACHE_FULL, PATHS_FULL, translate_sent
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.runtime import checkpoint
 
-_STATES_PER_POP = 64  # Room for the states of a few sentences; more falls out of the CPU's cache.
+# This holds the states of a few sentences; more would not fit the CPU's cache.
+_STATES_PER_POP = 64
 _MIN_QUERIES = 256
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from topoglot.dictionary.cognates import opening
 from topoglot.dictionary.index import Dictionary, Side
-from topoglot.kernels.ragged import offsets_of, positions_of
+from topoglot.kernels.ragged import offsets_of, owners_of, positions_of
 from topoglot.mt.decoder.options import PASSED_THROUGH, Options
 from topoglot.text.corpus import Corpus
 from topoglot.text.lemmas import lemmas_of, stop_words_of
@@ -15,7 +15,7 @@ from topoglot.text.lemmas import lemmas_of, stop_words_of
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_RELATED = 0.03  # The least cosine between the sets of articles that mention two words.
+_RELATED = 0.03  # Two words are related if the sets of articles that mention them have this cosine.
 
 
 class Agreement(NamedTuple):
@@ -63,7 +63,7 @@ def agreement(
     languages, n_articles = dictionary.languages, max(dictionary.n_articles, 1)
     source = _Words.of(options.source, dictionary.source, languages[0], n_articles)
     target = _Words.of(options.targets, dictionary.target, languages[1], n_articles)
-    owners = np.arange(len(options)).repeat(np.diff(options.targets.sentence_offsets))
+    owners = owners_of(np.diff(options.targets.sentence_offsets))
     judged = target.is_content[options.targets.tokens] & (options.table != PASSED_THROUGH)[owners]
     owners, words = owners[judged], options.targets.tokens[judged]
 
@@ -82,7 +82,7 @@ def agreement(
     def with_any(pairs: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return np.bincount(token[pairs], minlength=len(words)) > 0
 
-    # Of a word that it lacks, a dictionary cannot say what it does not mean.
+    # A word that the dictionary lacks might mean anything, so it supports every translation.
     excused = with_any(related | alike | (source.mentions[sources] == 0))
     columns = (
         -1.0 * (~excused & (target.mentions[words] > 0)),
@@ -100,4 +100,4 @@ def _source_words(
     places[options.spans[:, 2]] = options.spans[:, :2]
     starts, lengths = places.repeat(np.diff(options.phrase_offsets), axis=0)[chosen].T
     words = options.source.tokens[positions_of(starts, lengths)]
-    return np.arange(len(chosen)).repeat(lengths), words
+    return owners_of(lengths), words

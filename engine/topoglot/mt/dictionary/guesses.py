@@ -21,9 +21,9 @@ from topoglot.text.lemmas import lemmas_of, stop_words_of
 
 _PER_PART = 4
 _SHORT_PART_COUNT = 10
-_LISTED_COUNT = 3.0  # Being in the dictionary is worth so many occurrences in training,
-_MOST_COUNT = 10.0  # and a part's translations in the tables are worth at most so many.
-_LONG_PART = 6  # So many letters of a name are seldom a word by chance.
+_LISTED_COUNT = 3.0  # An entry in the dictionary counts as this many occurrences in training.
+_MOST_COUNT = 10.0  # A part's translations in the tables count as at most this many.
+_LONG_PART = 6  # A piece of a name with this many letters is seldom a word by chance.
 _SHORTEST_RESPELLED = 7
 
 _analogies_of = lru_cache(maxsize=2)(Analogies)

@@ -29,7 +29,7 @@ from topoglot.text.tokenizer import Tokenizer
 
 _GLOSSARY = "Glossary"
 _ORIENTATIONS = tuple(np.log([0.7, 0.1, 0.2] * 2))
-# In nats of translation probability, so that they suit a system whatever its scale. They were
+# The costs are in nats of translation probability, so they suit a system of any scale. They were
 # chosen on German-English development sets of six domains.
 _COSTS = Values(
     used=-1.0,
@@ -52,14 +52,14 @@ def options_with_terms(system: System, source: Corpus, glossary: Dictionary | No
     if glossary is None:
         options = collect_options(tables, source)
     else:
-        demands = _demands(glossary, source)
-        tables[_GLOSSARY] = _table(system, demands, 1)
+        terms = _glossary_rows(glossary, source)
+        tables[_GLOSSARY] = _table(system, terms, 1)
         options = collect_options(tables, source, forced=_GLOSSARY)
         rows = tables[_GLOSSARY].arrays.scores[:, 0].astype(np.int64).tolist()
         options = replace(
             options,
             scores={name: s for name, s in options.scores.items() if name != _GLOSSARY},
-            spellings=_spellings(system.target_tokenizer, [demands[row][1] for row in rows]),
+            spellings=_spellings(system.target_tokenizer, [terms[row][1] for row in rows]),
         )
     if system.dictionary is None:
         return options
@@ -78,8 +78,12 @@ def dictionary_weights(system: System) -> dict[str, tuple[float, ...]]:
 _Row = tuple[tuple[str, ...], str, Sequence[float]]
 
 
-def _demands(glossary: Dictionary, source: Corpus) -> list[_Row]:
-    """A row per translation of each term in the text; its one score is its own index."""
+def _glossary_rows(glossary: Dictionary, source: Corpus) -> list[_Row]:
+    """Return a row for each translation of each glossary term that the text holds.
+
+    A row's only score is its position in the list, so that it can be found again after the phrase
+    table has sorted the rows.
+    """
     pairs = []
     for match in find_matches(glossary, source, MAX_SOURCE_WORDS):
         translations = match.translations(glossary)

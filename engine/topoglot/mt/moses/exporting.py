@@ -32,7 +32,8 @@ _ESCAPES = str.maketrans(
     {"&": "&amp;", "|": "&#124;", "<": "&lt;", ">": "&gt;", "[": "&#91;", "]": "&#93;"}
     | {"'": "&apos;", '"': "&quot;"}
 )
-_MISREAD = re.compile(r"\||^\[.*\]$", re.MULTILINE)  # As factors, or as a non-terminal
+# Moses would read such a word as factors, or as a non-terminal.
+_MISREAD = re.compile(r"\||^\[.*\]$", re.MULTILINE)
 
 log = logging.getLogger("topoglot")
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
-from topoglot.kernels.ragged import offsets_of, positions_of
+from topoglot.kernels.ragged import offsets_of, owners_of, positions_of
 from topoglot.mt.moses.formatting import NUMBER_BYTES, Phrases, format_rows
 from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.table import PhraseTable
@@ -68,7 +68,7 @@ class TableWriter:
 
     def _spell(self, nodes: NDArray[np.int64]) -> NDArray[np.int32]:
         arrays = self._table.arrays
-        parents = np.repeat(np.arange(len(arrays.node_words)), np.diff(arrays.child_offsets))
+        parents = owners_of(np.diff(arrays.child_offsets))
         parents = np.append(0, parents)
         backwards = []
         while nodes.any():

@@ -26,8 +26,8 @@ from topoglot.mt.phrases.spill import Spill, Spilled
 from topoglot.mt.phrases.table import PhraseTable, save_arrays
 from topoglot.text.corpus import Corpus
 
-_BYTES_PER_OCCURRENCE = 150  # At the peak of counting a shard.
-_BYTES_PER_PAIR = 400  # At the peak of building a piece.
+_BYTES_PER_OCCURRENCE = 150  # This is the peak while a shard is counted.
+_BYTES_PER_PAIR = 400  # This is the peak while a piece is built.
 _PIECE_PAIRS = 150_000  # Pieces of this size stay in the processor's cache.
 _SHARD_OCCURRENCES = 2_000_000
 _MAX_SHARDS_FOR_SPEED = 16  # Each shard reads the whole text, so only memory asks for more.

@@ -15,8 +15,8 @@ from topoglot.mt.phrases.settings import Smoothing
 STARTING_WEIGHTS = (0.3, 0.15, 0.3, 0.12, 0.3, -0.1, -0.1)
 
 _GOOD_TURING_COUNTS = 10  # Higher counts are taken as they are.
-_EDGE_PRIOR = 10.0  # Pairs' worth of trust in the orientations of all words, against one word's.
-_PAIR_PRIOR = 2.0  # Occurrences' worth of trust in a pair's edge words, against the pair itself.
+_EDGE_PRIOR = 10.0  # A word's orientations are smoothed with this many pairs of all words.
+_PAIR_PRIOR = 2.0  # A pair's orientations are smoothed with this many from its edge words.
 
 
 @dataclass

@@ -136,7 +136,7 @@ class PhraseTable:
             arrayfile.require(are_offsets(arrays.target_offsets, len(arrays.target_words)))
 
     def lookup(self, source: Sequence[str]) -> list[Entry]:
-        """The translations of one phrase."""
+        """Return an `Entry` for each translation of the tokens `source`, if there are any."""
         arrays, node = self.arrays, ROOT
         with self.checking():
             for word in self.source_vocabulary.ids(source):

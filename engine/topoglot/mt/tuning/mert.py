@@ -48,7 +48,8 @@ def best_step(
     deltas = (pool.statistics[after] - pool.statistics[before]) * repeats[sentence, None]
     scores = bleu(np.vstack([repeats @ pool.statistics[first], deltas]).cumsum(axis=0))
     edges = np.concatenate([[0], places[order], [2 * reach]]) - reach
-    scores[np.diff(edges) < 1e-5 * reach] = -1  # Too narrow to tell from rounding.
+    # Such an interval is too narrow to tell from rounding.
+    scores[np.diff(edges) < 1e-5 * reach] = -1
     steps = np.where(edges[:-1] * edges[1:] < 0, 0, (edges[:-1] + edges[1:]) / 2)
     return float(min(steps[scores == scores.max()], key=abs))
 

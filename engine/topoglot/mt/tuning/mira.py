@@ -11,7 +11,7 @@ from topoglot.mt.tuning.pool import Pool, Weights, best_statistics, n_sentences,
 from topoglot.runtime import checkpoint
 
 _EPOCHS = 30
-_MAX_STEP = 0.002  # The paper's C, for unit weights.
+_MAX_STEP = 0.002  # This is the paper's C, for weight vectors of length 1.
 _MEMORY = 0.999  # How much of the background survives each sentence.
 
 

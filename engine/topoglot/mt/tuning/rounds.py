@@ -17,10 +17,12 @@ from topoglot.mt.tuning.risk import minimise_risk
 from topoglot.mt.tuning.settings import TuningSettings
 from topoglot.runtime import parallel_map
 
-# Pulls are in log BLEU per squared distance between unit weights.
-_TRUST = 0.03  # Towards the last round's weights, near which the pool is representative.
-_PRIOR = 0.85  # Towards the first weights, divided by the root of the number of sentences.
-_DOCUMENT_PRIOR = 3.5  # Of a document's own weights towards the shared ones, divided likewise.
+# Penalties pull the weights towards a point. Their unit is log BLEU per squared distance.
+_TRUST = 0.03  # This pulls towards the last round's weights, near which the pool is representative.
+# This pulls towards the first weights. It is divided by the root of the number of sentences.
+_PRIOR = 0.85
+# This pulls a document's own weights towards the shared ones, and is divided likewise.
+_DOCUMENT_PRIOR = 3.5
 _SHARED_ROUNDS = 3  # Documents get their own weights once the shared ones are roughly right.
 _SETTLED = 0.02  # Tuning ends when no weights move further than this.
 _SETBACK = 0.5  # It goes back to an earlier round that was this much BLEU better than the last.

@@ -14,9 +14,9 @@ from topoglot.text.vocabulary import Vocabulary
 # The ways in which languages spell the same Latin or Greek root.
 _VARIANTS = (("ä", "e"), ("ö", "e"), ("ae", "e"), ("oe", "e"), ("ph", "f"), ("th", "t"))
 _LETTERS = bytes.maketrans(b"kzy", b"cci")
-_WIDTH = 24  # Letters that are compared
+_WIDTH = 24  # This many letters of a word are compared.
 _MIN_STEM = 5
-_MAX_ENDING = 5  # Letters, and at most a third of the word
+_MAX_ENDING = 5  # An ending has at most this many letters, and at most a third of the word's.
 _MARGIN = 3  # A stem must outnumber the letters that differ by more than this, to spare names.
 _MAX_MATCHES = 40  # A stem that starts more words than this says too little.
 

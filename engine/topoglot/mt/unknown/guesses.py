@@ -14,11 +14,11 @@ from topoglot.mt.unknown.stems import Relatives, Stems
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 
-_MIN_PIECE = 3  # Letters
-_LONG_PIECE = 6  # So many letters are seldom a word by chance.
-_MAX_CHANGED = 2  # Letters, in a piece that is taken for a cognate.
+_MIN_PIECE = 3  # A piece has at least this many letters.
+_LONG_PIECE = 6  # A piece with this many letters is seldom a word by chance.
+_MAX_CHANGED = 2  # A piece that is taken for a cognate may differ in this many letters.
 _COGNATE_SUPPORT = 2.0
-_ANALYSES = 3  # Per word
+_ANALYSES = 3  # This many ways to cut a word are followed up.
 _PER_WORD = 12
 _EMPTY = 0  # The piece that precedes a word taken as a whole.
 
@@ -40,23 +40,24 @@ class GuessFeatures(NamedTuple):
         return np.column_stack(np.broadcast_arrays(*self))
 
 
-# Nats per sign, fitted by minimum risk on German-English development sets of six domains.
+# The weights, in nats, were fitted by minimum risk on German-English development sets of six
+# domains.
 _NATS = np.array(GuessFeatures(-0.2, -1.6, 0.65, 0.77, -0.39, 0.67, -1.15, -0.45, 0.57))
 
 
-# Per guess: its word, up to four target ids among `NO_WORD`s, and its signs.
+# For each guess, these hold its word, four target ids padded with `NO_WORD`, and its features.
 _Rows = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 
 
 class Guesses(NamedTuple):
     word: NDArray[np.int64]  # Which of the unknown words each one translates, ascending
     text: Corpus  # A sentence each
-    signs: NDArray[np.float64]
+    features: NDArray[np.float64]
 
     @property
     def merit(self) -> NDArray[np.float64]:
         """The log odds against copying the word, before the language models have their say."""
-        return self.signs @ _NATS
+        return self.features @ _NATS
 
 
 class Guesser:
@@ -68,22 +69,22 @@ class Guesser:
 
     def guess(self, words: Sequence[str]) -> Guesses:
         parts = self._as_cognates(words), self._by_pieces(words)
-        word, ids, signs = (np.concatenate(column) for column in zip(*parts, strict=True))
-        best = best_of_each(word, signs @ _NATS, _PER_WORD)
+        word, ids, features = (np.concatenate(column) for column in zip(*parts, strict=True))
+        best = best_of_each(word, features @ _NATS, _PER_WORD)
         present = ids[best] != NO_WORD
         tokens, offsets = ids[best][present].astype(np.int32), offsets_of(present.sum(axis=1))
         text = Corpus(self._target, tokens, offsets, offsets_of([len(best)]))
-        return Guesses(word[best], text.compacted(), signs[best])
+        return Guesses(word[best], text.compacted(), features[best])
 
     def _as_cognates(self, words: Sequence[str]) -> _Rows:
         word, target, changed = self._cognates.find(words)
         ids = np.full((len(word), 4), NO_WORD)
         ids[:, 0] = target
         letters = np.array([len(w) for w in words])[word]
-        signs = GuessFeatures(
+        features = GuessFeatures(
             cognate=1, changed_letters=changed.astype(float), log_letters=np.log(letters)
         )
-        return word, ids, signs.table()
+        return word, ids, features.table()
 
     def _by_pieces(self, words: Sequence[str]) -> _Rows:
         word, sides, pieces = _cuts(words)
@@ -104,15 +105,15 @@ class Guesser:
         support[_EMPTY], letters[_EMPTY] = np.inf, _LONG_PIECE
         possible = (support[sides] > 0).all(axis=1)
         word, sides, split = word[possible], sides[possible], split[possible]
-        signs = GuessFeatures(
+        features = GuessFeatures(
             by_pieces=1,
             splits=1.0 * split,
             log_support=np.log(support[sides].min(axis=1)),
             missing_letters=np.maximum(_LONG_PIECE - letters[sides], 0.0).sum(axis=1),
             cognate_pieces=is_cognate[sides].sum(axis=1, dtype=np.float64),
         )
-        best = best_of_each(word, signs.table() @ _NATS, _ANALYSES)
-        word, sides, table = word[best], sides[best], signs.table()[best]
+        best = best_of_each(word, features.table() @ _NATS, _ANALYSES)
+        word, sides, table = word[best], sides[best], features.table()[best]
 
         needed = np.isin(relatives.string, sides) & ~is_cognate[relatives.string]
         relatives = Relatives._make(column[needed] for column in relatives)

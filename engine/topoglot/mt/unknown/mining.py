@@ -21,14 +21,16 @@ from topoglot.mt.words import table_scale
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK, Vocabulary
 
-TERMS = "Terms0"  # Per guess: its merit, and a constant with which tuning makes guesses bolder.
+TERMS = "Terms0"  # A guess scores its merit, and a constant with which tuning makes guesses bolder.
 
 # Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
 _GAIN = 4.0
-_REPEAT_NATS = 1.3  # Against guessing, per log of the word's count in the passage: names recur.
-_SHORT_NATS = 2.0  # Against guessing, per letter short of `_LONG_WORD`: short words are names.
+# Names recur, so a guess loses this much per log of the word's count in the passage.
+_REPEAT_NATS = 1.3
+# Short words are often names, so a guess loses this much per letter short of `_LONG_WORD`.
+_SHORT_NATS = 2.0
 _LONG_WORD = 10
-_ORIGIN = -2  # In `Options.table`
+_ORIGIN = -2  # This marks a guess in `Options.table`.
 _LETTERS = range(6, 41)
 
 

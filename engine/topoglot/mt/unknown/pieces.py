@@ -16,7 +16,7 @@ from topoglot.text.vocabulary import UNK, Vocabulary
 NO_WORD = -1
 
 _PER_PIECE = 6
-_RELATIVES = 4  # Of a piece, that are looked up in the tables.
+_RELATIVES = 4  # This many related forms of a piece are looked up in the tables.
 
 
 class PieceTranslations(NamedTuple):

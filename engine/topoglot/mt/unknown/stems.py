@@ -12,10 +12,12 @@ from topoglot.mt.words import word_counts
 from topoglot.text.interning import Spans
 from topoglot.text.vocabulary import MARKERS, Vocabulary, spans_of_words
 
-_MAX_ENDING = 2  # Letters
-_MIN_STEM = 4  # Letters that must be left when an ending is taken off.
-_PER_LETTER = 0.25  # What is left of a word's weight for each letter that is dropped or added.
-_FUNCTION_WORDS = 60  # So many of the commonest words are no stems, in a large vocabulary.
+_MAX_ENDING = 2  # An ending has at most this many letters.
+_MIN_STEM = 4  # This many letters must be left when an ending is taken off.
+# A word's weight is multiplied by this for each letter that is dropped or added.
+_PER_LETTER = 0.25
+# In a large vocabulary, this many of the commonest words are not taken for stems.
+_FUNCTION_WORDS = 60
 
 
 class Relatives(NamedTuple):
