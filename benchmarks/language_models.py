@@ -17,8 +17,10 @@ import xxhash
 
 from benchmarks.measure import TOPOGLOT, parser, print_table, run, timed
 from topoglot import lm, runtime
+from topoglot.kernels.key_table import KeyTable
 from topoglot.lm.arpa.reader import read_arpa
-from topoglot.lm.editing.index import KeyIndex, keys_of
+from topoglot.lm.editing.linking import keys_of
+from topoglot.lm.editing.listed import list_orders
 from topoglot.lm.estimation.files import Outline
 from topoglot.lm.estimation.names import OUTLINE, shard_folder
 from topoglot.lm.estimation.partition import partition
@@ -85,8 +87,8 @@ def largest_difference(first, second):
     if ours.counts != theirs.counts:
         return np.inf
     ids, largest = ours.vocabulary.map_to(theirs.vocabulary), 0.0
-    for own, other in zip(ours.orders, theirs.orders, strict=True):
-        rows = KeyIndex(keys_of(other.words)).find(keys_of(ids[own.words]))
+    for own, other in zip(list_orders(ours), list_orders(theirs), strict=True):
+        rows = KeyTable(keys_of(other.words)).find(keys_of(ids[own.words]))
         if rows.min(initial=0) < 0:
             return np.inf
         for found, expected in zip(own[1:], other[1:], strict=True):

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from topoglot.lm.filetypes import artifact_name
-from topoglot.lm.preparation.tokenizer import TokenRepair, Units, parse_cleaning
+from topoglot.lm.preparation.tokenizer import Units
 from topoglot.lm.settings import FALLBACK_DISCOUNTS, LmSettings
+from topoglot.text.cleaning.rules import TokenRepair, parse_cleaning
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.commands.lm_options import (
     Alphabet,

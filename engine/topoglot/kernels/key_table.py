@@ -1,52 +1,87 @@
-"""A hash table that numbers integer keys in order of first occurrence."""
+"""A hash table that numbers 64-bit keys in order of first occurrence."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot import runtime
 from topoglot.jit import kernel
-from topoglot.kernels.intrinsics import multiply_high, prefetch
+from topoglot.kernels.intrinsics import SPREAD, multiply_high, prefetch
 
-ABSENT = -1
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_LOOKAHEAD = 16
+ABSENT = -1  # As a key (all bits set) it is never entered. As a number it means "not found".
+
+_CHUNK = 1 << 21  # This many keys are handled between checks for cancellation.
+_AHEAD = 16  # The memory of this many later look-ups is requested while one is made.
 
 
 class KeyTable:
-    """Holds the distinct non-negative `keys`; `ids` is the number of each key given, or ABSENT."""
+    """Gives each distinct key a number, counting from 0. It takes 12 bytes for each key given.
 
-    def __init__(self, keys: NDArray[np.int64]) -> None:
-        capacity = np.count_nonzero(keys >= 0)
-        self._slots = np.zeros((capacity * 3 // 2 + 1, 2), np.int64)
-        distinct = np.empty(capacity, np.int64)
-        self.ids = np.empty(len(keys), np.int32)
-        self.keys = distinct[: _look_up(self._slots, keys, distinct, self.ids)]
+    Args:
+        keys: Contiguous signed or unsigned 64-bit integers, fewer than 2**31. The table takes this
+            array over and moves the distinct keys to its front, so pass a copy to keep the order.
+        zeros: Allocates the table's arrays, given a length and a type.
 
-    def find(self, keys: NDArray[np.int64]) -> NDArray[np.int32]:
+    Attributes:
+        keys: The distinct keys, each at the position of its number.
+        ids: The number of each key that was given.
+    """
+
+    def __init__(
+        self, keys: NDArray[Any], zeros: Callable[[int, type], NDArray[Any]] = np.zeros
+    ) -> None:
+        self._slots, self.ids = zeros(2 * len(keys) + 1, np.int32), zeros(len(keys), np.int32)
+        signed, count = keys.view(np.int64), 0
+        for rows in _chunks(len(keys)):
+            runtime.checkpoint()
+            count = _look_up(self._slots, signed, count, True, signed[rows], self.ids[rows])
+        self.keys = keys[:count]
+
+    def find(self, keys: NDArray[Any]) -> NDArray[np.int32]:
+        """Return the number of each key, or `ABSENT`. Several threads may call this at once."""
+        held, wanted = self.keys.view(np.int64), keys.view(np.int64)
         ids = np.empty(len(keys), np.int32)
-        _look_up(self._slots, keys, np.empty(0, np.int64), ids)
+        runtime.parallel_map(
+            lambda rows: _look_up(self._slots, held, len(held), False, wanted[rows], ids[rows]),
+            _chunks(len(keys)),
+        )
         return ids
+
+
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
 
 
 @kernel
 def _look_up(
-    slots: NDArray[np.int64],
-    keys: NDArray[np.int64],
-    added: NDArray[np.int64],
+    slots: NDArray[np.int32],
+    held: NDArray[np.int64],
+    count: int,
+    adding: bool,
+    wanted: NDArray[np.int64],
     ids: NDArray[np.int32],
 ) -> int:
-    """Write `ids`, adding keys while `added` has room. A slot is a key and its id plus one."""
-    count = 0
-    for i in range(len(keys)):
-        ahead = keys[min(i + _LOOKAHEAD, len(keys) - 1)]
-        prefetch(slots, 2 * multiply_high(np.uint64(ahead) * _MULTIPLIER, len(slots)))
-        ids[i], key = ABSENT, keys[i]
-        if key < 0:
+    """Write the numbers of `wanted` to `ids`, and return how many keys the table then holds.
+
+    The first `count` of `held` are the keys so far; new ones are appended if `adding`. A slot has
+    a key's number plus one, or 0 if it is free.
+    """
+    size, last = len(slots), len(wanted) - 1
+    for item in range(len(wanted)):
+        prefetch(slots, multiply_high(wanted[min(item + 2 * _AHEAD, last)] * SPREAD, size))
+        soon = np.uint64(multiply_high(wanted[min(item + _AHEAD, last)] * SPREAD, size))
+        prefetch(held, slots[soon] - 1)
+        key = wanted[item]
+        if key == ABSENT:
+            ids[item] = ABSENT
             continue
-        slot = multiply_high(np.uint64(key) * _MULTIPLIER, len(slots))
-        while slots[slot, 1] and slots[slot, 0] != key:
-            slot = slot + 1 if slot + 1 < len(slots) else 0
-        if not slots[slot, 1] and count < len(added):
-            slots[slot, 0], slots[slot, 1], added[count] = key, count + 1, key
+        slot = np.uint32(multiply_high(key * SPREAD, size))
+        while slots[slot] and held[np.uint32(slots[slot] - 1)] != key:
+            slot = np.uint32(slot + 1 if slot + 1 < size else 0)
+        if adding and not slots[slot]:
+            held[count], slots[slot] = key, count + 1
             count += 1
-        ids[i] = slots[slot, 1] - 1
+        ids[item] = slots[slot] - 1
     return count

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from topoglot import runtime
 from topoglot.jit import kernel
 
-CHUNK = 1 << 16  # Rows that a pass handles at a time, so that its temporaries stay in the cache.
+CHUNK = 1 << 16  # A pass handles this many rows at a time, so its temporaries stay in the cache.
 
 _LEAST_MAPPED_BYTES = 1 << 20
 
@@ -24,7 +24,7 @@ def chunks(count: int) -> list[slice]:
 
 
 def gather(values: NDArray[Any], rows: NDArray[np.uint32]) -> NDArray[Any]:
-    """`values[rows]` for elements of four bytes, with far more cache misses under way at once."""
+    """Return `values[rows]` for elements of four bytes, with more cache misses in flight."""
     out = np.empty(len(rows), np.uint32)
     _gather(values.view(np.uint32), rows, out)
     return out.view(values.dtype)

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from topoglot.jit import kernel
 from topoglot.kernels.intrinsics import load_u64, store_u64, to_int
+from topoglot.kernels.simd import float_from_bits
 from topoglot.lm.keys import HALF, LOW_HALF, extend_key, word_key
-from topoglot.lm.lanes import float_from_bits
 from topoglot.lm.table import (
     ORDER,
     Scorer,
@@ -18,9 +18,9 @@ from topoglot.lm.table import (
 )
 from topoglot.text.vocabulary import BOS, EOS
 
-WINDOW = 2048  # Tokens scored together; their scratch stays in the first cache levels.
+WINDOW = 2048  # This many tokens are scored together, so their scratch stays in the cache.
 _AHEAD = 32
-_MISSED = LOW_HALF  # No backoff, and a probability that is not a number.
+_MISSED = LOW_HALF  # These bits mean no backoff, and a probability that is not a number.
 _ALL = np.uint64(2**64 - 1)
 
 

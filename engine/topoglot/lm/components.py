@@ -8,18 +8,16 @@ from numpy.typing import NDArray
 
 from topoglot.jit import inline, kernel, subroutine
 from topoglot.kernels.intrinsics import to_int
+from topoglot.kernels.simd import LINE_FLOATS, copy_line, dot_line, float_from_bits, load_f32
 from topoglot.lm.keys import HALF, extend_key, word_key
-from topoglot.lm.lanes import (
-    LN_10,
+from topoglot.lm.postings import (
+    apply_backoffs,
+    apply_probabilities,
     component_buffer,
-    copy_lanes,
-    dot_lanes,
-    float_from_bits,
-    load_f32,
+    prefetch_postings,
 )
-from topoglot.lm.layout import LANES
-from topoglot.lm.postings import apply_backoffs, apply_probabilities, prefetch_postings
 from topoglot.lm.table import (
+    LN_10,
     ORDER,
     TOTAL_WEIGHT,
     VECTORS,
@@ -55,8 +53,8 @@ def _score_last(
 
     Returns the total model's probability, and the order of the longest n-gram that is continued.
     """
-    for lane in range(0, field(lm, 0, WIDTH), LANES):
-        copy_lanes(probs, lane, lm.header, VECTORS + lane // 2)
+    for first in range(0, field(lm, 0, WIDTH), LINE_FLOATS):
+        copy_line(probs, first, lm.header, VECTORS + first // 2)
     key, slot = word_key(words[-1]), to_int(words[-1])
     log10_prob, continued = np.float32(0), 0
     for order in range(1, len(words) + 1):
@@ -98,8 +96,8 @@ def score_text_mixed(
         if text[index] == BOS:
             continue
         mixed = load_f32(lm.header, TOTAL_WEIGHT) * total
-        for lane in range(0, width, LANES):
-            mixed += dot_lanes(probs, lane, lm.header, VECTORS + (width + lane) // 2)
+        for first in range(0, width, LINE_FLOATS):
+            mixed += dot_line(probs, first, lm.header, VECTORS + (width + first) // 2)
         log10_probs[row] = math.log(mixed) / LN_10
         if len(matrix):
             for component in range(matrix.shape[1] - 1):

@@ -22,23 +22,31 @@ _LEAST_ARPA_LINE_BYTES = 12  # Plus two a word.
 
 
 def load(path: str | Path, scratch: Path | None = None) -> LanguageModel:
-    """Open a model in the query format, an ARPA file (which is converted first) or an atlas."""
+    """Open a language model.
+
+    Args:
+        path: A model in the query format, an ARPA file (which is converted first) or an atlas.
+        scratch: The folder for a converted model; by default the temporary folder.
+
+    Returns:
+        The model, mapped into memory.
+    """
     path = model_file(Path(path))
     if _readable_type(path) is FileType.QUERY:
         return LanguageModel.load(path)
-    return as_model(*read_ngrams(path), scratch)
+    return as_model(*read_ngrams(path, scratch), scratch)
 
 
-def read_ngrams(path: Path) -> tuple[NgramSource, Tokenizer | None]:
-    """A model's n-grams, and its tokenizer if that is known."""
+def read_ngrams(path: Path, scratch: Path | None = None) -> tuple[NgramSource, Tokenizer | None]:
+    """Return the n-grams of the model at `path`, and its tokenizer if that is known."""
     from topoglot.lm.arpa.reader import read_arpa
-    from topoglot.lm.listing.stored import ngrams_of
+    from topoglot.lm.editing.stored import ngrams_of
 
     path = model_file(path)
     if _readable_type(path) is FileType.QUERY:
         model = LanguageModel.load(path)
         return ngrams_of(model), model.stated_tokenizer
-    return read_arpa(path), read_companion(path)
+    return read_arpa(path, scratch), read_companion(path)
 
 
 def as_model(
@@ -47,7 +55,17 @@ def as_model(
     scratch: Path | None = None,
     components: Sequence[NgramSource] = (),
 ) -> LanguageModel:
-    """Make n-grams queryable, in a temporary file that lasts as long as the model."""
+    """Turn n-grams into a model that can score text.
+
+    Args:
+        source: The n-grams, as `ngrams_of`, `mix` or `prune` give them.
+        tokenizer: How the model's text was tokenised, or None if that is unknown.
+        scratch: The folder for the model's file; by default the temporary folder.
+        components: Models of clusters to store with `source`, which must list all their n-grams.
+
+    Returns:
+        A model in a temporary file that lasts as long as the model does.
+    """
     with tempfile.TemporaryDirectory(prefix="topoglot-lm-", dir=scratch) as folder:
         write_ngrams(Path(folder, MODEL_FILE), source, tokenizer, components=components)
         return LanguageModel.load(Path(folder, MODEL_FILE))
@@ -60,7 +78,16 @@ def write_ngrams(
     scratch: Path | None = None,
     components: Sequence[NgramSource] = (),
 ) -> None:
-    """Write ARPA, with its tokenizer beside it, if `path` is named so; else the query format."""
+    """Write n-grams to a file, which appears only once it is whole.
+
+    Args:
+        path: A name that ends in `.arpa`, perhaps with a compression suffix, gives ARPA with the
+            tokenizer in a file beside it. Any other name gives the query format.
+        source: The n-grams, as `ngrams_of`, `mix` or `prune` give them.
+        tokenizer: How the model's text was tokenised, or None if that is unknown.
+        scratch: The folder for working files; by default that of `path`.
+        components: Models of clusters to store with `source`, in the query format only.
+    """
     if not is_arpa_name(path):
         from topoglot.lm.packing.writer import write_model
 
@@ -83,7 +110,7 @@ def write_ngrams(
 
 
 def read_companion(path: Path) -> Tokenizer | None:
-    """The tokenizer that is described beside a model of another program's format."""
+    """Return the tokenizer that a file beside an ARPA or KenLM model describes, if there is one."""
     companion = path.with_name(path.name + _COMPANION)
     return read_tokenizer(companion) if companion.is_file() else None
 
@@ -104,7 +131,7 @@ def read_tokenizer(path: Path) -> Tokenizer:
 
 
 def tokenizer_for(stated: Tokenizer | None, pretokenized: bool, path: Path) -> Tokenizer:
-    """How to read text for the model at `path`. Guessing would give wrong scores silently."""
+    """Choose the tokenizer for the model at `path`. A guess would silently give wrong scores."""
     if pretokenized and not (stated and stated.pretokenized):
         return Tokenizer.whitespace()
     if stated is None:
@@ -114,7 +141,7 @@ def tokenizer_for(stated: Tokenizer | None, pretokenized: bool, path: Path) -> T
 
 
 def model_file(path: Path) -> Path:
-    """An atlas stands for its model."""
+    """Return the model file of an atlas's folder, or `path` itself if it is not a folder."""
     if path.is_dir() and not (path / MODEL_FILE).is_file():
         raise InputError("this folder is not an atlas", "give a language model's file", path)
     return path / MODEL_FILE if path.is_dir() else path

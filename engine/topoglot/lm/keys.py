@@ -25,7 +25,7 @@ def word_key(word: Any) -> Any:
 
 @inline
 def extend_key(key: Any, word: Any) -> Any:
-    """The key of `word` followed by the n-gram of `key`."""
+    """Return the key of `word` followed by the n-gram whose key is `key`."""
     key = (key ^ np.uint64(word) ^ _SALT) * _FIRST
     return (key ^ (key >> HALF)) * _SECOND
 

@@ -21,12 +21,13 @@ FORMAT = Format("language model", 1)
 
 EMPTY_KEY = 2**64 - 1
 POSTING_BYTES = 12
-LANES = 16  # Component vectors are padded to a multiple of this.
-MAX_COMPONENTS = 1024  # Not counting the total model.
+MAX_COMPONENTS = 1024  # This does not count the total model.
 MAX_SLOTS = 2**32 - 1
-SPARE_BYTES = 64  # After each part, so that wide loads stay inside the array.
+SPARE_BYTES = 64  # These follow each part, so that wide loads stay inside the array.
 
-# Both leave a model smaller than KenLM's probing tables, which take 24 and 18 bytes an n-gram.
+_COMPONENT_PADDING = 16  # Vectors of components are whole lines of `kernels.simd`.
+
+# Both loads give less than KenLM's probing tables, which take 24 and 18 bytes an n-gram.
 _LOAD, _TOP_LOAD = 0.82, 0.85
 _OVERFLOW_SLOTS = 512  # At these loads, keys run this far past the last home with p < 1e-60.
 
@@ -44,13 +45,13 @@ class Section(NamedTuple):
 
     @property
     def ngram_bytes(self) -> float:
-        """What each n-gram of a plain model adds, gaps included."""
+        """The bytes that each n-gram of a plain model adds, its share of the gaps included."""
         load = 1 if not self.start else _TOP_LOAD if self.stride == 12 else _LOAD
         return (self.stride + self.word_bytes) / load
 
     @property
     def overhead_bytes(self) -> int:
-        """The most that the section takes beyond that."""
+        """The most that the section takes beyond `ngram_bytes` for each n-gram."""
         spare_slots = min(self.ngrams, _OVERFLOW_SLOTS) + 2
         return spare_slots * (self.stride + self.word_bytes) + 5 * SPARE_BYTES
 
@@ -93,7 +94,7 @@ def all_sections(counts: list[int], mixture: bool, postings: Sequence[int] = ())
 
 
 def padded_components(count: int) -> int:
-    return count + -count % LANES
+    return count + -count % _COMPONENT_PADDING
 
 
 def _aligned(offset: int) -> int:

@@ -28,7 +28,7 @@ class MarkedText:
         return text
 
     def predicted(self, index: int) -> slice:
-        """The block's place among all tokens but `<s>`."""
+        """Return the block's rows among all the tokens that are scored, which are all but `<s>`."""
         return slice(
             *(self.first_positions[i] - self.first_sentences[i] for i in (index, index + 1))
         )

@@ -92,5 +92,5 @@ def _expectation_maximisation(
             break
 
 
-# Reassociation lets the sum over tokens use SIMD lanes.
+# Reassociation lets the sum over tokens use vector instructions.
 _expectation_maximisation = kernel(_expectation_maximisation, fastmath={"reassoc", "contract"})

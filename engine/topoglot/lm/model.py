@@ -28,6 +28,7 @@ _BYTES_PER_QUERY = 1 << 13  # With more queries than this rate, mapping all page
 
 
 def normalised_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
+    """Check that there are `count` weights, none negative, and scale them to sum to one."""
     shares = np.asarray(weights, np.float64)
     if shares.shape != (count,) or not (shares.min() >= 0 < shares.sum() < np.inf):
         raise InputError(
@@ -62,13 +63,15 @@ class LanguageModel:
 
     @classmethod
     def load(cls, path: str | Path) -> "LanguageModel":
-        """Map a model in the query format. `topoglot.lm.load` also reads ARPA."""
+        """Map the query-format file at `path` and return its model. `lm.load` also reads ARPA."""
         stored = arrayfile.load(Path(path), layout.FORMAT, shared=True)
         with arrayfile.checking(Path(path), layout.FORMAT):
             return cls(stored, Path(path))
 
     def save(self, path: str | Path) -> None:
-        """Write ARPA if the name ends in `.arpa` or `.arpa.gz`, else the query format."""
+        """Write the model to `path`: as ARPA if the name ends in `.arpa` or `.arpa.gz`, and
+        otherwise in the query format.
+        """
         if is_arpa_name(Path(path)):
             lm.write_ngrams(Path(path), lm.ngrams_of(self), self.stated_tokenizer)
         else:
@@ -76,6 +79,7 @@ class LanguageModel:
 
     @property
     def order(self) -> int:
+        """The length of the longest n-grams."""
         return len(self.counts)
 
     @property
@@ -85,7 +89,7 @@ class LanguageModel:
 
     @property
     def n_components(self) -> int:
-        """The clusters and the total model; 1 for a plain model."""
+        """The number of clusters plus one for the total model, so 1 for a plain model."""
         return len(self.unseen) + 1
 
     @property
@@ -94,7 +98,7 @@ class LanguageModel:
         return [*self._stored.meta["component_counts"], self.counts]
 
     def scorer(self, weights: ArrayLike | None = None) -> Scorer:
-        """The model for kernels. Weights are scaled to sum to one."""
+        """Return the model, or its mixture with `weights`, in the form that kernels take."""
         if weights is None:
             return self._plain
         shares = normalised_weights(weights, self.n_components)
@@ -113,16 +117,40 @@ class LanguageModel:
             populate(self._data)
 
     def score(self, sentences: Iterable[str]) -> NDArray[np.float64]:
-        """The log10 probability of each line of text, its `</s>` included."""
+        """Score whole sentences.
+
+        Args:
+            sentences: Lines of text, which the model's tokenizer cuts into tokens.
+
+        Returns:
+            The log10 probability of each line, its `</s>` included.
+        """
         return self.score_tokens(sentences).sentence_log10_probs()
 
     def perplexity(self, sentences: Iterable[str]) -> float:
+        """Measure how well the model predicts a text.
+
+        Args:
+            sentences: Lines of text, which the model's tokenizer cuts into tokens.
+
+        Returns:
+            The perplexity per token, counting unknown words and each `</s>`.
+        """
         return self.score_tokens(sentences).totals().perplexity
 
     def score_tokens(self, sentences: Iterable[str]) -> Scores:
+        """Score every token of a text.
+
+        Args:
+            sentences: Lines of text, which the model's tokenizer cuts into tokens.
+
+        Returns:
+            Each token's log10 probability, the length of its n-gram, and whether it is unknown.
+        """
         return self.score_corpus(self.tokenizer.encode(sentences))
 
     def score_corpus(self, corpus: Corpus) -> Scores:
+        """Return what `score_tokens` does, for a `corpus` that is already tokenised."""
         corpus = self._recoded(corpus)
         offsets = corpus.sentence_offsets + np.arange(corpus.n_sentences + 1)
         unknown = np.flatnonzero(corpus.tokens == UNK)
@@ -133,27 +161,46 @@ class LanguageModel:
     def next_log10_probs(
         self, contexts: Iterable[str] | Corpus, weights: ArrayLike | None = None
     ) -> NDArray[np.float32]:
-        """For each start of a sentence, a row with the log10 probability of each word id."""
+        """Predict the next word.
+
+        Args:
+            contexts: Beginnings of sentences, as lines of text or as a corpus.
+            weights: One for each cluster and then one for the total model. They are scaled to sum
+                to one. Without them the total model is used.
+
+        Returns:
+            Log10 probabilities, with a row for each context and a column for each word id.
+        """
         from topoglot.lm.prediction import next_log10_probs
 
         corpus = contexts if isinstance(contexts, Corpus) else self.tokenizer.encode(contexts)
         return next_log10_probs(self.scorer(weights), self._recoded(corpus), self.state_width)
 
     def token_ids(self, corpus: Corpus) -> NDArray[np.int32]:
-        """The id of each token that is scored; 0 is the unknown word."""
+        """Return the model's id for each scored token of `corpus`; 0 is the unknown word."""
         corpus = self._recoded(corpus)
         return np.insert(corpus.tokens, corpus.sentence_offsets[1:], EOS)
 
     def token_log10_probs(
         self, corpus: Corpus, weights: ArrayLike | None = None
     ) -> NDArray[np.float32]:
+        """Score every token under the model or a mixture of its components.
+
+        Args:
+            corpus: Tokenised text in any vocabulary.
+            weights: One for each cluster and then one for the total model. They are scaled to sum
+                to one. Without them the total model is used.
+
+        Returns:
+            The log10 probability of each word and each `</s>`.
+        """
         scorer = self.scorer(weights)
         if scorer is self._plain:
             return self.token_matches(corpus)[0]
         return self._score_mixed(scorer, corpus, matrix=False)[0]
 
     def token_matches(self, corpus: Corpus) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
-        """Each token's log10 probability, and the length of the longest n-gram found for it."""
+        """Return each token's log10 probability, and the length of its longest known n-gram."""
         size = len(corpus.tokens) + corpus.n_sentences
         log10_probs, lengths = np.empty(size, np.float32), np.empty(size, np.uint8)
 
@@ -165,7 +212,15 @@ class LanguageModel:
         return log10_probs, lengths
 
     def component_probs(self, corpus: Corpus) -> NDArray[np.float32]:
-        """Linear probabilities, one row per token and one column per component."""
+        """Score every token under every component.
+
+        Args:
+            corpus: Tokenised text in any vocabulary.
+
+        Returns:
+            Linear probabilities, with a row for each token. There is a column for each cluster and
+                a last one for the total model.
+        """
         if self.n_components == 1:
             return 10 ** self.token_log10_probs(corpus)[:, None]
         return self._score_mixed(self.scorer(np.ones(self.n_components)), corpus, matrix=True)[1]

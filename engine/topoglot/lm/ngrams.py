@@ -30,9 +30,10 @@ def linear(log10_values: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 class NgramSource(Protocol):
-    """Every suffix and context of an n-gram is present. Unigrams are one block, in id order.
+    """Any model that can list its n-grams in blocks.
 
-    Every order has a block, if only an empty one.
+    Every suffix and context of an n-gram is present. Unigrams are one block, in id order. Every
+    order has a block, if only an empty one.
     """
 
     @property
@@ -45,4 +46,4 @@ class NgramSource(Protocol):
     def n_blocks(self, order: int) -> int: ...
 
     def block(self, order: int, index: int) -> Ngrams:
-        """May be called from several threads."""
+        """Return one block of an order's n-grams. Several threads may call this at once."""

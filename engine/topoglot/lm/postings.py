@@ -4,15 +4,17 @@ from typing import Any
 
 from topoglot.jit import inline
 from topoglot.kernels.intrinsics import load_u64, prefetch, to_int
+from topoglot.kernels.simd import LINE_FLOATS, load_f32, override_line, scale_line, stack_buffer
 from topoglot.lm.keys import LOW_HALF
-from topoglot.lm.lanes import load_f32, override_lanes, scale_lanes
-from topoglot.lm.layout import LANES, MAX_COMPONENTS, POSTING_BYTES
+from topoglot.lm.layout import MAX_COMPONENTS, POSTING_BYTES
 from topoglot.lm.table import POSTINGS, POSTINGS_START, STRIDE, WIDTH, Scorer, field, slot_offset
+
+component_buffer = stack_buffer(MAX_COMPONENTS)  # It has room for one float per component.
 
 
 @inline
 def posting_list(lm: Scorer, order: int, slot: int) -> tuple[int, int]:
-    """The list's offset and length, inside the array whatever the file holds."""
+    """Return the offset and length of a slot's postings, which stay in bounds in a damaged file."""
     offset, limit = slot_offset(lm, order, slot + 1) - 4, field(lm, order, POSTINGS)
     first = min(to_int(load_u64(lm.data, offset) & LOW_HALF), limit)
     stop = min(to_int(load_u64(lm.data, offset + field(lm, order, STRIDE)) & LOW_HALF), limit)
@@ -34,11 +36,11 @@ def component_at(lm: Scorer, offset: int, length: int, index: int) -> int:
 
 @inline
 def apply_probabilities(lm: Scorer, order: int, slot: int, probs: Any) -> None:
-    """Components that hold the n-gram take its probability."""
+    """Replace the entries of `probs` for the components that hold the n-gram by its probability."""
     offset, length = posting_list(lm, order, slot)
     if length == field(lm, 0, WIDTH):
-        for lane in range(0, length, LANES):
-            override_lanes(probs, lane, lm.data, offset + 4 * lane)
+        for first in range(0, length, LINE_FLOATS):
+            override_line(probs, first, lm.data, offset + 4 * first)
     else:
         for index in range(length):
             probs[component_at(lm, offset, length, index)] = load_f32(lm.data, offset + 4 * index)
@@ -46,12 +48,12 @@ def apply_probabilities(lm: Scorer, order: int, slot: int, probs: Any) -> None:
 
 @inline
 def apply_backoffs(lm: Scorer, order: int, slot: int, probs: Any) -> None:
-    """Components that hold the context pay its backoff."""
+    """Multiply the entries of `probs` for the components that hold the context by its backoff."""
     offset, length = posting_list(lm, order, slot)
     backoffs = offset + 4 * length
     if length == field(lm, 0, WIDTH):
-        for lane in range(0, length, LANES):
-            scale_lanes(probs, lane, lm.data, backoffs + 4 * lane)
+        for first in range(0, length, LINE_FLOATS):
+            scale_line(probs, first, lm.data, backoffs + 4 * first)
     else:
         for index in range(length):
             probs[component_at(lm, offset, length, index)] *= load_f32(

@@ -10,11 +10,11 @@ from topoglot.lm.table import Scorer
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import BOS
 
-_BATCH = 512  # Candidates
+_BATCH = 512  # This many candidate words are scored at once.
 
 
 def next_log10_probs(lm: Scorer, contexts: Corpus, state_width: int) -> NDArray[np.float32]:
-    """One row per sentence of `contexts`, which is in the model's ids, and one column per word."""
+    """Return a row per sentence of `contexts`, which has the model's ids, and a column per word."""
     out = np.empty((contexts.n_sentences, len(contexts.vocabulary)), np.float32)
 
     def fill(row: int) -> None:
@@ -35,7 +35,11 @@ def _distribution(
     width: int,
     out: NDArray[np.float32],
 ) -> None:
-    """The context's states take turns in the first two rows; the candidates' go to the others."""
+    """Write the log10 probability of every word after `context` to `out`.
+
+    The context's states take turns in the first two rows of `states`, and those of the candidate
+    words go to the other rows.
+    """
     steps = stepper.steps
     for first in range(0, len(out), len(steps)):
         state, count = 0, min(len(steps), len(out) - first)

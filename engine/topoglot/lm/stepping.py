@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from topoglot.jit import inline, subroutine
 from topoglot.kernels.intrinsics import load_u64, prefetch, store_u64, to_int
+from topoglot.kernels.simd import float_from_bits
 from topoglot.lm.factors import (
     ROOT,
     Factors,
@@ -32,7 +33,6 @@ from topoglot.lm.factors import (
     prefetch_vectors,
 )
 from topoglot.lm.keys import HALF, LOW_HALF, extend_key, word_key
-from topoglot.lm.lanes import float_from_bits
 from topoglot.lm.table import (
     ORDER,
     WIDTH,
@@ -49,7 +49,7 @@ from topoglot.text.vocabulary import BOS
 States = NDArray[np.uint64]
 
 _LENGTH = np.uint64(31)
-_AHEAD = 16  # Lookups whose memory is on its way while one is made.
+_AHEAD = 16  # The memory of this many later lookups is requested while one is made.
 
 # The caller gives the offsets of the state and of the next one, which must not overlap any state
 # of the batch, and the word. It gets `log10_prob`.
@@ -80,7 +80,10 @@ class Stepper(NamedTuple):
 
 
 def new_stepper(lm: Scorer, n_steps: int, n_ngrams: int) -> Stepper:
-    """Room for batches of `n_steps`. A mixture can meet `n_ngrams` between calls of `restart`."""
+    """Make scratch space for batches of `n_steps`.
+
+    A mixture can meet `n_ngrams` different n-grams between calls of `restart`.
+    """
     found, wanted = np.zeros((2, n_steps), _NGRAM)
     spare = (n_steps + 1) * int(lm.header[ORDER]) + 2
     return Stepper(
@@ -90,7 +93,7 @@ def new_stepper(lm: Scorer, n_steps: int, n_ngrams: int) -> Stepper:
 
 @inline
 def has_room(stepper: Stepper, count: int) -> bool:
-    """Whether `take_steps` can be sure of room for this many."""
+    """Tell whether `take_steps` is sure to have room for this many steps."""
     lm = stepper.lm
     return not field(lm, 0, WIDTH) or free_nodes(stepper.factors) > count * field(lm, 0, ORDER)
 
@@ -200,7 +203,10 @@ def take_steps(stepper: Stepper, states: States, n_steps: int) -> None:
 
 @subroutine
 def restart(stepper: Stepper, states: States, empty: int, start: int) -> None:
-    """Write the state that knows no word, and that at the start of a sentence; others go stale."""
+    """Write the state that knows no word, and that at the start of a sentence.
+
+    All earlier states become invalid.
+    """
     forget_if_half_full(stepper.factors)
     store_u64(states, empty, 0)
     step = stepper.steps[0]

@@ -18,6 +18,8 @@ ORDER, WIDTH, TOTAL_WEIGHT = range(3)
 START, HOMES, STRIDE, VALUE_MASK, POSTINGS_START, POSTINGS, LAST_SLOT = range(7)
 VECTORS = ROW * (MAX_ORDER + 1)
 
+LN_10 = np.float32(np.log(10))
+
 
 class Scorer(NamedTuple):
     """A language model, or a mixture with its weights. Kernels only read it."""
@@ -29,7 +31,11 @@ class Scorer(NamedTuple):
 def make_header(
     sections: Sequence[Section], unseen: NDArray[np.float32], weights: NDArray[Any] | None
 ) -> NDArray[np.int64]:
-    """`unseen` is each component's probability of a word that it lacks; `weights` has one more."""
+    """Describe a model's tables, and a mixture's weights, in one array for kernels.
+
+    `unseen` is each cluster's probability of a word that it lacks. `weights` has one more entry,
+    the total model's.
+    """
     width = 0 if weights is None else padded_components(len(unseen))
     header = np.zeros(VECTORS + width, np.int64)
     header[[ORDER, WIDTH]] = len(sections), width
@@ -45,13 +51,14 @@ def make_header(
 
 
 def mixture_vectors(lm: Scorer) -> tuple[NDArray[np.float32], NDArray[np.float32], np.float32]:
-    """The `unseen` and `weights` of the header, padded, and then the total model's weight."""
+    """Return the header's padded `unseen` and `weights`, and then the total model's weight."""
     unseen, weights = lm.header[VECTORS:].view(np.float32).reshape(2, -1)
     return unseen, weights, lm.header[TOTAL_WEIGHT:].view(np.float32)[0]
 
 
 @inline
 def field(lm: Scorer, order: int, name: int) -> Any:
+    """Read one number of the header. Order 0 holds those that describe the whole model."""
     return to_int(load_u64(lm.header, ROW * order + name))
 
 
@@ -67,7 +74,7 @@ def home_slot(lm: Scorer, order: int, key: Any) -> int:
 
 @inline
 def prefetch_key(lm: Scorer, order: int, key: Any) -> None:
-    """Most searches end within three cache lines."""
+    """Start loading a key's home. Most searches end within three cache lines of it."""
     offset = slot_offset(lm, order, home_slot(lm, order, key))
     prefetch(lm.data, offset)
     prefetch(lm.data, offset + 64)
@@ -81,7 +88,7 @@ def slot_key(lm: Scorer, order: int, slot: int) -> Any:
 
 @inline
 def seek_slot(lm: Scorer, order: int, key: Any) -> int:
-    """The one slot that could hold `key`.
+    """Return the one slot that could hold `key`.
 
     Three steps of bisection take no branch; only one search in twenty has further to go.
     """
@@ -96,13 +103,13 @@ def seek_slot(lm: Scorer, order: int, key: Any) -> int:
 
 @inline
 def find_slot(lm: Scorer, order: int, key: Any) -> int:
-    """The slot that holds `key`, or -1."""
+    """Return the slot that holds `key`, or -1."""
     slot = seek_slot(lm, order, key)
     return slot if slot_key(lm, order, slot) == key else -1
 
 
 @inline
 def slot_values(lm: Scorer, order: int, slot: int) -> Any:
-    """The bits of the log10 probability (low half) and the log10 backoff (high half)."""
+    """Return the bits of the log10 probability (low half) and the log10 backoff (high half)."""
     values = load_u64(lm.data, slot_offset(lm, order, slot) + 8)
     return values & np.uint64(field(lm, order, VALUE_MASK))

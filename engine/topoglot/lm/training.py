@@ -25,12 +25,20 @@ def train(
     tokenizer: Tokenizer | None = None,
     vocabulary: Iterable[str] | int | None = None,
 ) -> LanguageModel:
-    """Estimate a modified Kneser-Ney model from lines of text, lists of words or a corpus.
+    """Estimate an interpolated modified Kneser-Ney model. Working files go to `TMPDIR`.
 
-    Lines go through `tokenizer`, which the model keeps; lists of words are taken as they are,
-    except that `<s>`, `</s>` and `<unk>` become ordinary words.
-    `vocabulary` is the words to know, or how many of the most frequent; others count as `<unk>`.
-    Working files go to the temporary folder (`TMPDIR`).
+    Args:
+        sentences: Lines of text, lists of words or a corpus. Lists of words are taken as they are,
+            except that `<s>`, `</s>` and `<unk>` become ordinary words.
+        order: The length of the longest n-grams.
+        prune: For each order from 1 up, n-grams seen at most this often are dropped. The last value
+            also serves the higher orders.
+        shards: The number of parts in which n-grams are counted. It never changes the model.
+        tokenizer: Cuts lines into tokens. The model keeps it for the text that it scores.
+        vocabulary: The words to know, or how many of the most frequent. Others count as `<unk>`.
+
+    Returns:
+        A model in a temporary file. Call its `save` to keep it.
     """
     settings = LmSettings(order=order, prune=tuple(prune), shards=shards)
     corpus, tokenizer = _as_corpus(sentences, tokenizer)
@@ -48,7 +56,18 @@ def train_mixture(
     prune: Sequence[int] = (),
     tokenizer: Tokenizer | None = None,
 ) -> LanguageModel:
-    """One model of all the text that also holds a component for each cluster."""
+    """Estimate one model of all the text that also holds a component for each cluster.
+
+    Args:
+        clusters: The tokenised text of each cluster.
+        order: The length of the longest n-grams.
+        prune: For each order from 1 up, n-grams seen at most this often are dropped. The last value
+            also serves the higher orders.
+        tokenizer: The one that made the corpora. The model keeps it for the text that it scores.
+
+    Returns:
+        A model whose scoring methods take a weight for each cluster and then for the whole.
+    """
     settings = LmSettings(order=order, prune=tuple(prune))
     settings.check_for_mixture()
     total = Corpus.concatenate(clusters)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.jit import kernel
 from topoglot.kernels.ranks import ALONE, Ranks, cut
-from topoglot.kernels.simd import LANES, PADDING, aligned_zeros, padded
+from topoglot.kernels.simd import LINE_FLOATS, REGISTER_FLOATS, aligned_zeros, padded
 from topoglot.som.codebook import MIN_MASS, Codebook, Found
 from topoglot.som.grid import Grid
 from topoglot.som.lattice import Lattice
@@ -24,7 +24,7 @@ class DenseCodebook(Codebook):
     """Vectors are kept relative to a centre, or data far from the origin would lose its digits."""
 
     def __init__(self, grid: Grid, metric: Metric, n_features: int) -> None:
-        width = padded(len(grid)) | PADDING  # An odd multiple spreads columns over cache sets.
+        width = padded(len(grid)) | LINE_FLOATS  # An odd multiple spreads columns over cache sets.
         super().__init__(grid, metric, np.arange(len(grid)), width)
         self.n_features, self._lattice = n_features, Lattice(grid)
         self.centre = np.zeros(n_features, np.float32)
@@ -99,14 +99,14 @@ class DenseCodebook(Codebook):
         lengths = np.empty(len(out.best), np.float32)
         block, dots = (aligned_zeros(_BLOCK * n) for n in (self.n_features, len(self._bias)))
         model = self.centre, self.table.reshape(-1), self._scale, self._bias
-        _match_rows(rows, *model, block, dots, aligned_zeros(LANES), *out, lengths)
+        _match_rows(rows, *model, block, dots, aligned_zeros(REGISTER_FLOATS), *out, lengths)
         return lengths
 
     def _match_sparse(self, matrix: Any, out: Found) -> Floats:
         rows, width = Sparse.of(matrix), len(self._bias)
         starts = rows.indices.astype(np.int64) * width
         model = self.table.reshape(-1), self._scale, self._bias
-        dots, lows = aligned_zeros(width), aligned_zeros(LANES)
+        dots, lows = aligned_zeros(width), aligned_zeros(REGISTER_FLOATS)
         _match_sparse_rows(rows, starts, *model, dots, lows, out.best, out.costs, out.totals)
         owners = np.repeat(np.arange(len(out.best)), np.diff(rows.offsets))
         return np.bincount(owners, np.square(rows.values), len(out.best)).astype(np.float32)
@@ -176,5 +176,5 @@ def _match_rows(
             totals[first + i] = out[best[first + i]]
 
 
-# Reassociation lets the squared length use SIMD lanes; the nearest unit does not depend on it.
+# Reassociation vectorises the squared length; the nearest unit does not depend on it.
 _match_rows = kernel(_match_rows, fastmath={"reassoc"})

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.kernels.ranks import ALONE, Ranks
-from topoglot.kernels.simd import PADDING, aligned_zeros
+from topoglot.kernels.simd import LINE_FLOATS, aligned_zeros
 from topoglot.som import steps
 from topoglot.som.codebook import Matches
 from topoglot.som.dense import DenseCodebook
@@ -108,15 +108,15 @@ class _Trainer:
         self.settings, self.table, self.ranks = settings, codebook.table, ranks
         self.size, self.n_steps = len(codebook.grid), settings.epochs * len(samples)
         self.most_shrinking = (1 - max(settings.rate, settings.final_rate)) ** BLOCK
-        self.rank_bounds = ranks.divide(-(-self.size // PADDING)) * PADDING
+        self.rank_bounds = ranks.divide(-(-self.size // LINE_FLOATS)) * LINE_FLOATS
         self.units = Units.of(codebook.grid, settings.metric == "cosine")
         self.block = Block.empty(codebook.grid, samples.n_features, self.rank_bounds, ranks.rank)
         self.share_dots = ranks.sharing(self.block.shared, BLOCK * self.rank_bounds)
         first, last = ranks.own(self.rank_bounds)
         work = BLOCK * samples.values_before(len(samples)) // len(samples) * (last - first)
         threads = min(runtime.thread_count(), work // _THREAD_WORK)
-        runs = runtime.split_range((last - first) // PADDING, threads)
-        self.pieces = [(first + a * PADDING, first + b * PADDING) for a, b in runs]
+        runs = runtime.split_range((last - first) // LINE_FLOATS, threads)
+        self.pieces = [(first + a * LINE_FLOATS, first + b * LINE_FLOATS) for a, b in runs]
         self.starts = np.empty((len(runs), samples.n_features), np.int64)
 
     def squares(self) -> NDArray[np.float64]:

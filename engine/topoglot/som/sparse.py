@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from topoglot.jit import kernel, subroutine
 from topoglot.kernels.intrinsics import prefetch
 from topoglot.kernels.ranks import ALONE, Ranks, cut
-from topoglot.kernels.simd import LANES, PADDING, aligned_zeros
+from topoglot.kernels.simd import LINE_FLOATS, REGISTER_FLOATS, aligned_zeros
 from topoglot.som.codebook import MIN_MASS, Codebook, Found
 from topoglot.som.grid import Grid
 from topoglot.som.lattice import Gaussian, Lattice, smooth
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _SLOTS_PER_SAMPLE = 6  # A feature gets a row if it has a sample for every so many slots.
 _SMALLEST_GROUP = 256  # Samples that are matched together,
 _GROUP_SLOTS = 1 << 21  # unless they would have more dot products than this.
-_STRIP = TILE * LANES
+_STRIP = TILE * REGISTER_FLOATS
 _ROW = -1
 
 
@@ -45,7 +45,7 @@ class SparseCodebook(Codebook):
         super().__init__(grid, metric, lattice.slot_of_unit, lattice.size)
         self.n_features = len(column_sizes)
         self._frequent = frequent = column_sizes * _SLOTS_PER_SAMPLE > lattice.size
-        self._stride = lattice.size + PADDING  # Or a strip would crowd into a few cache sets.
+        self._stride = lattice.size + LINE_FLOATS  # Or a strip would crowd into a few cache sets.
         self._table_starts = np.concatenate([[0], np.cumsum(frequent) * self._stride])
         self._list_starts = np.concatenate([[0], np.cumsum(np.where(frequent, 0, column_sizes))])
         starts = np.where(frequent, self._table_starts[:-1], self._list_starts[:-1])
@@ -185,7 +185,7 @@ class SparseCodebook(Codebook):
             np.empty(longest, np.int64),
             aligned_zeros(group, self._lattice.size),
             aligned_zeros(self._lattice.size),
-            aligned_zeros(LANES),
+            aligned_zeros(REGISTER_FLOATS),
         )
         lengths = np.empty(count, np.float32)
         model = self._sums, self._gaussian, self._scale, self._bias
@@ -280,7 +280,7 @@ class _MatchScratch(NamedTuple):
     listed: NDArray[np.int64]
     dots: Floats  # (group, slots)
     between: Floats  # (slots,)
-    lows: Floats  # (LANES,)
+    lows: Floats  # (REGISTER_FLOATS,)
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import kernel, subroutine
-from topoglot.kernels.simd import LANES, PADDING, aligned_zeros, padded
+from topoglot.kernels.simd import LINE_FLOATS, REGISTER_FLOATS, aligned_zeros, padded
 from topoglot.som.grid import Grid
 from topoglot.som.products import Floats, add_to_rows, cheapest, combine_rows
 
@@ -58,7 +58,7 @@ class Block(NamedTuple):
     starts: NDArray[np.int64]  # (features,)
     pulls: Floats  # (width,)
     bell: Floats  # (2 * columns,)
-    lows: Floats  # (LANES,)
+    lows: Floats  # (REGISTER_FLOATS,)
 
     @classmethod
     def empty(
@@ -76,7 +76,7 @@ class Block(NamedTuple):
             starts=np.empty(n_features, np.int64),
             pulls=aligned_zeros(width),
             bell=aligned_zeros(2 * grid.columns),
-            lows=aligned_zeros(LANES),
+            lows=aligned_zeros(REGISTER_FLOATS),
         )
 
 
@@ -182,7 +182,7 @@ def replay(
         distances[sample] = max(cost, 0) if units.cosine else np.sqrt(max(cost + own, 0))
 
         begin, end = _pull(units, best, radii[sample], rates[sample], block)
-        first, last = begin - begin % PADDING, end + -end % PADDING
+        first, last = begin - begin % LINE_FLOATS, end + -end % LINE_FLOATS
         block.spans[step, 0], block.spans[step, 1] = first, last
         moves = block.moves[step][first:last]
         for i in range(len(moves)):

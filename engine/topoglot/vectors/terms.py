@@ -91,7 +91,7 @@ class Terms:
 
     @cached_property
     def table(self) -> KeyTable:
-        return KeyTable(self.keys)
+        return KeyTable(self.keys.copy())
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays = {"frequencies": self.frequencies, "keys": self.keys}

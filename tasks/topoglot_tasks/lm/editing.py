@@ -34,8 +34,8 @@ def prune_model(ctx: TaskContext, *, spec: LmPruneSpec) -> Summary:
 
 @task()
 def mix_models(ctx: TaskContext, *, spec: LmMixSpec) -> Summary:
+    from topoglot.lm.editing.stored import StoredNgrams
     from topoglot.lm.formats import tokenizer_for
-    from topoglot.lm.listing.stored import StoredNgrams
     from topoglot.lm.model import normalised_weights
     from topoglot.lm.preparation.reading import read_text
 
@@ -84,7 +84,7 @@ def _read(ctx: TaskContext, spec: EditSpec, model: Model) -> tuple["NgramSource"
     from topoglot.lm.formats import read_ngrams
 
     with runtime.stage(0, 0.2):
-        source, tokenizer = read_ngrams(ctx.path(model))
+        source, tokenizer = read_ngrams(ctx.path(model), ctx.scratch)
     return source, tokenizer or (Tokenizer.whitespace() if spec.pretokenized else None)
 
 

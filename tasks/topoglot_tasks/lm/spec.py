@@ -6,8 +6,9 @@ from pydantic import Field, model_validator
 
 from topoglot.errors import InputError
 from topoglot.lm.filetypes import MODEL_FILE
-from topoglot.lm.preparation.tokenizer import TokenRepair, Units, UnitTokenizer
+from topoglot.lm.preparation.tokenizer import Units, UnitTokenizer
 from topoglot.lm.settings import LmSettings
+from topoglot.text.cleaning.rules import TokenRepair
 from topoglot.text.documents.settings import ReadSettings
 from topoglot_tasks.inputs import File, Model
 from topoglot_tasks.spec import Part, Spec

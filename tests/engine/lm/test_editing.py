@@ -15,7 +15,7 @@ from topoglot import lm, runtime
 from topoglot.errors import InputError
 from topoglot.lm import arena
 from topoglot.lm.arpa.reader import read_arpa
-from topoglot.lm.editing.ngram_list import NgramList
+from topoglot.lm.editing.listed import link_orders, list_orders
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 
@@ -156,7 +156,8 @@ def test_mixing_spills_to_files_and_takes_any_kind_of_source(tmp_path, monkeypat
 def test_one_cluster_is_pruned_within_the_memory_limit(tmp_path, monkeypatch):
     model = lm.train_mixture([Corpus.from_sentences(text) for text in (FIRST, SECOND)], 4)
     cluster = lm.ngrams_of(model, [0, 1, 0])
-    expected = entries_of(lm.prune(NgramList.of(cluster), 900))
+    held = link_orders(cluster.vocabulary, list_orders(cluster), arena.Arena())
+    expected = entries_of(lm.prune(held, 900))
     monkeypatch.setattr(arena, "_LEAST_MAPPED_BYTES", 1)
     with runtime.use(memory_bytes=2):
         assert entries_of(lm.prune(cluster, 900, tmp_path)) == expected

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
+from topoglot.lm.arena import Arena
 from topoglot.lm.arpa.kernels import parse_lines
-from topoglot.lm.editing.ngram_list import NgramList, check_memory
+from topoglot.lm.editing.linked import LinkedNgrams
+from topoglot.lm.editing.listed import check_memory, link_orders
 from topoglot.lm.ngrams import Ngrams
 from topoglot.lm.settings import MAX_ORDER
 from topoglot.text.files import numbered_blocks
@@ -35,13 +37,13 @@ class _Piece(NamedTuple):
     line: int  # Of the text; the heading is just before it
 
 
-def read_arpa(path: Path) -> NgramList:
+def read_arpa(path: Path, scratch: Path | None = None) -> LinkedNgrams:
     """The model, with any suffixes and contexts that the file leaves out filled in."""
     reader = _Reader(path)
     runtime.parallel_stream(reader.parse, reader.higher_pieces(), reader.add)
     reader.finish_section()
     try:
-        return NgramList.completed(reader.vocabulary, reader.orders)
+        return link_orders(reader.vocabulary, reader.orders, Arena(scratch))
     except InputError as error:
         raise InputError(error.cause, error.fix, path) from None
 

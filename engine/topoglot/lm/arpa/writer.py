@@ -18,8 +18,6 @@ from topoglot.text.vocabulary import Vocabulary
 
 KENLM_ORDERS = range(2, 7)
 
-BACKOFF_BYTES = 8  # What a backoff between -10 and 10 takes beyond a bare 0.
-
 _CHUNK_BYTES = 16 << 20
 
 log = logging.getLogger("topoglot")
@@ -52,14 +50,6 @@ def write_arpa(path: Path, source: NgramSource) -> None:
         warmer = None if is_compressed else PageWarmer(file.fileno(), file.tell())
         runtime.parallel_stream(print_block, blocks, file.writelines)
         file.write(b"\n\\end\\\n")
-
-
-def line_bytes(
-    word_bytes: NDArray[np.int64], log10_probs: NDArray[np.float32], top: bool
-) -> NDArray[np.int64]:
-    """The most that each n-gram's line takes, if its backoff is 0. `word_bytes` is (n, order)."""
-    fixed = len("-1.123456\n" if top else "-1.123456\t0\n") + word_bytes.shape[1]
-    return fixed + word_bytes.sum(axis=1) + (log10_probs < -9.99) + (log10_probs < -99)
 
 
 def _compressor(path: Path) -> BinaryIO:

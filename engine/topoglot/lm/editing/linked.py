@@ -1,4 +1,4 @@
-"""A model in 12 bytes an n-gram: its context, its suffix and its probability."""
+"""The form in which models are edited: an n-gram is its context, suffix and probability."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,7 +14,9 @@ from topoglot.lm.ngrams import Ngrams, linear
 from topoglot.text.vocabulary import Vocabulary
 
 Rows = NDArray[np.uint32]
-Backoffs = Callable[[slice], NDArray[np.float32]]  # A source's own, in log10, for a level's rows
+Keys = NDArray[np.uint64]
+Floats = NDArray[np.float32]
+Backoffs = Callable[[slice], Floats]  # It gives the log10 backoffs of some rows of a level.
 
 NO_LINKS = np.empty(0, np.uint32)
 
@@ -26,7 +28,7 @@ class Level(NamedTuple):
 
     contexts: Rows  # Without the last word
     suffixes: Rows  # Without the first word
-    log10_probs: NDArray[np.float32]
+    log10_probs: Floats
 
     @classmethod
     def zeros(cls, count: int, arena: Arena) -> "Level":
@@ -34,16 +36,24 @@ class Level(NamedTuple):
 
 
 class LinkedNgrams:
-    """An `NgramSource` whose backoffs make every context's distribution sum to one.
+    """A whole model as levels of links. It is an `NgramSource`.
 
-    An order's words and backoffs are worked out when it is first listed.
+    `backoffs` are the log10 backoffs of each order but the highest. Without them, the model works
+    out those that make every context's distribution sum to one. It does so, and prepares to rebuild
+    an order's words, when that order is first listed.
     """
 
-    def __init__(self, vocabulary: Vocabulary, levels: list[Level], arena: Arena) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        levels: list[Level],
+        arena: Arena,
+        backoffs: Sequence[Floats] = (),
+    ) -> None:
         self.vocabulary, self.levels, self.arena = vocabulary, levels, arena
         self.counts = [len(level.log10_probs) for level in levels]
         self._first_words = {1: np.arange(self.counts[0], dtype=np.uint32)}
-        self._backoffs: dict[int, NDArray[np.float32]] = {}
+        self._backoffs = dict(enumerate(backoffs, 1))
 
     def n_blocks(self, order: int) -> int:
         self.block(order, 0)  # Prepares the order before threads ask for its blocks.
@@ -52,11 +62,15 @@ class LinkedNgrams:
     def block(self, order: int, index: int) -> Ngrams:
         rows = slice(None) if order == 1 else slice(index * CHUNK, (index + 1) * CHUNK)
         probs = self.levels[order - 1].log10_probs[rows]
-        is_top = order == len(self.levels)
-        backoffs = np.zeros_like(probs) if is_top else self._log10_backoffs(order)[rows]
-        return Ngrams(self.words(order, rows), probs, backoffs)
+        return Ngrams(self.words(order, rows), probs, self.log10_backoffs(order, rows))
+
+    def log10_backoffs(self, order: int, rows: slice) -> Floats:
+        if order == len(self.levels):
+            return np.zeros_like(self.levels[-1].log10_probs[rows])
+        return self._log10_backoffs(order)[rows]
 
     def words(self, order: int, rows: slice) -> NDArray[np.int32]:
+        """Rebuild the word ids of some n-grams by following their suffixes down to the words."""
         if order == 1:
             return self._first_words[1][rows, None].view(np.int32)
         contexts, suffixes = (links[rows] for links in self.levels[order - 1][:2])
@@ -69,7 +83,11 @@ class LinkedNgrams:
         return words
 
     def left_over(self, order: int) -> NDArray[np.float64]:
-        """Per n-gram, the mass of the words not listed after it: there, and an order below."""
+        """For each n-gram, sum the probabilities of the words that are not listed after it.
+
+        The first column is that mass after the n-gram, and the second is the same words' mass after
+        its suffix. Their ratio is the backoff.
+        """
         lower, level = self.levels[order - 1 : order + 1]
         sums = self.arena.zeros((self.counts[order - 1], 2), np.float64)
 
@@ -83,7 +101,7 @@ class LinkedNgrams:
         return sums
 
     def take(self, masks: Sequence[NDArray[np.bool_]]) -> "LinkedNgrams":
-        """The words, and the longer n-grams that are marked. Their links must be marked too."""
+        """Keep the words and the marked n-grams, whose contexts and suffixes must be marked too."""
         levels, new_rows = self.levels[:1], self._first_words[1]
         for level, mask in zip(self.levels[1:], masks, strict=True):
             if not (count := int(np.count_nonzero(mask))):
@@ -109,17 +127,17 @@ class LinkedNgrams:
             self._first_words[order] = words
         return self._first_words[order]
 
-    def _log10_backoffs(self, order: int) -> NDArray[np.float32]:
+    def _log10_backoffs(self, order: int) -> Floats:
         if order not in self._backoffs:
             rest = self.left_over(order)
             backoffs = self.arena.zeros(len(rest), np.float32)
             runtime.parallel_map(partial(_log10_ratios, rest, backoffs), chunks(len(rest)))
-            _mark_continued(self.levels[order].contexts, backoffs)
+            mark_continued(self.levels[order].contexts, backoffs)
             self._backoffs[order] = backoffs
         return self._backoffs[order]
 
 
-def _log10_ratios(pairs: NDArray[np.float64], out: NDArray[np.float32], rows: slice) -> None:
+def _log10_ratios(pairs: NDArray[np.float64], out: Floats, rows: slice) -> None:
     out[rows] = np.log10(pairs[rows, 0] / pairs[rows, 1])
 
 
@@ -133,7 +151,8 @@ def _add(
 
 
 @kernel
-def _mark_continued(contexts: Rows, backoffs: NDArray[np.float32]) -> None:
+def mark_continued(contexts: Rows, backoffs: Floats) -> None:
+    """Give the zero backoffs of `contexts` the sign that says that an n-gram continues them."""
     for context in contexts:
         if backoffs[context] == 0:
             backoffs[context] = -0.0

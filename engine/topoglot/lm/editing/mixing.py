@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.lm.arena import Arena, chunks, gather
-from topoglot.lm.editing.index import check_rows
 from topoglot.lm.editing.levels import levels_of
-from topoglot.lm.editing.linked import NO_LINKS, Backoffs, Level, LinkedNgrams, Rows
+from topoglot.lm.editing.linked import NO_LINKS, Backoffs, Floats, Level, LinkedNgrams, Rows
+from topoglot.lm.editing.linking import check_rows
 from topoglot.lm.editing.union import unite
 from topoglot.lm.mixture_weights import fit_weights
 from topoglot.lm.model import LanguageModel, normalised_weights
@@ -23,14 +23,20 @@ from topoglot.lm.ngrams import NgramSource, linear
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import BOS, UNK, Vocabulary
 
-Floats = NDArray[np.float32]
-
 _LEAST_PROB = 1e-100
 _NO_LEVEL = Level(NO_LINKS, NO_LINKS, np.empty(0, np.float32))
 
 
 def tune_weights(models: Sequence[LanguageModel], text: Corpus) -> NDArray[np.float64]:
-    """The weights under which the text is likeliest. Words that no model knows do not count."""
+    """Find the mixture weights under which a text is likeliest.
+
+    Args:
+        models: The models to mix.
+        text: Tokenised held-out text. Words that no model knows do not count.
+
+    Returns:
+        A weight for each model. They sum to one.
+    """
     size = len(Vocabulary.merge([model.vocabulary for model in models])[0])
     known = np.stack([model.token_ids(text) != UNK for model in models], axis=1)
     probs = np.stack([linear(model.token_log10_probs(text)) for model in models], axis=1)
@@ -43,14 +49,23 @@ def tune_weights(models: Sequence[LanguageModel], text: Corpus) -> NDArray[np.fl
 def mix(
     sources: Sequence[NgramSource], weights: ArrayLike, scratch: Path | None = None
 ) -> LinkedNgrams:
-    """What this needs beyond the memory limit goes to the folder `scratch`."""
+    """Make one backoff model from a linear mixture of several.
+
+    Args:
+        sources: The n-grams of each model. Their orders and vocabularies may differ.
+        weights: One for each model. They are scaled to sum to one.
+        scratch: The folder for what exceeds the memory limit; by default the temporary folder.
+
+    Returns:
+        Every n-gram that some model lists, with the mixture's probability.
+    """
     shares, arena = normalised_weights(weights, len(sources)), Arena(scratch)
     top = max(len(source.counts) for source in sources)
     listed = [sum(sum(source.counts[n : n + 1]) for source in sources) for n in range(top)]
     check_rows(listed)
     vocabulary, id_maps = Vocabulary.merge([source.vocabulary for source in sources])
     parts = [
-        _Part(source, id_map.view(np.uint32), len(vocabulary), arena)
+        _MixedModel(source, id_map.view(np.uint32), len(vocabulary), arena)
         for source, id_map in zip(sources, id_maps, strict=True)
     ]
     last_words = np.arange(len(vocabulary), dtype=np.uint32)
@@ -65,25 +80,25 @@ def mix(
         levels.append(level)
         runtime.checkpoint(sum(listed[:order]) / sum(listed))
     for part in parts:
-        part.next_level()  # Lets its source unmap what it has read.
+        part.next_level()  # This lets its source unmap what it has read.
     return LinkedNgrams(vocabulary, levels, arena)
 
 
-class _Part:
-    """One model's view of the latest order of the union of all the models' n-grams."""
+class _MixedModel:
+    """One model's probabilities for the latest order of the union of all the models' n-grams."""
 
     def __init__(self, source: NgramSource, id_map: Rows, n_words: int, arena: Arena) -> None:
         self._levels, self._arena = levels_of(source, arena), arena
         self._unknown_share = np.float32(np.log10(n_words - len(id_map) + 1))
-        self.places = id_map  # Of its own n-grams in the union
+        self.places = id_map  # These are the rows that its own n-grams have in the union.
         self._backoffs: Backoffs | None = None
         self._lower_backoffs: Backoffs | None = None
         own = self.next_level().log10_probs
-        self.log10_probs = np.full(n_words, own[UNK] - self._unknown_share)  # Of all the union's
+        self.log10_probs = np.full(n_words, own[UNK] - self._unknown_share)
         self._place(own, np.arange(n_words, dtype=np.uint32))
 
     def next_level(self) -> Level:
-        """Its own n-grams of the next order; none beyond its highest."""
+        """Return this model's n-grams of the next order. Beyond its highest there are none."""
         with runtime.use(on_progress=None):  # The parts take turns, so theirs would go backwards.
             level, backoffs = next(self._levels, (_NO_LEVEL, None))
         self._lower_backoffs = self._backoffs if backoffs else None  # Its highest order has none.
@@ -91,7 +106,7 @@ class _Part:
         return level
 
     def score(self, union: Level, last_words: Rows, own: Floats, places: Rows) -> None:
-        """Move up to the order of `union`, in whose rows `places` it lists `own`."""
+        """Score the next `union`. The model lists the probabilities `own` at rows `places`."""
         backoffs = self._arena.zeros(len(self.log10_probs), np.float32)
         found = self._arena.zeros(len(last_words), np.float32)
 
@@ -113,9 +128,9 @@ class _Part:
 
 
 def _next_level(
-    parts: list[_Part], shares: NDArray[np.float64], lower_last_words: Rows, arena: Arena
+    parts: list[_MixedModel], shares: NDArray[np.float64], lower_last_words: Rows, arena: Arena
 ) -> tuple[Level, Rows]:
-    """The union's next order, and the last word of each of its n-grams."""
+    """Return the union's next order, and the last word of each of its n-grams."""
     own = [part.next_level() for part in parts]
     union, places = unite(own, [part.places for part in parts], arena)
     last_words = arena.zeros(len(union.suffixes), np.uint32)
@@ -131,7 +146,9 @@ def _next_level(
     return union, last_words
 
 
-def _mixed(parts: list[_Part], shares: NDArray[np.float64], rows: slice) -> NDArray[np.float64]:
+def _mixed(
+    parts: list[_MixedModel], shares: NDArray[np.float64], rows: slice
+) -> NDArray[np.float64]:
     total = shares[0] * linear(parts[0].log10_probs[rows])
     for part, share in zip(parts[1:], shares[1:], strict=True):
         total += share * linear(part.log10_probs[rows])

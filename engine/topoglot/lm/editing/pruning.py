@@ -12,39 +12,48 @@ from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.lm.arena import Arena, chunks, gather
 from topoglot.lm.editing.levels import linked
-from topoglot.lm.editing.linked import LinkedNgrams, Rows
+from topoglot.lm.editing.linked import Floats, LinkedNgrams, Rows
 from topoglot.lm.ngrams import NgramSource, linear
 from topoglot.text.vocabulary import BOS, EOS
 
-Floats = NDArray[np.float32]
-
-# From n-grams' words and log10 probabilities, and whether each is the first to be kept of those
-# with its context, to their prices.
+# This gives the prices of n-grams from their words, their log10 probabilities, and whether each is
+# the first to be kept among those with its context.
 Prices = Callable[[NDArray[np.int32], Floats, NDArray[np.bool_]], NDArray[np.int64]]
 
 _BINS = 1 << 15  # Floats of one sign sort as their bits, so a rank's top bits are its bin.
 
 
 def prune(source: NgramSource, budget: int, scratch: Path | None = None) -> LinkedNgrams:
-    """Keep the words and the most useful longer n-grams, `budget` in all.
+    """Keep all the words and the longer n-grams whose loss would change the model most.
 
-    What this needs beyond the memory limit goes to the folder `scratch`.
+    Args:
+        source: The n-grams, as `ngrams_of`, `mix` or `prune` give them.
+        budget: The most n-grams to keep, words included.
+        scratch: The folder for what exceeds the memory limit; by default the temporary folder.
+
+    Returns:
+        The n-grams that stay, with their probabilities unchanged and new backoffs.
     """
     if (words := source.counts[0]) > budget:
         cause = f"the {words:,} words alone are over the limit of {budget:,}"
         raise InputError(cause, "allow more, or build the model with --vocab-size")
-    return buy(source, budget - words, lambda w, *_: np.ones(len(w), np.int64), 1, scratch)
+    return prune_to_budget(
+        source, budget - words, lambda w, *_: np.ones(len(w), np.int64), 1, scratch
+    )
 
 
-def buy(
+def prune_to_budget(
     source: NgramSource, budget: int, prices: Prices, least_price: int, scratch: Path | None
 ) -> LinkedNgrams:
-    """Keep the words, and the most useful longer n-grams as far as `budget` pays for them."""
+    """Keep the words, and the most useful longer n-grams whose `prices` sum to at most `budget`.
+
+    No n-gram may cost less than `least_price`.
+    """
     with runtime.stage(0, 0.4):
         model = linked(source, Arena(scratch))
     with runtime.stage(0.4, 1):
         ranks = _ranks(model)
-    # Only the n-grams that the budget could buy at the least price are spelt and priced.
+    # Only the n-grams that the budget could buy at the least price get their words and a price.
     edge, _ = _edge(ranks, None, budget // least_price)
     model, ranks = _from_bin(model, ranks, edge)
     priced = [_priced(model, order, rank, prices) for order, rank in enumerate(ranks, 2)]
@@ -54,7 +63,7 @@ def buy(
 
 
 def _ranks(model: LinkedNgrams) -> list[Floats]:
-    """From the bigrams up, the relative entropy that dropping each n-gram alone would add.
+    """From the bigrams up, return the relative entropy that dropping each n-gram alone would add.
 
     One that is the context or suffix of another ranks at least as high, so that it stays with it.
     """
@@ -72,7 +81,7 @@ def _ranks(model: LinkedNgrams) -> list[Floats]:
 
 
 def _rank_order(model: LinkedNgrams, order: int, lower_history: Floats) -> tuple[Floats, Floats]:
-    """A history is the log10 probability of all of an n-gram's words."""
+    """Return an order's ranks, and its histories: the log10 probabilities of whole n-grams."""
     lower, level = model.levels[order - 2 : order]
     count, rest = model.counts[order - 1], model.left_over(order - 1)
     ranks = model.arena.zeros(count, np.float32)
@@ -112,7 +121,7 @@ def _bins(ranks: Floats) -> NDArray[np.int32]:
 
 
 def _edge(ranks: list[Floats], prices: list[Rows] | None, budget: int) -> tuple[int, int]:
-    """The bin in which the budget runs out, and what the bins above leave of it."""
+    """Return the bin of ranks in which the budget runs out, and what the bins above leave of it."""
     sums = np.zeros(_BINS)
     for level, rank in enumerate(ranks):
         for rows in chunks(len(rank)):
@@ -123,7 +132,10 @@ def _edge(ranks: list[Floats], prices: list[Rows] | None, budget: int) -> tuple[
 
 
 def _drop_surplus(ranks: list[Floats], prices: list[Rows], edge: int, budget: int) -> None:
-    """Rank below all bins what the budget cannot buy of one. Ties go to lower orders and rows."""
+    """Give a negative rank to those n-grams in bin `edge` that the budget cannot pay for.
+
+    Among equal ranks, lower orders and earlier rows stay.
+    """
     if not ranks:
         return
     found = [
@@ -143,7 +155,7 @@ def _drop_surplus(ranks: list[Floats], prices: list[Rows], edge: int, budget: in
 def _from_bin(
     model: LinkedNgrams, ranks: list[Floats], edge: int
 ) -> tuple[LinkedNgrams, list[Floats]]:
-    """The n-grams of that bin and above, with their ranks."""
+    """Keep the n-grams of bin `edge` and above, and return them with their ranks."""
     least, zeros = np.int32(edge << 16).view(np.float32), model.arena.zeros
     masks = [np.greater_equal(rank, least, out=zeros(len(rank), np.bool_)) for rank in ranks]
     taken = model.take(masks)
@@ -161,6 +173,7 @@ def _gather_pairs(pairs: NDArray[np.float64], rows: Rows, out: NDArray[np.float6
 
 @kernel
 def _raise(rows: Rows, values: Floats, highest: Floats) -> None:
+    """Raise `highest` at each of `rows` to at least the corresponding value."""
     for item in range(len(rows)):
         highest[rows[item]] = max(highest[rows[item]], values[item])
 

@@ -23,7 +23,9 @@ class Spool:
         self, entries: int, parts: int, repeats: int, held_bytes: int, file: BinaryIO
     ) -> None:
         mean = entries / parts
-        room = min(int(mean + 8 * math.sqrt(mean * repeats)) + 32 * repeats, entries)  # Bernstein
+        # By Bernstein's inequality, a part's count is all but sure to stay within this margin of
+        # its mean: eight standard deviations, plus a term that matters when parts are small.
+        room = min(int(mean + 8 * math.sqrt(mean * repeats)) + 32 * repeats, entries)
         self._starts = room * np.arange(parts + 1)
         self._stops, self._lock = self._starts[:-1].copy(), threading.Lock()
         self._is_held = room * parts * ENTRY_BYTES <= held_bytes

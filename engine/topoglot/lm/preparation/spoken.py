@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.lm.preparation.numerals import CURRENCIES, Numerals
-from topoglot.lm.preparation.rewriting import rewritten, sentence_starts
 from topoglot.text import languages
 from topoglot.text.cleaning.noise import LONGEST_TOKEN
 from topoglot.text.corpus import Corpus
+from topoglot.text.rewriting import rewritten, sentence_starts
 from topoglot.text.vocabulary import MARKERS
 
 # The kinds of token that change their neighbours. The first that matches counts.

@@ -1,4 +1,4 @@
-"""A tokenizer that also cleans text, says it, or cuts it into smaller units. It loads no Numba."""
+"""A tokenizer with the preparation that language models need. Importing it loads no Numba."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from topoglot.errors import InputError
+from topoglot.text.cleaning.repair import clean_text
+from topoglot.text.cleaning.rules import TokenRepair, parse_cleaning
 from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -23,30 +25,8 @@ class Units(StrEnum):
     SUBWORD = "subword"
 
 
-class TokenRepair(StrEnum):
-    INVISIBLE = "invisible"
-    ENCODING = "encoding"
-    SPLIT_WORDS = "split-words"
-    LEADING_PUNCTUATION = "leading-punctuation"
-    REPEATS = "repeats"
-    LONG_TOKENS = "long-tokens"
-    NUMBERS = "numbers"
-    DATES = "dates"
-
-
-def parse_cleaning(names: Iterable[str]) -> tuple[TokenRepair, ...]:
-    """The named steps in their own order. `noise` is all but `numbers` and `dates`."""
-    wanted = {name.strip().lower() for name in names} - {""}
-    if unknown := wanted - {*TokenRepair, "noise"}:
-        cause = f"there is no cleaning step {min(unknown)!r}"
-        raise InputError(cause, f"choose from noise, {', '.join(TokenRepair)}")
-    if "noise" in wanted:
-        wanted |= {*TokenRepair} - {TokenRepair.NUMBERS, TokenRepair.DATES}
-    return tuple(step for step in TokenRepair if step in wanted)
-
-
 def parse_alphabet(given: str) -> str:
-    """The letters, apostrophe and hyphen among a recogniser's characters, sorted."""
+    """Return the letters, apostrophe and hyphen among a recogniser's characters, sorted."""
     found = {*unicodedata.normalize("NFC", given).replace("’", "'")}
     letters = {character for character in found if unicodedata.category(character)[0] in "LM"}
     if len(letters) < _LEAST_LETTERS or "/" in given or given.endswith((".json", ".txt")):
@@ -57,11 +37,21 @@ def parse_alphabet(given: str) -> str:
 
 @dataclass(frozen=True)
 class UnitTokenizer(Tokenizer):
+    """A `Tokenizer` that can also clean text, write it as it is spoken, and cut words up.
+
+    Attributes:
+        units: Whether the tokens are words, characters or subwords.
+        cleaning: The names of the cleaning rules to apply; `noise` stands for most of them.
+        subword_model: A SentencePiece model in Base64, which subword units need.
+        spoken: Whether to give words as they are said, with numbers written out.
+        alphabet: The characters of spoken words; by default any letters and the apostrophe.
+    """
+
     units: Units = Units.WORD
     cleaning: tuple[TokenRepair, ...] = ()
-    subword_model: str = ""  # A SentencePiece model, in Base64
-    spoken: bool = False  # Words as they are said; see `spoken`.
-    alphabet: str = ""  # Of spoken words; by default any letters and the apostrophe.
+    subword_model: str = ""
+    spoken: bool = False
+    alphabet: str = ""
     spells_numbers: bool = True  # Otherwise spoken text leaves its numbers out.
 
     def __post_init__(self) -> None:
@@ -75,31 +65,27 @@ class UnitTokenizer(Tokenizer):
             raise InputError(cause, "leave numbers and dates out of --clean")
 
     def simplest(self) -> Tokenizer:
-        """A plain `Tokenizer` if that does the same."""
+        """Return a plain `Tokenizer` if that does the same, and otherwise this one."""
         if self.cleaning or self.spoken or self.units is not Units.WORD:
             return self
         return Tokenizer(**{field.name: getattr(self, field.name) for field in fields(Tokenizer)})
 
     def encode_bytes(self, data: bytes) -> Corpus:
-        from topoglot.lm.preparation.cleaning import clean_text
-
         if self.cleaning:
             data = clean_text(data.decode(), self.cleaning).encode()
         return self._finish(super().encode_bytes(data))
 
     def encode_documents(self, texts: Iterable[str], *, by_line: bool = False) -> Corpus:
-        from topoglot.lm.preparation.cleaning import clean_text
-
         cleaned = (clean_text(text, self.cleaning) for text in texts)
         return self._finish(super().encode_documents(cleaned, by_line=by_line))
 
     def _finish(self, corpus: Corpus) -> Corpus:
-        from topoglot.lm.preparation.cleaning import clean_tokens
+        from topoglot.text.cleaning.noise import clean_tokens
 
         return self.cut(self.say(clean_tokens(corpus, self.cleaning)))
 
     def say(self, corpus: Corpus) -> Corpus:
-        """Written tokens as spoken words, if this tokenizer is for those."""
+        """Turn written tokens into spoken words, if this tokenizer is for those."""
         from topoglot.lm.preparation.spoken import as_spoken
 
         if not self.spoken:
@@ -107,7 +93,7 @@ class UnitTokenizer(Tokenizer):
         return as_spoken(corpus, self.language, self.alphabet, self.spells_numbers)
 
     def cut(self, corpus: Corpus) -> Corpus:
-        """Words as this tokenizer's units."""
+        """Cut words into this tokenizer's units."""
         from topoglot.lm.preparation.units import characters, subwords
 
         if self.units is Units.SUBWORD:

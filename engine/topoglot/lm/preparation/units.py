@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from topoglot.errors import InputError
-from topoglot.lm.preparation.rewriting import rewritten, sentence_starts, types_of, without
 from topoglot.text.corpus import Corpus
+from topoglot.text.rewriting import rewritten, sentence_starts, types_of, without
 from topoglot.text.vocabulary import MARKERS
 
 WORD_BOUNDARY = "▁"  # SentencePiece's mark for a space.

@@ -14,7 +14,7 @@ from topoglot import arrayfile, runtime
 from topoglot.errors import InputError
 from topoglot.lm import layout
 from topoglot.lm.arpa.writer import write_arpa
-from topoglot.lm.listing.stored import StoredNgrams
+from topoglot.lm.editing.stored import StoredNgrams
 from topoglot.mt import features
 from topoglot.mt.decoder.collection import find_phrases
 from topoglot.mt.moses.config import COUNTING_FEATURES

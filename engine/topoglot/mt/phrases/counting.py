@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
+from topoglot.kernels.key_table import KeyTable
 from topoglot.kernels.ragged import positions_of
-from topoglot.mt.phrases.extraction import OCCURRENCE, PAIR, AlignedText, extract, number, tally
+from topoglot.mt.phrases.extraction import OCCURRENCE, PAIR, AlignedText, extract, tally
 
 # How often a pair, and its target phrase, occur in one group of training sentences.
 GROUP_COUNT = np.dtype([("group", np.int32), ("count", np.int32), ("target_count", np.int32)])
@@ -43,10 +44,12 @@ def count_shard(
 ) -> Counted:
     """Count the pairs of one shard of the target phrases. `groups` labels the sentences."""
     occurrences, keys = find_occurrences(text, max_length, shard, n_shards)
-    ids, firsts = number(keys[0])
-    pairs = np.zeros(len(firsts), PAIR)
+    ids = KeyTable(keys[0]).ids
+    pairs = np.zeros(ids.max(initial=-1) + 1, PAIR)
     tally(occurrences, ids, pairs)
-    target_ids, _ = number(keys[1][firsts])
+    target_keys = keys[0, : len(pairs)]  # The pairs' own keys are no longer needed.
+    target_keys[ids] = keys[1]
+    target_ids = KeyTable(target_keys).ids
     pairs["target_count"] = np.bincount(target_ids, pairs["count"])[target_ids]
     pairs["target_types"] = np.bincount(target_ids)[target_ids]
     if groups is None:
@@ -60,7 +63,7 @@ def count_shard(
     target_cells = target_ids[cells >> 16].astype(np.uint64) << 16 | by_group["group"].astype(
         np.uint64
     )
-    target_ids, _ = number(target_cells * np.uint64(0x9E3779B97F4A7C15))
+    target_ids = KeyTable(target_cells).ids
     by_group["target_count"] = np.bincount(target_ids, counts)[target_ids]
     pairs["n_groups"] = np.bincount(cells >> 16)
     return Counted(pairs, by_group)

@@ -160,35 +160,6 @@ def extract(
 
 
 @kernel
-def _number(
-    keys: NDArray[np.uint64],
-    slots: NDArray[np.int32],
-    ids: NDArray[np.int32],
-    firsts: NDArray[np.int32],
-) -> int:
-    count = 0
-    for index in range(len(keys)):
-        prefetch(slots, multiply_high(keys[min(index + 16, len(keys) - 1)], len(slots)))
-        slot = multiply_high(keys[index], len(slots))
-        while slots[slot] >= 0 and keys[slots[slot]] != keys[index]:
-            slot = slot + 1 if slot + 1 < len(slots) else 0
-        if slots[slot] < 0:
-            slots[slot] = firsts[count] = index
-            ids[index] = count
-            count += 1
-        else:
-            ids[index] = ids[slots[slot]]
-    return count
-
-
-def number(keys: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Number hashes as they first occur. Returns each one's id, and each id's first index."""
-    ids, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    count = _number(keys, np.full(3 * len(keys) + 1, -1, np.int32), ids, firsts)
-    return ids, firsts[:count]
-
-
-@kernel
 def tally(occurrences: NDArray[Any], ids: NDArray[np.int32], pairs: NDArray[Any]) -> None:
     """Add each occurrence to its pair, which starts as zeros."""
     for index in range(len(ids)):

@@ -1,10 +1,17 @@
 """Undoing damage to text before it is tokenised: wrong encodings and split words."""
 
 import re
+import unicodedata
+from collections.abc import Collection
 from functools import cache
 
+from topoglot.text.cleaning.rules import TokenRepair
 from topoglot.text.languages import language
 
+# Zero-width joiners stay: they are part of spelling in Persian, Indic scripts and emoji.
+_INVISIBLE = re.compile(
+    "[\0-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd]"
+)
 _MOJIBAKE = re.compile("â[€„‚\x80\x82\x84].|[Â-Å][^\0-\x7f]")
 _AFTER_WORDS = "”“’»«…\xa0"
 
@@ -20,13 +27,24 @@ _AFTER_SHARED_ENDING = frozenset(_CONJUNCTIONS.split())  # As in "Ein- und Ausga
 _REACH = 5000  # Characters within which the whole word is sought.
 
 
+def clean_text(text: str, steps: Collection[TokenRepair]) -> str:
+    """Apply those of the named rules that come before tokenising. No line is added or removed."""
+    if TokenRepair.ENCODING in steps and not text.isascii():
+        text = unicodedata.normalize("NFC", reread(text))
+    if TokenRepair.INVISIBLE in steps:
+        text = _INVISIBLE.sub("", text)
+    if TokenRepair.SPLIT_WORDS in steps:
+        text = rejoined(text, always=True)
+    return text
+
+
 def repaired(text: str, code: str) -> str:
-    """Both repairs, as far as they are safe in the language `code`."""
+    """Repair a crawl's encoding and split words, as far as is safe in the language `code`."""
     return rejoined(reread(text), always=language(code).splits_hyphens)
 
 
 def reread(text: str) -> str:
-    """With "fÃ¼r" as "für": Latin letters and punctuation whose UTF-8 was read as Latin-1."""
+    """Turn "fÃ¼r" into "für": restore Latin letters and punctuation that were read as Latin-1."""
     if text.isascii() or not any(lead in text for lead in "ÂÃÄÅâ"):
         return text
 
@@ -40,7 +58,7 @@ def reread(text: str) -> str:
 
 
 def rejoined(text: str, *, always: bool) -> str:
-    """With "Bewaff- net" as "Bewaffnet".
+    """Turn "Bewaff- net" into "Bewaffnet".
 
     Unless `always`, the whole word must stand nearby, so that "long- term" stays.
     """

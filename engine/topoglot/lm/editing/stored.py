@@ -1,7 +1,6 @@
 """A stored model, or one of its components, as an `NgramSource`."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +10,29 @@ from topoglot import arrayfile
 from topoglot.jit import kernel
 from topoglot.kernels.intrinsics import to_int
 from topoglot.lm import layout
-from topoglot.lm.arena import Arena, chunks
-from topoglot.lm.editing.linked import Backoffs, Level
-from topoglot.lm.lanes import component_buffer
-from topoglot.lm.listing.blending import blended
-from topoglot.lm.listing.links import link_tables
-from topoglot.lm.listing.tables import Slots, Tables
+from topoglot.lm.arena import Arena
+from topoglot.lm.editing.blending import blended
+from topoglot.lm.editing.tables import Slots, StoredOrder, Tables
 from topoglot.lm.model import LanguageModel, normalised_weights
 from topoglot.lm.ngrams import Ngrams, NgramSource
-from topoglot.lm.postings import apply_backoffs, apply_probabilities
+from topoglot.lm.postings import apply_backoffs, apply_probabilities, component_buffer
 from topoglot.lm.table import Scorer
 
 
 def ngrams_of(
     model: LanguageModel, weights: ArrayLike | None = None, scratch: Path | None = None
 ) -> NgramSource:
-    """The total model, one component, or one backoff model for a mixture of several.
+    """List the n-grams of a model, for pruning, mixing or writing.
 
-    What a mixture needs beyond the memory limit goes to the folder `scratch`.
+    Args:
+        model: A plain model, or one with a component for each cluster.
+        weights: One for each cluster and then one for the total model. They are scaled to sum to
+            one.
+        scratch: The folder for what exceeds the memory limit; by default the temporary folder.
+
+    Returns:
+        The n-grams of the total model if there are no weights, those of one component if only it
+            has weight, and otherwise those of one backoff model for the mixture.
     """
     total = StoredNgrams(model)
     if weights is None:
@@ -40,7 +44,7 @@ def ngrams_of(
 
 
 class StoredNgrams:
-    """An `NgramSource` in the order of the tables."""
+    """A stored model as an `NgramSource`. N-grams come in the order of their slots."""
 
     def __init__(self, model: LanguageModel) -> None:
         self.model, self.vocabulary, self.counts = model, model.vocabulary, model.counts
@@ -55,13 +59,10 @@ class StoredNgrams:
         values = tables.log10_probs(order, slots), tables.log10_backoffs(order, slots)
         return Ngrams(self.words(order, slots), *values)
 
-    def levels(self, arena: Arena) -> Iterator[tuple[Level, Backoffs]]:
-        """From the words up. An order stays mapped while the next one is in use."""
-        for order, (contexts, suffixes, slots) in enumerate(link_tables(self.tables, arena), 1):
-            probs = arena.zeros(len(slots), np.float32)
-            for rows in chunks(len(slots)):
-                probs[rows] = self.tables.log10_probs(order, slots[rows])
-            yield Level(contexts, suffixes, probs), partial(self._backoffs, order, slots)
+    def orders(self, arena: Arena) -> Iterator[StoredOrder]:
+        """Yield the orders for linking. Each stays mapped while the next one is in use."""
+        for order in range(1, len(self.counts) + 1):
+            yield StoredOrder(self.tables, order, arena)
             self.tables.release(max(order - 1, 1))
         self.tables.release(len(self.counts))
 
@@ -73,16 +74,14 @@ class StoredNgrams:
     def words(self, order: int, slots: Slots) -> NDArray[np.int32]:
         words = np.empty((len(slots), order), np.int32)
         for column in range(order - 1):
-            words[:, column], slots = self.tables.split(order - column, slots)
+            words[:, column], suffix_keys = self.tables.split(order - column, slots)
+            slots = self.tables.find(order - column - 1, suffix_keys)
         words[:, -1] = slots
         return words
 
-    def _backoffs(self, order: int, slots: Slots, rows: slice) -> NDArray[np.float32]:
-        return self.tables.log10_backoffs(order, slots[rows])
-
 
 class _Component:
-    """One cluster's model, over the whole vocabulary."""
+    """One cluster's model, over the whole vocabulary, as an `NgramSource`."""
 
     def __init__(self, total: StoredNgrams, index: int) -> None:
         self._total, self._index, model = total, index, total.model

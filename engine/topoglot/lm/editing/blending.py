@@ -15,26 +15,31 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.jit import inline, kernel
 from topoglot.kernels.intrinsics import prefetch, to_int
+from topoglot.kernels.simd import LINE_FLOATS, copy_line, dot_line, float_from_bits
 from topoglot.lm.arena import Arena, chunks, gather
-from topoglot.lm.editing.linked import Level, LinkedNgrams
-from topoglot.lm.lanes import component_buffer, copy_lanes, dot_lanes, float_from_bits
-from topoglot.lm.layout import LANES, padded_components
-from topoglot.lm.listing.links import link_tables
-from topoglot.lm.listing.tables import Slots, Tables
+from topoglot.lm.editing.linked import Floats, Level, LinkedNgrams
+from topoglot.lm.editing.linking import link
+from topoglot.lm.editing.tables import Slots, StoredOrder, Tables
+from topoglot.lm.layout import padded_components
 from topoglot.lm.ngrams import linear
-from topoglot.lm.postings import apply_backoffs, apply_probabilities, prefetch_postings
+from topoglot.lm.postings import (
+    apply_backoffs,
+    apply_probabilities,
+    component_buffer,
+    prefetch_postings,
+)
 from topoglot.lm.table import Scorer, slot_offset, slot_values
-
-Floats = NDArray[np.float32]
 
 _AHEAD = 8
 _LEAST_SHARE = 0.25  # A difference that leaves less of the suffix's probability loses precision.
 
 
 def blended(tables: Tables, weights: NDArray[np.float64], arena: Arena) -> LinkedNgrams:
+    """Return the total model's n-grams with the probabilities of the mixture with `weights`."""
     blender = _Blender(tables, weights)
-    for contexts, suffixes, slots in link_tables(tables, arena):
-        blender.add(Level(contexts, suffixes, arena.zeros(len(slots), np.float32)), slots, arena)
+    orders = (StoredOrder(tables, order, arena) for order in range(1, tables.model.order + 1))
+    for level, stored in link(orders, tables.model.counts, arena):
+        blender.add(level, stored.slots, arena)
     for order in range(1, tables.model.order + 1):
         tables.release(order)
     return LinkedNgrams(tables.model.vocabulary, blender.levels, arena)
@@ -48,10 +53,10 @@ class _Blender:
         self.unseen[: len(weights) - 1] = tables.model.unseen
         self.levels: list[Level] = []
         self.slots: list[Slots] = []
-        self.lower_lengths = np.empty(0, np.uint32)  # Of the order below's lists of postings
+        self.lower_lengths = np.empty(0, np.uint32)  # The order below has this many postings.
 
     def add(self, level: Level, slots: Slots, arena: Arena) -> None:
-        """Fill in the next order's probabilities."""
+        """Replace the total model's probabilities in the next order's level by the mixture's."""
         self.levels.append(level)
         self.slots.append(slots)
         is_top = len(self.levels) == self.tables.model.order
@@ -66,7 +71,7 @@ class _Blender:
         own = starts[slots + 1] - starts[slots]
         if len(lengths):
             lengths[chunk] = own
-        totals = linear(self.tables.log10_probs(order, slots))
+        totals = linear(level.log10_probs[chunk])
         probs = np.zeros(len(rows))
         if order > 1:
             same = gather(self.lower_lengths, level.contexts[chunk]) == own
@@ -78,7 +83,7 @@ class _Blender:
         level.log10_probs[chunk] = np.log10(np.minimum(probs, 1))
 
     def _by_difference(self, rows: Slots, totals: NDArray[np.float64]) -> NDArray[np.float64]:
-        """0 where that would be imprecise."""
+        """Derive probabilities from those of the suffixes, or give 0 where that is imprecise."""
         suffixes = gather(self.levels[-1].suffixes, rows)
         slots = gather(self.slots[-1], rows), gather(self.slots[-2], suffixes)
         gains, lower_totals = out = np.empty((2, len(rows)), np.float32)
@@ -88,7 +93,7 @@ class _Blender:
         return np.where(probs > _LEAST_SHARE * lower, probs, 0)
 
     def _in_full(self, rows: Slots) -> Floats:
-        """The clusters' part of the probability."""
+        """Return the clusters' part of each probability, from the postings of all its suffixes."""
         ngrams, contexts = np.empty((2, len(self.levels), len(rows)), np.uint32)
         for level in range(len(self.levels) - 1, 0, -1):
             ngrams[level] = gather(self.slots[level], rows)
@@ -112,8 +117,8 @@ def _look_ahead(lm: Scorer, order: int, slots: Slots, row: int) -> None:
 @inline
 def _weighted(vector: Any, weights: Floats) -> Any:
     total = np.float32(0)
-    for lane in range(0, len(weights), LANES):
-        total += dot_lanes(vector, lane, weights, lane)
+    for first in range(0, len(weights), LINE_FLOATS):
+        total += dot_line(vector, first, weights, first)
     return total
 
 
@@ -138,11 +143,15 @@ def _gains(
 def _score(
     lm: Scorer, ngrams: Slots, contexts: Slots, unseen: Floats, weights: Floats, out: Floats
 ) -> None:
-    """`ngrams[n - 1]` has the slots of the last n words; `contexts[n - 1]`, of the n before one."""
+    """Write the weighted sum of the clusters' probabilities for each n-gram.
+
+    `ngrams[n - 1]` has the slots of its last n words, and `contexts[n - 1]` those of the n words
+    before its last word.
+    """
     vector = component_buffer()
     for row in range(len(out)):
-        for lane in range(0, len(unseen), LANES):
-            copy_lanes(vector, lane, unseen, lane)
+        for first in range(0, len(unseen), LINE_FLOATS):
+            copy_line(vector, first, unseen, first)
         for order in range(1, len(ngrams) + 1):
             _look_ahead(lm, order, ngrams[order - 1], row)
             apply_probabilities(lm, order, to_int(ngrams[order - 1, row]), vector)

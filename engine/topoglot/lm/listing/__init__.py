@@ -1,1 +1,0 @@
-"""Reading the n-grams back out of a model in the query format."""
