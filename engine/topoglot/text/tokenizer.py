@@ -27,12 +27,20 @@ VERSION = 1  # Of the rules. A stored model is only right with the rules that ma
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Splits text into words and punctuation or, if `pretokenized`, at ASCII whitespace only."""
+    """Splits text into words and punctuation.
+
+    Args:
+        language: A tag such as `de` or `en-GB`, which chooses the rules for abbreviations,
+            apostrophes and hyphens. An unknown language gets the general rules.
+        lowercase: Whether tokens are lowercased.
+        pretokenized: Whether to split at ASCII whitespace only.
+        factored: Whether to take only the word of each `word|tag|...`.
+    """
 
     language: str = "en"
     lowercase: bool = True
     pretokenized: bool = False
-    factored: bool = field(default=False, kw_only=True)  # Of `word|tag|...`, take only the word.
+    factored: bool = field(default=False, kw_only=True)
 
     @classmethod
     def whitespace(cls, language: str = "en") -> Tokenizer:
@@ -59,10 +67,11 @@ class Tokenizer:
         )
 
     def tokenize(self, line: str) -> list[str]:
+        """Return the tokens of one line. For many lines, `encode` is much faster."""
         return self.encode([line]).words(0)
 
     def encode(self, lines: Iterable[str]) -> Corpus:
-        """One document with exactly one sentence per item, empty ones included."""
+        """Return a `Corpus` of one document, with a sentence for each line, even an empty one."""
         return self.encode_blocks(_line_blocks(lines))
 
     def encode_files(self, paths: Iterable[Path]) -> Corpus:

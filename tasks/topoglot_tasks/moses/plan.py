@@ -1,11 +1,9 @@
 """The one task of an import job."""
 
-from topoglot_tasks.inputs import File
+from topoglot.planning import File, Needs, Plan, Result, Summary, TaskContext, task
 from topoglot_tasks.moses.spec import ImportSpec
-from topoglot_tasks.plan import Needs, Plan, Result
-from topoglot_tasks.task import Summary, TaskContext, task
 
-_BYTES_PER_SECOND = 30e6  # Roughly, of compressed tables.
+_BYTES_PER_SECOND = 30e6  # This is a rough rate for compressed tables.
 
 
 def plan_import(plan: Plan, spec: ImportSpec) -> Result:

@@ -4,8 +4,8 @@ from topoglot.adapt.settings import Mode, resolve_mode
 from topoglot.errors import InputError
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.settings import TuningSettings
-from topoglot_tasks.inputs import File, Source
-from topoglot_tasks.plan import Needs, Plan, Result
+from topoglot.planning import File, Needs, Plan, Result
+from topoglot.planning.inputs import Source
 from topoglot_tasks.translate.plan import CHARACTERS_PER_SECOND
 from topoglot_tasks.tune import tasks
 from topoglot_tasks.tune.spec import TuneSpec

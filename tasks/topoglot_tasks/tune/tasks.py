@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from topoglot.adapt.settings import Mode
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.settings import TuningSettings
-from topoglot_tasks.inputs import File, Ref, Source
+from topoglot.planning import File, Ref, Summary, TaskContext, task
+from topoglot.planning.inputs import Source
 from topoglot_tasks.reuse import keeping_the_last
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.adapt.development import DevSet
