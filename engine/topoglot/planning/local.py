@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, ParamSpec
 
+from threadpoolctl import threadpool_limits
+
 from topoglot import folders, runtime
 from topoglot.errors import TopoglotError
 from topoglot.planning.context import TaskContext
@@ -20,7 +22,11 @@ def run_plan(planner: Callable[[Plan], Result], out: Path) -> Summary:
 
     Intermediate results lie in a temporary folder beside `out`.
     """
-    with tempfile.TemporaryDirectory(prefix=".topoglot-", dir=out.parent) as folder:
+    # BLAS rounds differently on several threads, so it gets one, as it does in the commands.
+    with (
+        threadpool_limits(1, "blas"),
+        tempfile.TemporaryDirectory(prefix=".topoglot-", dir=out.parent) as folder,
+    ):
         plan = LocalPlan(Path(folder))
         result = planner(plan)
         plan.path(result.output).rename(out)
