@@ -12,17 +12,9 @@ if TYPE_CHECKING:
 
 
 def route_texts(atlas: "Atlas", texts: Sequence[str]) -> list[RoutedText]:
-    from topoglot.atlas.routing import route_documents
-
-    clusters = (*atlas.clusters, None)
     return [
-        RoutedText(
-            cluster=cluster.id if (cluster := clusters[found.nearest]) else None,
-            name=cluster.name if cluster else None,
-            weights=found.named_weights(atlas.cluster_ids),
-            perplexity=found.perplexity,
-        )
-        for found in route_documents(atlas.mixture, atlas.tokenizer.encode_documents(texts))
+        RoutedText(cluster=r.cluster, name=r.name, weights=r.weights, perplexity=r.perplexity)
+        for r in atlas.route(texts)
     ]
 
 

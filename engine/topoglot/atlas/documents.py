@@ -18,7 +18,7 @@ _FIELD_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
 
 class Entry(NamedTuple):
     id: str
-    title: str  # The document's own, or its first words.
+    title: str  # This is the document's own title, or else its first words.
     url: str | None = None
     labels: tuple[str, ...] = ()
 

@@ -44,7 +44,8 @@ class PreviousClusters:
     clusters: NDArray[np.int32]
     n_old: int
     names: dict[int, str]
-    settled_sizes: dict[int, int]  # Each cluster's documents when it last formed, split or merged.
+    # These are the sizes of the clusters when each last formed, split or merged.
+    settled_sizes: dict[int, int]
     next_id: int
 
     @classmethod

@@ -24,10 +24,10 @@ from topoglot.text.corpus import Corpus
 SAMPLE_WORDS = 1_000_000
 HELD_OUT_EVERY = 10
 MAX_ORDER = 3
-TOLERANCE = 0.005  # In nats a word, so about half a percent; on top of two standard errors.
-ORDER_NATS = 0.15  # What the order of its words must be worth to a document that is not junk.
+TOLERANCE = 0.005  # Perplexity may rise by this many nats a word (0.5%), plus two standard errors.
+ORDER_NATS = 0.15  # A document is junk if the order of its words gains less than this per word.
 
-_LEAST_WORDS = 20_000  # Of new text that are judged, however small its share.
+_LEAST_WORDS = 20_000  # At least this much new text is judged, however small its share.
 _DOCUMENT_SENTENCES = 50  # A longer document is sampled as several.
 
 
@@ -39,12 +39,13 @@ class Text(NamedTuple):
 class Decision(NamedTuple):
     promote: bool
     verdict: str
-    held_out: dict[str, float] | None  # Perplexity `before` and `after`, `words`, `junk_share`
+    # This has the perplexity `before` and `after`, the held-out `words` and the `junk_share`.
+    held_out: dict[str, float] | None
 
 
 def compare(old: Text, added: Text, order: int) -> Decision:
     share = min(1.0, SAMPLE_WORDS / (old.words + added.words))
-    # Never so little of either side that it cannot be judged.
+    # Neither side is sampled so thinly that it cannot be judged.
     old_share = max(share, min(1.0, SAMPLE_WORDS / 4 / old.words))
     new_share = max(share, min(1.0, _LEAST_WORDS / added.words))
     samples = _sample(old.parts, old_share), _sample(added.parts, new_share)

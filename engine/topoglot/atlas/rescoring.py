@@ -24,7 +24,7 @@ class Hypothesis:
     text: str
     features: str
     total: float
-    rest: tuple[str, ...] = ()  # Further columns, such as word links.
+    rest: tuple[str, ...] = ()  # These are further columns, such as word links.
 
     def __str__(self) -> str:
         return " ||| ".join([self.id, self.text, self.features, f"{self.total:.4f}", *self.rest])

@@ -19,9 +19,10 @@ _BATCH_TOKENS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    weights: NDArray[np.float64]  # Per cluster, then for the total model.
-    nearest: int  # The component with the lowest perplexity; the total model only without evidence.
-    perplexity: float  # Of the known words under the mixture; NaN if there are none.
+    weights: NDArray[np.float64]  # There is one for each cluster, then one for the total model.
+    # This is the cluster's component with the lowest perplexity or, without evidence, the total's.
+    nearest: int
+    perplexity: float  # Only known words count. It is NaN if there are none.
 
     def named_weights(self, cluster_ids: Sequence[int]) -> dict[str, float]:
         return named_weights(self.weights, cluster_ids)

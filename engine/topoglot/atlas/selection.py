@@ -27,7 +27,7 @@ from topoglot.vectors.vectorizer import Vectorizer
 _NGRAMS = VectorSettings(
     ngrams=3, weighting="counts", min_documents=1, words_only=False, normalize=False
 )
-_PRIOR = 3.0  # Lower, and documents from elsewhere are taken for one rare n-gram each.
+_PRIOR = 3.0  # With a lower prior, unrelated documents are taken for one rare n-gram each.
 _STEP = 0.97  # Documents whose gains are this close are taken in input order.
 _POOL_WORDS = 50_000_000  # Past this and `_POOL_BUDGETS` budgets, the worse candidates are dropped.
 _POOL_BUDGETS = 8
@@ -35,9 +35,9 @@ _POOL_BUDGETS = 8
 
 class _Pool(NamedTuple):
     documents: list[Document]
-    words: NDArray[np.int64]  # separated by whitespace, as the budget counts them
+    words: NDArray[np.int64]  # Words are separated by whitespace here, as the budget counts them.
     tokens: NDArray[np.int64]
-    counts: Sparse  # of the sample's n-grams
+    counts: Sparse  # This counts the sample's n-grams in each document.
 
     @classmethod
     def joined(cls, parts: list["_Pool"]) -> "_Pool":

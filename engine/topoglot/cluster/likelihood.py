@@ -21,15 +21,17 @@ if TYPE_CHECKING:
 
 SAMPLE_DOCUMENTS = 6000
 _HALF_TOKENS = 150
-_CLUSTER_WEIGHT = 0.8  # The most that a cluster's model gets in its mixture with the total model.
+# A cluster's model gets at most this weight in its mixture with the total model.
+_CLUSTER_WEIGHT = 0.8
 _PRIOR_TOKENS = 50  # A cluster of so many tokens gets half of that.
-_ENOUGH = 0.99  # Of the best gain. Every further cluster costs memory and decoding time.
+# This share of the best gain is enough, since every further cluster costs memory and time.
+_ENOUGH = 0.99
 _BLOCK = 128
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
-    documents: NDArray[np.int64]  # Positions of the sampled documents.
+    documents: NDArray[np.int64]  # These are the positions of the sampled documents.
     counts: "csr_array"  # (2 * documents, words), of each one's halves in turn
 
     def compare(self, partitions: Sequence[NDArray[np.int64]]) -> tuple[NDArray[np.float64], int]:

@@ -24,9 +24,10 @@ _STRAY_DOCUMENTS, _STRAY_SHARE = 10, 0.002  # A group below both is too small fo
 class Partition:
     documents: NDArray[np.int32]  # (documents,), cluster ids
     units: NDArray[np.int32]  # (units,), cluster ids; an empty unit has its nearest neighbour's
-    leaves: NDArray[np.int32]  # The units that hold documents, in the order of the tree's leaves.
+    # These are the units that hold documents, in the order of the tree's leaves.
+    leaves: NDArray[np.int32]
     tree: Tree
-    gains: NDArray[np.float64]  # Held-out gain in nats a word, for 1, 2, ... clusters.
+    gains: NDArray[np.float64]  # Item i is the held-out gain of i + 1 clusters, in nats a word.
 
     @classmethod
     def find(

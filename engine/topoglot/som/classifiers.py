@@ -51,7 +51,7 @@ class PrototypeClassifier:
 
     weights: NDArray[np.float32]  # (features, labels)
     biases: NDArray[np.float32]  # (labels,)
-    fewest: int  # The fewest and the most labels of a training document.
+    fewest: int  # These are the fewest and the most labels that a training document has.
     most: int
 
     @classmethod
@@ -68,7 +68,7 @@ class PrototypeClassifier:
 
         counts, model = labels.sum(axis=1), None
         for _ in range(_ROUNDS + 1):
-            # Least squares, towards targets that follow any score that is past its margin.
+            # Each round solves least squares, where a score past its margin is its own target.
             sums, totals = np.zeros((samples.n_features, labels.shape[1]), np.float32), 0.0
             for run, block in _blocks(samples):
                 targets = labels[run].astype(np.float32)

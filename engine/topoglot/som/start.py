@@ -19,7 +19,7 @@ def first_units(samples: Samples, grid: Grid, seed: int) -> NDArray[np.int32]:
     random = np.random.default_rng(seed)
     chosen = np.sort(random.choice(len(samples), min(len(samples), _MAX_SAMPLES), replace=False))
     axes = _principal_axes(take_rows(samples, chosen), 2, random)
-    # Twelve bytes a sample: a key of its first score and its position, and its second score.
+    # A sample takes 12 bytes: a sort key of its first score and position, and its second score.
     keys, seconds = np.empty(len(samples), np.int64), np.empty(len(samples), np.float32)
     for start in range(0, len(samples), _BLOCK):
         stop = min(start + _BLOCK, len(samples))
@@ -32,7 +32,7 @@ def first_units(samples: Samples, grid: Grid, seed: int) -> NDArray[np.int32]:
     keys.sort()
     long, short = max(grid.rows, grid.columns), min(grid.rows, grid.columns)
     strides = (grid.columns, 1) if grid.rows > grid.columns else (1, grid.columns)
-    units = seconds.view(np.int32)  # Each replaces a score that has been used.
+    units = seconds.view(np.int32)  # Each unit overwrites a score that has been used.
     bounds = np.arange(long + 1) * len(samples) // long
     for step in range(long):
         strip = keys[bounds[step] : bounds[step + 1]] & 0xFFFFFFFF

@@ -24,9 +24,9 @@ _FACTORS = re.compile(rb"(?<=\S)\|\S*")
 
 
 class Scan(NamedTuple):
-    tokens: Spans  # JOINER follows the text
+    tokens: Spans  # Their buffer holds the text, followed by JOINER.
     line_offsets: NDArray[np.int64]  # (n_lines + 1,), into tokens
-    joiners: NDArray[np.int64]  # the tokens that are spelt JOINER
+    joiners: NDArray[np.int64]  # These are the positions of the tokens that are spelt JOINER.
 
 
 def scan(tokenizer: "Tokenizer", data: bytes) -> Scan:
@@ -36,7 +36,7 @@ def scan(tokenizer: "Tokenizer", data: bytes) -> Scan:
     ending = b"\n" if data and not data.endswith(b"\n") else b""
     size = len(data) + len(ending)
     text = padded(data, ending + JOINER.encode())
-    # Sized for the worst case; pages that are never written cost nothing.
+    # The arrays are sized for the worst case, since pages that are never written cost nothing.
     edges = np.empty(2 * size + 1, np.int64)
     line_offsets = np.zeros(np.count_nonzero(text == ord("\n")) + 1, np.int64)
     joiners = np.empty(size // 2, np.int64)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from topoglot.text.corpus import Corpus
 
-VERSION = 1  # Of the rules. A stored model is only right with the rules that made it.
+VERSION = 1  # A stored model is only right with the version of the rules that made it.
 
 
 @dataclass(frozen=True)

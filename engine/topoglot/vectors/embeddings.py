@@ -22,7 +22,8 @@ _FIX = (
     '"ids" and "embeddings", or an .npy file with a row for each document'
 )
 
-Block = tuple[list[str] | None, NDArray[Any], int | None]  # Ids, vectors, line.
+# A block has ids if the file gives them, vectors, and its line in the file.
+Block = tuple[list[str] | None, NDArray[Any], int | None]
 
 
 def store_embeddings(

@@ -156,7 +156,8 @@ class Walk:
     def __init__(self, corpus: Corpus, ids: NDArray[np.int32]) -> None:
         offsets = corpus.sentence_offsets[corpus.document_offsets]
         words = np.empty(offsets[-1] - offsets[0] + corpus.n_documents, np.int32)
-        self.offsets = np.zeros(len(offsets), np.int64)  # Of documents; each ends in ABSENT.
+        # These mark where documents start. Each document ends in ABSENT.
+        self.offsets = np.zeros(len(offsets), np.int64)
         _keep_words(corpus.tokens, offsets, ids, words, self.offsets)
         self._levels = [words[: self.offsets[-1]]]
 

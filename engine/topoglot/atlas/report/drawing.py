@@ -25,12 +25,12 @@ class Lines(NamedTuple):
 
 class Label(NamedTuple):
     x: float
-    y: float  # of the text's middle
+    y: float  # This is the height of the text's middle.
     text: str
     anchor: Literal["start", "middle", "end"] = "start"
     colour: str = INK
     size: float = 12
-    halo: bool = False  # A white outline, for text on top of areas.
+    halo: bool = False  # A halo is a white outline, for text on top of areas.
 
 
 @dataclass

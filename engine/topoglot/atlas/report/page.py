@@ -16,11 +16,11 @@ from topoglot.atlas.report.figures import tree_figures
 from topoglot.atlas.report.map_figure import VIEWS, MapFigure
 from topoglot.atlas.stored import StoredAtlas
 
-# What keeps the file at a few megabytes for any crawl.
+# These limits keep the file at a few megabytes for any crawl.
 _MOST_DOCUMENTS = 10_000
 _MOST_PER_UNIT = 40
 _MOST_SNAPSHOT_CELLS = 200_000
-_MOST_CHARACTERS = 500  # of an id or URL
+_MOST_CHARACTERS = 500  # A longer id is cut, and a longer URL is left out.
 
 
 def write_report(atlas: StoredAtlas, path: Path, ngrams: list[list[int]] | None = None) -> None:

@@ -28,7 +28,7 @@ _UTTERANCE_TOKENS = 3  # "Thank you." is common, but it is not boilerplate.
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    lines: Corpus  # A "document" per line.
+    lines: Corpus  # Each line of the text is a document of this corpus.
     line_offsets: NDArray[np.int64]  # (documents + 1,), into lines
     line_hashes: hashing.Hashes  # (lines,), 0 for a line that cannot be boilerplate
 

@@ -15,7 +15,7 @@ FORMAT = arrayfile.Format("set of fingerprints", 1)
 @dataclass(frozen=True, eq=False)
 class Fingerprints:
     texts: Hashes  # (documents,), of all the tokens, boilerplate included
-    lines: Hashes  # Sorted; one for each distinct line of each document.
+    lines: Hashes  # There is a hash for each distinct line of each document, in sorted order.
     holders: NDArray[np.int32]  # (lines,), that document; ascending among equal lines
     signatures: NDArray[np.uint16]  # (documents, BINS), or no rows until boilerplate is known
 

@@ -7,7 +7,7 @@ from topoglot.jit import inline, kernel
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 
-SHINGLE = 5  # Tokens.
+SHINGLE = 5  # A shingle is a run of this many tokens.
 BINS = 128
 
 _U = np.uint64

@@ -12,18 +12,18 @@ from resiliparse.parse.lang import detect_fast, supported_langs
 
 from topoglot.text.languages import primary_code
 
-_SHORTEST = 40  # Characters.
+_SHORTEST = 40  # This length is in characters.
 _WINDOW = 500
 _SECOND_WINDOW = 200
 
 _NO_LANGUAGE = 1200  # Numbers and tables lie so far from every profile.
-# The distance to the expected language over that to the nearest:
+# These two bound a text's distance to the expected language, divided by that to the nearest.
 _MATCHES = 1.03
 _PLAINLY_OTHER = 1.35
 _RUNNERS_UP = 3
-_LEANS = 1.1  # The same ratio between two given languages.
+_LEANS = 1.1  # This bounds the same ratio between two given languages.
 
-# Languages that are too alike to be told apart reliably.
+# These languages are too alike to be told apart reliably.
 _FAMILIES = (("no", "nb", "nn"), ("hr", "bs", "sr"), ("id", "ms"), ("en", "sco", "pcm"))
 _LOADING = Lock()
 

@@ -25,19 +25,20 @@ REASONS = ("", "empty", "duplicate", "near duplicate", "boilerplate")
 KEPT, EMPTY, DUPLICATE, NEAR_DUPLICATE, BOILERPLATE = range(len(REASONS))
 
 BOILERPLATE_DOCUMENTS = 10  # A line in so many documents stays only in the first.
-SIMILARITY = 0.75  # The share of their shingles that near-duplicates have in common.
+SIMILARITY = 0.75  # Near-duplicates have at least this share of their shingles in common.
 
 # A longer line counts towards similarity even if it is common: else many copies of one article
 # would hide each other.
 _MENU_TOKENS = 25
-_BANDS = 16  # Of four bins each. At SIMILARITY, a pair meets in one with probability 0.998.
+# A band has four bins. At SIMILARITY, a pair agrees in some band with probability 0.998.
+_BANDS = 16
 _PASS_LINES = 1 << 21
 _BLOCK = 1 << 14
 
 
 class Boilerplate(NamedTuple):
-    lines: hashing.Hashes  # Sorted.
-    keepers: NDArray[np.int64]  # The first document with each.
+    lines: hashing.Hashes  # The hashes are sorted.
+    keepers: NDArray[np.int64]  # This is the first document that has each line.
 
     def keepers_of(self, lines: hashing.Hashes) -> NDArray[np.int64]:
         """-1 for a line that is not boilerplate."""

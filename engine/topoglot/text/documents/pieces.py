@@ -11,7 +11,7 @@ import xopen
 from topoglot.text.documents.source import Document
 
 PIECE_CHARACTERS = 32 << 20
-_PER_DOCUMENT = 200  # What a document costs beside its text.
+_PER_DOCUMENT = 200  # A document counts as this many characters more than its text.
 
 
 def in_pieces(documents: Iterable[Document]) -> Iterator[Iterator[Document]]:

@@ -14,7 +14,7 @@ from topoglot.text.documents.source import Document, Source, is_damage
 from topoglot.text.files import BLOCK_BYTES, read_blocks
 
 DEFAULTS = ReadSettings()
-_READERS = {  # As module and function, since a format's library loads on first use.
+_READERS = {  # Readers are given by name, so that a format's library loads on first use.
     "jsonl": ("jsonl", "read_jsonl"),
     "warc": ("warc", "read_warc"),
     "parquet": ("parquet", "read_parquet"),

@@ -44,7 +44,7 @@ def joined(source: Source, lines: Iterable[str], what: str, line: int | None = N
     kept, size = [], 0
     for text in lines:
         kept.append(text)
-        size += len(text) + 16  # So that very short lines cannot take far more memory.
+        size += len(text) + 16  # The 16 keeps very short lines from taking far more memory.
         if size > MAX_RECORD_BYTES:
             source.reject(source.too_large(line, what), "too large")
             return None

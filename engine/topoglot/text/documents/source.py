@@ -22,15 +22,15 @@ class Document:
     url: str | None = None
     title: str | None = None
     labels: tuple[str, ...] = ()
-    is_html: bool = False  # Only between a reader and `extracted`.
+    is_html: bool = False  # This is true only until `extracted` has taken out the page's text.
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
-    name: str  # What the ids of documents without their own start with.
+    name: str  # A document without an id gets one that starts with this name.
     settings: ReadSettings
-    dropped: Counter[str] = field(default_factory=Counter)  # By reason.
+    dropped: Counter[str] = field(default_factory=Counter)  # This counts records by the reason.
     salvage: bool = False  # See `open_binary`.
 
     def reject(self, error: InputError, reason: str = "malformed") -> None:

@@ -13,8 +13,8 @@ from topoglot.text.marks import SPACE_IN_TAG
 from topoglot.text.tags import attributes_of, unescaped
 
 _SAMPLE_LINES = 2000
-_MAX_LINE_TOKENS = 10_000  # Where no structure ends a line,
-_MAX_LOOSE_LINES = 1000  # or a document.
+_MAX_LINE_TOKENS = 10_000  # A line ends here if no tag has ended it.
+_MAX_LOOSE_LINES = 1000  # A document ends here if no tag has ended it.
 _DOCUMENTS = ("doc", "text")
 _BREAKS = frozenset(("s", "p", "head", "sentence", "seg", "item", "li", "l", "u", *_DOCUMENTS))
 _ELEMENT = re.compile(r"<(/?)([A-Za-z?!][\w:.-]*)[^\t]*>")
@@ -72,7 +72,7 @@ def sentences(source: Source) -> Iterator[tuple[Start, str]]:
                     source.reject(_unclosed(element, start, f"before line {number}"))
                 start, element = Start(number, attributes_of(line)), name
                 yield start, ""
-            elif not element and (found := SOURCE_TAG.match(line)):  # As in tagged SdeWaC.
+            elif not element and (found := SOURCE_TAG.match(line)):  # Tagged SdeWaC has these.
                 attributes = {"id": found[1]}
                 start = start if attributes == start.attributes else Start(number, attributes)
         elif line.strip():

@@ -23,8 +23,9 @@ _FIX = "copy the file again, or pass over bad records with --skip-bad"
 class _Archive:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.number = 1  # Of the record that is being read.
-        self.start = self.offset = 0  # Of that record and of the next byte, once decompressed.
+        self.number = 1  # This is the number of the record that is being read.
+        # These are the decompressed positions of that record and of the next byte.
+        self.start = self.offset = 0
         self._next_check = 0
 
     def documents(self, file: BinaryIO) -> Iterator[Document]:
