@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class Assignment(NamedTuple):
+    """For each document, its nearest unit of the map and the id of that unit's cluster."""
+
     units: NDArray[np.int32]  # (documents,)
     clusters: NDArray[np.int32]  # (documents,), ids
 

@@ -17,6 +17,8 @@ _URL_FIELDS = ("url", "uri", "link")
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """One document of a crawl. `url`, `title` and `labels` are set if its file gives them."""
+
     id: str
     text: str
     url: str | None = None
