@@ -129,16 +129,16 @@ class Atlas(StoredAtlas):
         today = _day(date)
         removal = Removal.of(remove_ids, remove_hosts, max_age_days, today)
         base = Model(name=str(self.path), location=str(self.path.absolute()))
-        reading = self.manifest.settings.for_update(base.name, **options).reading
+        settings = self.manifest.settings.for_update(base.name, **options)
 
         def planner(plan: Plan, crawl: list[File]) -> Result:
-            changes = options
-            if reading.format not in ("auto", "jsonl") and "format" not in options:
+            changes = settings.to_json()
+            if settings.reading.format != "jsonl" and not _are_paths(crawl):
                 # What was in memory is now JSON Lines, whatever the atlas was built from.
-                changes = options | ({} if _are_paths(crawl) else {"format": "auto"})
+                changes["reading"]["format"] = "auto"
             return plan_update(plan, base, crawl, changes, removal=removal, today=today)
 
-        updated = self._run(planner, documents, reading)
+        updated = self._run(planner, documents, settings.reading)
         if not updated.summary["promote"]:
             verdict = updated.summary["verdict"]
             warnings.warn(f"this update does not improve the atlas: {verdict}", stacklevel=2)
