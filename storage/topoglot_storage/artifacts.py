@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from topoglot.errors import TopoglotError
-from topoglot.folders import files_under, link  # noqa: F401
+from topoglot.folders import files_under
 from topoglot_storage.errors import NotFound
 from topoglot_storage.workspace import Workspace, remove
 
@@ -20,11 +20,14 @@ FORMAT_VERSION = 1
 
 
 class Manifest(NamedTuple):
-    files: dict[str, int]  # Size in bytes by relative path.
+    """What an artifact holds and how it was made."""
+
+    files: dict[str, int]  # Maps each relative path to its size in bytes.
     summary: dict[str, Any]
     provenance: dict[str, Any]
-    details: dict[str, Any]  # What one kind of store needs to find or check the files.
-    borrowed: Mapping[str, str] = {}  # Files that are another artifact's: "KEY/..." by path.
+    details: dict[str, Any]  # Each kind of store keeps here what it needs to find the files.
+    # A borrowed file is stored with another artifact. This maps its path to its place, "KEY/...".
+    borrowed: Mapping[str, str] = {}
 
     @property
     def size_bytes(self) -> int:
@@ -54,14 +57,14 @@ class Manifest(NamedTuple):
 class Loan(NamedTuple):
     """A file of one artifact that another may hold without a copy."""
 
-    place: str  # As in `Manifest.borrowed`.
+    place: str  # It has the form of a value of `Manifest.borrowed`.
     size_bytes: int
 
 
 class Store(ABC):
     """Where artifacts live. Keys are hexadecimal."""
 
-    workspace: Workspace  # On the file system of the paths that `open` gives.
+    workspace: Workspace  # It is on the same file system as the paths that `open` gives.
 
     @abstractmethod
     def manifest(self, key: str) -> Manifest | None:
@@ -93,11 +96,11 @@ class Store(ABC):
         """When each key was last written to, unfinished uploads included."""
 
     def lend(self, key: str, member: str) -> Loan | None:
-        """One file, for `publish`; None if opening and linking it is as cheap."""
+        """Offer a file to `publish` without a copy. Return None if a link is just as cheap."""
         return None
 
     def make_room(self) -> None:  # noqa: B027
-        """Drop local copies of what is stored elsewhere; the disk is full."""
+        """Free disk space by dropping local copies of what is stored elsewhere."""
 
     def check(self) -> None:
         """Raise unless artifacts can be written, read and deleted."""
@@ -136,7 +139,7 @@ class FolderStore(Store):
         path = self.root / key / "manifest.json"
         try:
             with path.open("rb") as file:
-                manifest, marked_ns = (
+                manifest, manifest_ns = (
                     Manifest.decode(file.read()),
                     os.fstat(file.fileno()).st_mtime_ns,
                 )
@@ -148,7 +151,7 @@ class FolderStore(Store):
         times = {name: stat.st_mtime_ns for name, stat in found.items()}
         if times == manifest.details:
             return manifest
-        if marked_ns == max(manifest.details.values()):
+        if manifest_ns == max(manifest.details.values()):
             return None  # A file was edited in place, perhaps through a link that 0.2.0 exported.
         # The manifest's time changed too: the store was copied or restored from a backup.
         manifest = manifest._replace(details=times)
@@ -157,7 +160,10 @@ class FolderStore(Store):
         return manifest
 
     def _write_manifest(self, manifest: Manifest, path: Path) -> None:
-        """The file gets the time of the artifact's newest, which tells an edit from a copy."""
+        """Write the manifest with the modification time of the artifact's newest file.
+
+        An edit changes one file's time, whereas copying the store changes the manifest's too.
+        """
         draft, newest_ns = self.workspace.new_path(), max(manifest.details.values(), default=0)
         draft.write_bytes(manifest.encode())
         os.utime(draft, ns=(newest_ns, newest_ns))

@@ -24,7 +24,7 @@ class FileCache:
         self._locks = [root / "locks" / str(index) for index in range(_LOCKS)]
         for folder in (self.files, *self._locks):
             folder.mkdir(parents=True, exist_ok=True)
-        self._added_bytes = limit_bytes  # Since the last trim.
+        self._added_bytes = limit_bytes  # Counted since the last trim, so the first addition trims.
 
     def fetch(self, name: str, target: Path, size: int, download: Callable[[Path], object]) -> None:
         """Make `target` the file called `name`, downloading it unless it is cached."""
@@ -34,8 +34,8 @@ class FileCache:
             with suppress(FileNotFoundError):
                 os.link(entry, target)
                 found = target.stat()
-                # A file that was exported as a hard link and then edited has another time.
-                if (found.st_size, found.st_mtime_ns) == (size, self._mark(entry)):
+                # A file that was edited through one of its links has another time.
+                if (found.st_size, found.st_mtime_ns) == (size, self._recorded_time(entry)):
                     os.utime(target, ns=(time.time_ns(), found.st_mtime_ns))
                     return
                 target.unlink()
@@ -75,7 +75,7 @@ class FileCache:
     def _entry(self, name: str) -> Path:
         return self.files / xxhash.xxh3_128_hexdigest(name.encode())
 
-    def _mark(self, entry: Path) -> int:
+    def _recorded_time(self, entry: Path) -> int:
         with suppress(FileNotFoundError, ValueError):
             return int(entry.with_suffix(".time").read_text())
         return -1

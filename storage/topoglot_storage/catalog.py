@@ -14,13 +14,16 @@ from topoglot_storage.database import NOW, Database, batches
 from topoglot_storage.records import Freed
 from topoglot_storage.schema import artifacts, jobs, key_prefix, loans, schedule_files, versions
 
-GRACE_S = 30.0  # For fetching the result of a job that has just ended.
-HISTORY_S = 30 * 86400.0  # How long the record of a job is kept.
+GRACE_S = 30.0  # The result of a job that has just ended is kept this long for its client.
+HISTORY_S = 30 * 86400.0  # The record of a job is kept this long.
 
 
 class Catalog:
-    """A job uses an artifact only after `record` or `find` has stamped it with the time, and
-    `collect` spares everything stamped since the oldest live job began."""
+    """The database's list of artifacts, with the time at which each was last used.
+
+    A job uses an artifact only after `record` or `find` has updated that time, and `collect` spares
+    everything used since the oldest live job began.
+    """
 
     def __init__(self, database: Database, store: Store) -> None:
         self.database = database
@@ -61,7 +64,7 @@ class Catalog:
             total = connection.scalar(select(func.sum(artifacts.c.size_bytes)).where(unnamed))
             if keep_bytes and (total or 0) <= keep_bytes:
                 return Freed(0, 0)
-            unneeded = (unnamed, artifacts.c.used_at < self._horizon(connection, older_than_s))
+            unneeded = (unnamed, artifacts.c.used_at < self._spared_since(connection, older_than_s))
             query = select(artifacts.c.key, artifacts.c.size_bytes).where(*unneeded)
             sizes = {
                 row.key: row.size_bytes for row in connection.execute(query.order_by("used_at"))
@@ -75,7 +78,7 @@ class Catalog:
             borrowers.get(loan.lender, set()).add(loan.key)
         unlent = ~select(loans).where(loans.c.lender == artifacts.c.key).exists()
         count = size_bytes = 0
-        for key in TopologicalSorter(borrowers).static_order():  # Borrowers go first.
+        for key in TopologicalSorter(borrowers).static_order():  # Lenders are deleted last.
             if keep_bytes and (total or 0) - size_bytes <= keep_bytes:
                 break
             if dry_run or self._delete(key, unlent, *unneeded):
@@ -95,21 +98,22 @@ class Catalog:
                 delete(schedule_files).where(schedule_files.c.job_id.in_(unfinished))
             )
             connection.execute(delete(jobs).where(forgotten))
-        return replace(freed, strays=self._sweep(older_than_s))
+        return replace(freed, strays=self._delete_unrecorded(older_than_s))
 
-    def _sweep(self, older_than_s: float) -> int:
+    def _delete_unrecorded(self, older_than_s: float) -> int:
         with self.database.read() as connection:
-            horizon = self._horizon(connection, older_than_s)
+            spared_since = self._spared_since(connection, older_than_s)
             known = set(connection.scalars(select(artifacts.c.key)))
-        old = [key for key, written_at in self.store.listing().items() if written_at < horizon]
+        old = [key for key, written_at in self.store.listing().items() if written_at < spared_since]
         strays = [key for key in old if key.startswith(self.prefix) and key not in known]
         with self.database.write() as connection:
-            for key in strays:  # Listed first, so that they are deleted under the same row lock.
+            # Each gets a row first, so that it is deleted under a row lock like any artifact.
+            for key in strays:
                 stray = {"key": key, "size_bytes": 0, "summary": {}, "used_at": 0.0}
                 connection.execute(self.database.upsert(artifacts).on_conflict_do_nothing(), stray)
         return sum(self._delete(key, artifacts.c.used_at == 0.0) for key in strays)
 
-    def _horizon(self, connection: Connection, older_than_s: float) -> float:
+    def _spared_since(self, connection: Connection, older_than_s: float) -> float:
         live = or_(jobs.c.state == "running", jobs.c.finished_at > NOW - GRACE_S)
         now, oldest = connection.execute(select(NOW, func.min(jobs.c.started_at)).where(live)).one()
         return min(now - max(older_than_s, GRACE_S), oldest or now)

@@ -17,9 +17,9 @@ from topoglot_storage.schema import IN_TURN, dependencies, jobs, tasks
 
 CLAIM_COLUMNS = [tasks.c[field.name] for field in fields(Claim)]
 
-BACKLOG = 64  # So many of a job's ready tasks are always left for messages.
+BACKLOG = 64  # `claim_from_backlog` leaves this many of a job's ready tasks to other workers.
 
-# Statements on the path of every task are built once.
+# Every task runs these statements, so they are built only once.
 _HELD = update(tasks).where(
     tasks.c.id == bindparam("task"),
     tasks.c.attempt == bindparam("held"),
@@ -66,7 +66,7 @@ _BACKLOG = (
     .limit(1)
     .correlate(None)
 )
-_CLAIM_ALIKE = _START.where(
+_CLAIM_FROM_BACKLOG = _START.where(
     tasks.c.id == _BACKLOG.scalar_subquery(),
     tasks.c.state == "ready",
     tasks.c.function == bindparam("same_function"),
@@ -113,7 +113,7 @@ class Claims:
             row = connection.execute(_CLAIM, values).first()
         return Claim(**row._asdict()) if row else None
 
-    def claim_alike(self, done: Claim, worker: str) -> Claim | None:
+    def claim_from_backlog(self, done: Claim, worker: str) -> Claim | None:
         """Take a task like `done` without waiting for its message, if the job has a backlog."""
         values: dict[str, Any] = {
             "job": done.job_id,
@@ -122,7 +122,7 @@ class Claims:
         }
         values |= {"reserved_bytes": done.memory_bytes, "lease_s": self.lease_s}
         with self.database.statement() as connection:
-            row = connection.execute(_CLAIM_ALIKE, values).first()
+            row = connection.execute(_CLAIM_FROM_BACKLOG, values).first()
         return Claim(**row._asdict()) if row else None
 
     def renew(self, claim: Claim, progress: float) -> bool:
@@ -134,7 +134,7 @@ class Claims:
     def complete(
         self, claim: Claim, summary: Mapping[str, Any], also: Callable[[Connection], None]
     ) -> bool:
-        """If the claim holds: mark the task done, unblock its dependents and call `also`."""
+        """Mark the task done, unblock its dependents and call `also`, if the claim still holds."""
         with self.database.write() as connection:
             if not lock_job(connection, claim.job_id):
                 return False

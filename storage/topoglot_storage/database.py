@@ -30,7 +30,7 @@ from topoglot_storage.errors import Unavailable
 
 T = TypeVar("T")
 
-_SCHEMA_LOCK = 0x746F706F  # Any number: PostgreSQL's advisory locks are named by integers.
+_SCHEMA_LOCK = 0x746F706F  # PostgreSQL names advisory locks by integers; any will do.
 
 
 class _Now(FunctionElement[float]):
@@ -52,7 +52,7 @@ NOW = _Now()  # Leases use the database's clock, so the clocks of workers need n
 
 
 def batches(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
-    """Runs that fit within both databases' limits on parameters."""
+    """Split `items` into slices that fit within both databases' limits on parameters."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
@@ -101,7 +101,7 @@ class Database:
 
     @contextmanager
     def statement(self) -> Iterator[Connection]:
-        """For a change that is one statement: it saves the round trips of a transaction."""
+        """A connection for a change of one statement, without the round trips of a transaction."""
         with self._writer, self.read() as connection:
             yield connection
 
@@ -148,7 +148,7 @@ class Database:
             if _revision(connection) is not None:
                 migrate(connection)
                 return
-            # What `migrate` would make, without the time that importing Alembic takes.
+            # This makes the same tables as `migrate`, but saves importing Alembic.
             schema.metadata.create_all(connection, checkfirst=False)
             connection.execute(
                 text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)")

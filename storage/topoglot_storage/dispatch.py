@@ -52,7 +52,7 @@ class Dispatch:
             return list(connection.scalars(query))
 
     def unqueue(self, task_ids: Collection[int], *, lost: bool) -> set[str]:
-        """Make queued tasks ready and return their jobs. `lost` spares any just sent anew."""
+        """Make queued tasks ready and return their jobs. With `lost`, only overdue ones count."""
         back = update(tasks).where(tasks.c.id.in_(task_ids), tasks.c.state == "queued")
         back = back.where(tasks.c.deadline < NOW) if lost else back
         with self.database.statement() as connection:

@@ -51,7 +51,7 @@ class Names:
         )
         if number is None:
             number = row.latest + 1
-            if row.current:  # Where `rollback` is to return to.
+            if row.current:  # `rollback` returns to the version that this one replaces.
                 version["summary"] = version["summary"] | {"replaced": row.current}
             connection.execute(
                 insert(versions).values(name=name, version=number, created_at=NOW, **version)
@@ -107,14 +107,14 @@ class Names:
     def remove(self, reference: str) -> list[Version]:
         """Forget one version, or a name with all of its versions."""
         version = self.get(reference)
-        doomed = [version] if "@" in reference else self.versions(reference)
-        whole = len(doomed) == len(self.versions(version.name))
+        removed = [version] if "@" in reference else self.versions(reference)
+        whole = len(removed) == len(self.versions(version.name))
         if version.current and not whole:
             raise Conflict(f"{version} is the current version", fix="promote another one first")
         with self.database.write() as connection:
             one = delete(versions).filter_by(name=version.name, version=version.version)
             connection.execute(delete(names).filter_by(name=version.name) if whole else one)
-        return doomed
+        return removed
 
     def _select(self, *conditions: Any) -> list[Version]:
         query = _VERSIONS.where(*conditions).order_by(versions.c.name, versions.c.version)

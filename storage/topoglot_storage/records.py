@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-PLAN = "plan"  # The function name of a step of the plan, and its queue.
-CODE = "@code"  # Among a task's arguments, the digest of the code that planned it.
+PLAN = "plan"  # A step of the plan has this as its function and as its queue.
+CODE = "@code"  # This argument of a task holds the digest of the code that planned it.
 QUEUES = (PLAN, "cpu", "decode", "mpi")
-FAILED = "failed: "  # How the outcome of a schedule's slot begins if it needs the operator.
+FAILED = "failed: "  # The outcome of a schedule's slot begins so if it needs the operator.
 NOT_FIRED = "due, but nothing has fired it; run `topoglot beat`, or `serve` if there is no broker"
 
 
@@ -15,12 +15,12 @@ class NewTask:
     key: str | None
     function: str
     arguments: dict[str, Any] = field(default_factory=dict)
-    needs: tuple[str, ...] = ()  # Keys of other tasks of the job.
+    needs: tuple[str, ...] = ()  # These are the keys of the tasks that must finish first.
     queue: str = PLAN
     seconds: float = 0.0
     memory_bytes: int = 0
     ranks: int = 1
-    summary: dict[str, Any] | None = None  # Given if the artifact exists already.
+    summary: dict[str, Any] | None = None  # It is given if the artifact exists already.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Worker:
-    id: str  # "NAME@CODE", where CODE is the digest of the worker's code.
+    id: str  # It reads "NAME@CODE", where CODE is the digest of the worker's code.
     queues: list[str]
     cores: int
     memory_bytes: int
@@ -99,10 +99,10 @@ class Job:
 @dataclass(frozen=True, kw_only=True)
 class Progress:
     state: str
-    fraction: float  # Of the work that was not reused, by the plan's estimates.
+    fraction: float  # This much of the work is done, by the plan's estimates and without reuse.
     elapsed_s: float
     remaining_s: float | None
-    tasks: dict[str, int]  # By state; `reused` ones are counted apart from `done`.
+    tasks: dict[str, int]  # Tasks are counted by state, with `reused` apart from `done`.
     running: list[str]  # Names of the running tasks.
 
 

@@ -29,7 +29,7 @@ class BucketStore(Store):
         self.bucket = Bucket(url)
         self.cache = FileCache(cache, cache_bytes)
         self.workspace = Workspace(cache / "work")
-        # The object behind each open file, by inode: a link to it need not be uploaded again.
+        # This maps each open file's inode to its object, so that a link is not uploaded again.
         self._origins: dict[int, tuple[str, int]] = {}
 
     def __str__(self) -> str:
@@ -61,15 +61,15 @@ class BucketStore(Store):
         details = {"attempt": secrets.token_hex(8), "inline": inline}
         manifest = Manifest(dict(sorted(files.items())), summary, provenance, details, borrowed)
         objects = {n: path for n, path in objects_of(key, manifest).items() if n not in borrowed}
-        _each(lambda name: self.bucket.upload(objects[name], draft / name), objects)
+        _transfer_all(lambda name: self.bucket.upload(objects[name], draft / name), objects)
         while not self.bucket.create(_manifest_path(key), manifest.encode()):
             winner = self.manifest(key)
-            if winner and winner.details == details:  # Our own request, repeated by a retry.
+            if winner and winner.details == details:  # A retry repeated our own request.
                 break
             if winner and all(self.bucket.head(f"data/{p}") for p in winner.borrowed.values()):
                 self.bucket.delete(list(objects.values()))
                 return winner
-            # Its attempt died before recording it, so nothing kept its lenders from `gc`.
+            # The winner died before it was recorded, and `gc` has deleted files that it borrowed.
             self.bucket.delete([_manifest_path(key)] * bool(winner))
         for name, path in objects.items():
             self.cache.add(path, draft / name)
@@ -106,7 +106,7 @@ class BucketStore(Store):
 
         with self.workspace.folder() as folder:
             try:
-                _each(fetch, names)
+                _transfer_all(fetch, names)
                 yield folder / member
             finally:
                 for inode in inodes:
@@ -138,14 +138,14 @@ def _manifest_path(key: str) -> str:
 
 
 def objects_of(key: str, manifest: Manifest) -> dict[str, str]:
-    """Where each file that is not inline lies. Numbers stand for names, which S3 might mangle."""
+    """Map files that are not inline to their objects, numbered since S3 might alter a name."""
     prefix = f"data/{key}/{manifest.details['attempt']}"
     names = enumerate(manifest.files)
     own = {name: f"{prefix}/{i}" for i, name in names if name not in manifest.details["inline"]}
     return own | {name: f"data/{place}" for name, place in manifest.borrowed.items()}
 
 
-def _each(transfer: Callable[[str], None], names: Iterable[str]) -> None:
+def _transfer_all(transfer: Callable[[str], None], names: Iterable[str]) -> None:
     names = list(names)
     if len(names) < 2:
         list(map(transfer, names))

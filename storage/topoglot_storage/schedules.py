@@ -55,7 +55,7 @@ class Schedules:
         return self._select(_SCHEDULES)
 
     def due(self, for_s: float = 0.0) -> list[Schedule]:
-        """Those whose slot came `for_s` ago. One waits while any job for its name is running."""
+        """The schedules that have been due for `for_s`, unless a job for their name is running."""
         busy = select(jobs.c.id).where(jobs.c.state == "running", jobs.c.name == schedules.c.name)
         waiting = (~schedules.c.paused, schedules.c.next_at <= NOW - for_s, ~busy.exists())
         return self._select(_SCHEDULES.where(*waiting))
@@ -109,7 +109,7 @@ class Schedules:
         return [ScheduleRun(row.slot, row.job_id, _outcome(row)) for row in rows]
 
     def troubles(self) -> dict[str, str]:
-        """By name, why a schedule is not keeping its atlas up to date."""
+        """Map each schedule that is not keeping its atlas up to date to the reason."""
         latest = ((s.name, run) for s in self.all() if not s.paused for run in self.runs(s.name, 1))
         failed = {name: run.outcome for name, run in latest if run.outcome.startswith(FAILED)}
         return failed | {schedule.name: NOT_FIRED for schedule in self.due(_LATE_S)}

@@ -35,17 +35,17 @@ jobs = Table(
     _required("kind", Text),
     _required("spec_type", Text),
     _required("spec", JSON),
-    Column("name", Text),  # Registered when the job succeeds.
-    Column("owner", Text),  # The command that runs it itself; NULL if workers do.
+    Column("name", Text),  # The result is registered under it when the job succeeds.
+    Column("owner", Text),  # It names the command that runs the job, or is NULL if workers do.
     Column("idempotency_key", Text, unique=True),
     _required("state", Text, index=True),  # running, done, failed, cancelled
     _required("cores", Integer),
     _required("memory_bytes", BigInteger),
-    _required("unplanned_s", Double, default=0.0),  # Work that is not yet in `tasks`.
+    _required("unplanned_s", Double, default=0.0),  # It estimates work not yet in `tasks`.
     Column("result", JSON),
     Column("error", JSON),
     _required("created_at", Double),
-    _required("started_at", Double),  # Of the latest try.
+    _required("started_at", Double),  # A retry sets it anew.
     Column("finished_at", Double),
 )
 
@@ -54,7 +54,7 @@ tasks = Table(
     metadata,
     Column("id", _SERIAL, primary_key=True),
     _required("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE")),
-    Column("key", Text),  # Of the artifact that it makes; NULL for a step of the plan.
+    Column("key", Text),  # It names the task's artifact, or is NULL for a step of the plan.
     _required("function", Text),
     _required("arguments", JSON),
     _required("queue", Text),
@@ -62,12 +62,13 @@ tasks = Table(
     _required("memory_bytes", BigInteger),
     _required("ranks", Integer),
     _required("state", Text),  # waiting, ready, queued, running, done, failed, cancelled
-    _required("blockers", Integer),  # Unfinished dependencies.
+    _required("blockers", Integer),  # It counts the unfinished dependencies.
     _required("reused", Boolean),
     _required("attempt", Integer, default=0),
     _required("failures", Integer, default=0),
     _required("progress", Double, default=0.0),
-    # ready: not to start before; queued: message presumed lost after; running: end of the lease.
+    # At this time a ready task may start, a queued task's message is presumed lost, and a running
+    # task's lease ends.
     _required("deadline", Double, default=0.0),
     Column("worker", Text),
     Column("summary", JSON),
@@ -78,7 +79,7 @@ tasks = Table(
     sqlite_autoincrement=True,  # A late message must never name a newer task.
 )
 
-# The order in which ready tasks start. By id alone, PostgreSQL walks past all the finished ones.
+# Ready tasks start in this order. Ordered by id alone, PostgreSQL would scan the finished ones.
 IN_TURN = (tasks.c.deadline, tasks.c.id)
 
 dependencies = Table(
@@ -101,8 +102,8 @@ events = Table(
     _required("message", Text),
 )
 
-# One row. Every artifact's key starts with it, so that `gc` on one database can never delete what
-# another has put in the same store.
+# Every artifact's key starts with the prefix in this table's one row, so that `gc` on one database
+# can never delete what another has put in the same store.
 key_prefix = Table(
     "key_prefix",
     metadata,
@@ -161,7 +162,7 @@ workers = Table(
 schedules = Table(
     "schedules",
     metadata,
-    Column("name", Text, primary_key=True),  # Also the name of its atlas.
+    Column("name", Text, primary_key=True),  # Its atlas has the same name.
     _required("cron", Text),
     _required("timezone", Text),
     _required("crawl", JSON),

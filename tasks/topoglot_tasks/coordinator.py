@@ -168,7 +168,7 @@ class Coordinator:
             remove(folder)
 
     def _hold_inputs(self, spec: Spec) -> None:
-        """Stamp stored inputs after the job has begun, which keeps them from `gc`."""
+        """Mark stored inputs as used after the job has begun, which keeps them from `gc`."""
         self.catalog.find([ref.key for item in inputs_of(spec) if (ref := item.ref)])
 
     def _find(self, keys: Sequence[str]) -> dict[str, Summary]:

@@ -30,7 +30,7 @@ def _canonical(place: str) -> str:
 
 
 def files_at(prefix: str) -> list[File]:
-    """There may be none. Whoever can drop files there must not make the service read others."""
+    """List the files under a prefix, refusing links that would make the service read others."""
     if "://" in prefix:
         from topoglot_tasks.buckets import objects_at
 
@@ -51,5 +51,5 @@ def files_at(prefix: str) -> list[File]:
 
 
 def identity_of(file: File) -> str:
-    """Changes when the file does, and is found without reading it."""
+    """A digest that changes when the file does, and is found without reading it."""
     return digest_of(file.location, file.digest or stamp_of(Path(file.location), file))

@@ -10,7 +10,7 @@ R = TypeVar("R")
 
 
 def keeping_the_last(load: Callable[P, R]) -> Callable[P, R]:
-    """Remember the last result. Pass each source beside its path, since digests follow content."""
+    """Remember the last result. Include the input among the arguments, as a path can be reused."""
     cached, lock = cast("Callable[P, R]", lru_cache(maxsize=1)(load)), threading.Lock()
 
     @wraps(load)

@@ -13,14 +13,14 @@ _SIZE = re.compile(r"([0-9]{1,18}(?:\.[0-9]+)?) ?([KMGT]?)(?:I?B)?", re.IGNORECA
 
 
 def parse_size(text: str, what: str) -> int:
-    """Bytes in `2G`, `500MB` or `1.5GiB`. Units are powers of 1024."""
+    """The number of bytes in `2G`, `500MB` or `1.5GiB`. Units are powers of 1024."""
     if not (match := _SIZE.fullmatch(text.strip())):
         raise InputError(f"{what}: {text!r} is not a size", fix="write it as 500M or 2G")
     return int(float(match[1]) * 1024 ** " KMGT".index(match[2].upper() or " "))
 
 
 def parse_duration(text: str, what: str) -> float:
-    """Seconds in `90s`, `15m`, `4h`, `7d` or `HH:MM:SS`."""
+    """The number of seconds in `90s`, `15m`, `4h`, `7d` or `HH:MM:SS`."""
     if match := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhd])", text.strip().lower()):
         return float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
     if match := re.fullmatch(r"([0-9]{1,5}):([0-5][0-9]):([0-5][0-9])", text.strip()):

@@ -131,8 +131,8 @@ def test_only_a_backlog_is_taken_without_messages(database):
     _, ids = new_job(database, {f"t{i}": [] for i in range(BACKLOG + 3)})
     claims = Claims(database, lease_s=60, max_failures=1)
     first = claims.claim(ids["t0"], "w")
-    assert claims.claim_alike(replace(first, function="m:other"), "w") is None
-    taken = [claims.claim_alike(first, "w") for _ in range(3)]
+    assert claims.claim_from_backlog(replace(first, function="m:other"), "w") is None
+    taken = [claims.claim_from_backlog(first, "w") for _ in range(3)]
     assert [c and c.key for c in taken] == [f"t{BACKLOG + 1}", f"t{BACKLOG + 2}", None]
 
 

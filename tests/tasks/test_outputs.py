@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.api.server.conftest import running_server
 from topoglot.errors import InputError
 from topoglot.folders import files_under
 from topoglot.outputs import export
@@ -102,3 +103,12 @@ def test_a_file_is_replaced_only_if_it_is_empty_or_an_unedited_result(write):
         with pytest.raises(InputError, match="this file exists"):
             write("three", name, kind)
         assert Path(name).read_text() == before
+
+
+def test_a_server_works_on_its_own_copy_of_a_model_under_a_root(words, tmp_path, tmp_path_factory):
+    words("a.txt", "--out", "r")
+    with running_server(tmp_path_factory.mktemp("server"), [tmp_path]) as server:
+        job = server.client.submit("words", texts=["b.txt"], base=f"file://{tmp_path}/r")
+        assert job.wait().summary["top"] == ["the", "mouse"]
+        base = server.service.backend.jobs.get(job.id).spec["base"]
+    assert base["location"].startswith("artifact:") and not shares_files("r")

@@ -26,7 +26,7 @@ from topoglot_worker.pool import Pool
 NEUTRAL = {
     *("alembic", "celery", "cronsim", "fastapi", "flower", "httpx", "mpi4py", "mpich", "obstore"),
     *("orjson", "platformdirs", "prometheus_client", "psycopg", "pydantic", "redis", "rich"),
-    *("sqlalchemy", "threadpoolctl", "typer", "uvicorn", "xopen", "xxhash"),
+    *("sqlalchemy", "starlette", "threadpoolctl", "typer", "uvicorn", "xopen", "xxhash"),
 }
 
 

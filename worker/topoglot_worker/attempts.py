@@ -1,4 +1,4 @@
-"""Running claimed tasks while their leases are kept alive. Both runners use this."""
+"""Running claimed tasks while their leases are kept alive, on a worker or inside a command."""
 
 import logging
 import os
@@ -19,8 +19,8 @@ from topoglot_storage.records import PLAN, Claim
 from topoglot_tasks.coordinator import Coordinator
 from topoglot_tasks.execution import execute
 
-HEARTBEAT_S = 0.5  # Also how soon progress and cancellation are seen.
-_PATIENCE_S = 60
+HEARTBEAT_S = 0.5  # Progress and cancellation are also noticed at this interval.
+_DATABASE_RETRIES = 60
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Attempt:
     progress: float = 0.0
     stop: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
-    summary: dict[str, Any] | None = None  # Given if this attempt completed the task.
+    summary: dict[str, Any] | None = None  # It is set if this attempt completed the task.
     error: BaseException | None = None
 
     def report(self, done: float) -> None:
@@ -67,14 +67,14 @@ class Attempts:
         self.worker = f"{socket.gethostname()}:{os.getpid()}"
         self.running: dict[tuple[int, int], Attempt] = {}
         self._closed = threading.Event()
-        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+        threading.Thread(target=self._renew_leases, name="heartbeat", daemon=True).start()
 
     def claim(self, task_id: int) -> Attempt | None:
         """Take a task. Its lease is renewed from now until `run` returns."""
         return self._begin(self.coordinator.claims.claim(task_id, self.worker))
 
-    def claim_alike(self, done: Claim) -> Attempt | None:
-        return self._begin(self.coordinator.claims.claim_alike(done, self.worker))
+    def claim_from_backlog(self, done: Claim) -> Attempt | None:
+        return self._begin(self.coordinator.claims.claim_from_backlog(done, self.worker))
 
     def _begin(self, claim: Claim | None) -> Attempt | None:
         if claim is None:
@@ -96,14 +96,14 @@ class Attempts:
                 self._work(attempt)
         except Cancelled as error:
             attempt.error = error
-            self._persist(lambda: self.coordinator.claims.release(claim))
-        except SystemExit:  # SIGTERM, as when a scheduler takes the node back.
+            self._record_with_retries(lambda: self.coordinator.claims.release(claim))
+        except SystemExit:  # SIGTERM raises this, as when a scheduler takes the node back.
             with suppress(Unavailable):
                 self.coordinator.claims.release(claim)
             raise
         except Exception as error:
             attempt.error = failure = error
-            self._persist(lambda: self.coordinator.fail(claim, failure))
+            self._record_with_retries(lambda: self.coordinator.fail(claim, failure))
         finally:
             _CURRENT.set(None)
             del self.running[claim.id, claim.attempt]
@@ -131,18 +131,18 @@ class Attempts:
         else:
             manifest = execute(backend, claim)
         assert manifest is not None
-        if self._persist(lambda: self.coordinator.complete(claim, manifest)):
+        if self._record_with_retries(lambda: self.coordinator.complete(claim, manifest)):
             attempt.summary = manifest.summary
 
-    def _persist(self, record: Callable[[], T]) -> T:
-        """A worker sits out a restart of the database rather than lose finished work."""
-        for _ in range(0 if self.coordinator.owner else _PATIENCE_S):
+    def _record_with_retries(self, record: Callable[[], T]) -> T:
+        """Call `record`. A worker waits for the database to restart rather than lose its work."""
+        for _ in range(0 if self.coordinator.owner else _DATABASE_RETRIES):
             with suppress(Unavailable):
                 return record()
             time.sleep(1)
         return record()
 
-    def _beat(self) -> None:
+    def _renew_leases(self) -> None:
         while not self._closed.wait(HEARTBEAT_S):
             for attempt in list(self.running.values()):
                 try:

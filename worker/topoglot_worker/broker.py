@@ -30,7 +30,7 @@ RUN_TASK = "topoglot.run"
 COLLECT_TASK = "topoglot.gc"
 
 _MIN_WINDOW = 4
-_ASSUMED_CORES = 8  # For a job that is submitted before any worker has started.
+_ASSUMED_CORES = 8  # A job that is submitted before any worker has started plans for these.
 _ASSUMED_MEMORY_BYTES = 4 << 30
 _WORKERS_FRESH_S = 1.0
 
@@ -49,7 +49,7 @@ def celery_app(settings: Settings) -> Celery:
         task_ignore_result=True,
         task_queues=[Queue(name, routing_key=name) for name in QUEUES],
         task_default_queue=PLAN,
-        # Acknowledged early and never prefetched: leases in SQL cover a worker's death.
+        # Messages are acknowledged early and never prefetched, since leases cover a worker's death.
         worker_disable_prefetch=True,
         worker_pool_start_method="spawn",  # Neither obstore nor OpenMP survives a fork.
         worker_proc_alive_timeout=120,
@@ -120,7 +120,7 @@ class Dispatcher:
                     task_id=f"{message.job_id}-{message.id}-{secrets.token_hex(3)}",
                     queue=message.queue,
                     producer=producer,
-                    # What Flower shows.
+                    # The remaining fields are only for Flower to show.
                     shadow=task_name(message.function),
                     argsrepr=f"job {message.job_id}, task {message.id}, queue {message.queue}",
                     kwargsrepr=_brief(message.arguments)[:1000],

@@ -17,7 +17,7 @@ _MEMORY_UNITS = 64
 _RETRY_S = 0.01
 
 
-class Tokens:
+class FileSemaphore:
     """A counting semaphore across processes."""
 
     def __init__(self, path: Path, count: int) -> None:
@@ -27,7 +27,7 @@ class Tokens:
         self._lock = threading.Lock()
 
     def acquire(self, blocking: bool = False) -> bool:
-        """Take one if one is free. It never waits."""
+        """Take a token if one is free, and return whether one was. This never waits."""
         with self._lock:
             for token in range(self._count):
                 if token not in self._held:
@@ -58,13 +58,13 @@ class Tokens:
 
 
 class Capacity:
-    """One child's view. A child runs one task at a time, which borrows the cores left idle."""
+    """A child's access to the worker's cores and memory. Its one task borrows any idle cores."""
 
     def __init__(self, folder: Path, cores: int, memory_bytes: int) -> None:
         self.memory_bytes = memory_bytes
-        self._turn = Tokens(folder / "turn", 1)
-        self._cores = Tokens(folder / "cores", cores)
-        self._memory = Tokens(folder / "memory", _MEMORY_UNITS)
+        self._turn = FileSemaphore(folder / "turn", 1)
+        self._cores = FileSemaphore(folder / "cores", cores)
+        self._memory = FileSemaphore(folder / "memory", _MEMORY_UNITS)
         self.budget = runtime.ThreadBudget(cores)
         self.budget.slots = self._cores  # type: ignore[assignment]
 

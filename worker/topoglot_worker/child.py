@@ -25,9 +25,9 @@ from topoglot_worker.logs import configure_logging, redact
 
 LIMITS_VARIABLE = "TOPOGLOT_WORKER_LIMITS"
 
-_WAIT_FOR_ROOM_S = 2.0  # Less than the time after which a message is presumed lost.
+_WAIT_FOR_ROOM_S = 2.0  # This is less than the time after which a message is presumed lost.
 _STOP_GRACE_S = 3.0
-_RUN_S = 0.1
+_BACKLOG_RUN_S = 0.1
 
 log = logging.getLogger("topoglot.worker")
 
@@ -39,7 +39,7 @@ class WorkerLimits:
     folder: str
     cores: int
     memory_bytes: int
-    stop_at: float | None  # Unix time at which running tasks are handed back.
+    stop_at: float | None  # Running tasks are handed back at this Unix time.
 
 
 class Child:
@@ -76,8 +76,8 @@ class Child:
     def _run_backlog(self, first: Attempt) -> int:
         """A message costs more than a tiny task, so one may serve a short run of them."""
         count = 0
-        while first.summary is not None and time.monotonic() < first.began_at + _RUN_S:
-            if (attempt := self.attempts.claim_alike(first.claim)) is None:
+        while first.summary is not None and time.monotonic() < first.began_at + _BACKLOG_RUN_S:
+            if (attempt := self.attempts.claim_from_backlog(first.claim)) is None:
                 break
             self._run(attempt)
             count += 1
@@ -87,7 +87,7 @@ class Child:
         workers = self.dispatcher.table.workers()
         largest = max([self.limits.memory_bytes, *(worker.memory_bytes for worker in workers)])
         if memory_bytes <= largest:
-            time.sleep(0.2)  # Lets a larger worker get ahead of this one at the broker.
+            time.sleep(0.2)  # This lets a larger worker get ahead of this one at the broker.
             return self._hand_back(task_id, "it needs a worker with more memory")
         error = InputError(
             f"a task needs about {format_size(memory_bytes)} of memory, "

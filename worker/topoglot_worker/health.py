@@ -28,7 +28,7 @@ class Check:
 
 
 def chosen_checks(names: Sequence[str]) -> Sequence[str]:
-    """All, if none is named."""
+    """The checks to run: those named, or all if none is."""
     if unknown := sorted(set(names) - set(CHECKS)):
         raise InputError(f"there is no check {unknown[0]!r}", fix=f"use {', '.join(CHECKS)}")
     return names or list(CHECKS)

@@ -29,7 +29,7 @@ from topoglot_tasks.backend import Backend
 from topoglot_tasks.failures import from_record
 from topoglot_tasks.settings import variable
 
-PREFIX = b"topoglot:"  # Starts each line that is meant for the launcher.
+PREFIX = b"topoglot:"  # A rank starts each line that is meant for the launcher with this.
 
 
 def launcher(ranks: int) -> list[str]:
@@ -37,7 +37,7 @@ def launcher(ranks: int) -> list[str]:
     if template := variable("MPI_LAUNCHER"):
         return shlex.split(template.replace("{ranks}", str(ranks)))
     if mpiexec := shutil.which("mpiexec", path=sysconfig.get_path("scripts")):
-        # The mpich wheel's. Inside a Slurm step it would otherwise call srun, and hang.
+        # This is the mpich wheel's launcher. Without these options, it hangs inside a Slurm step.
         return [mpiexec, "-launcher", "fork", "-hosts", "127.0.0.1", "-n", str(ranks)]
     if mpiexec := shutil.which("mpiexec"):
         return [mpiexec, "-n", str(ranks)]

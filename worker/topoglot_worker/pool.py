@@ -23,11 +23,11 @@ class Pool:
     def __init__(self, coordinator: Coordinator, *, threads: int, memory_bytes: int) -> None:
         self.coordinator = coordinator
         self.attempts = Attempts(coordinator, runtime.ThreadBudget(threads), memory_bytes)
-        self.changed = threading.Event()  # Set whenever a job may have ended; its reader clears it.
-        self.failure: BaseException | None = None  # What stopped a command's pool.
+        self.changed = threading.Event()  # It is set when a job may have ended, until cleared.
+        self.failure: BaseException | None = None  # This error stopped a command's pool.
         self._wake = threading.Event()
         self._closing = False
-        self._served: dict[str, float] = {}  # When each job last had a task started.
+        self._last_start: dict[str, float] = {}  # Each job last started a task at this time.
         self._threads = [threading.Thread(target=self._schedule, name="scheduler", daemon=True)]
 
     def __enter__(self) -> Self:
@@ -61,17 +61,17 @@ class Pool:
                 if self._start_next():
                     continue
             except Exception as error:
-                self._broke(error)
+                self._handle_database_error(error)
             self._wake.wait(_IDLE_S)
 
     def _start_next(self) -> bool:
         """Start at most one task; return whether it is worth looking again at once."""
         ready = self.coordinator.claims.ready(self.coordinator.owner)
-        self._served = {task.job_id: self._served.get(task.job_id, 0.0) for task in ready}
+        self._last_start = {task.job_id: self._last_start.get(task.job_id, 0.0) for task in ready}
         if not ready:
             return False
         # Plans go first and need no core. Jobs then take turns, so none waits for a larger one.
-        task = min(ready, key=lambda task: (task.function != PLAN, self._served[task.job_id]))
+        task = min(ready, key=lambda task: (task.function != PLAN, self._last_start[task.job_id]))
         if task.function != PLAN:
             if not self._fits(task):
                 return False
@@ -84,7 +84,7 @@ class Pool:
             if attempt is None:
                 self._free(task)
         if attempt is not None:
-            self._served[task.job_id] = time.monotonic()
+            self._last_start[task.job_id] = time.monotonic()
             thread = threading.Thread(target=self._run, args=(attempt,), daemon=True)
             thread.start()
             self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
@@ -102,7 +102,7 @@ class Pool:
                 import_module("topoglot.jit")
             self.attempts.run(attempt)
         except Exception as error:
-            self._broke(error)
+            self._handle_database_error(error)
         finally:
             self._free(attempt.claim)
             self.wake()
@@ -113,7 +113,7 @@ class Pool:
         if task.function != PLAN:
             self.attempts.budget.slots.release()
 
-    def _broke(self, error: Exception) -> None:
+    def _handle_database_error(self, error: Exception) -> None:
         """The database failed. A service waits for it to come back; a command gives up."""
         if self.coordinator.owner is None:
             log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
