@@ -1,20 +1,36 @@
-"""The options that commands share."""
+"""Turns a function into a command, with its options and those that all commands share."""
 
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from topoglot import runtime
 from topoglot.errors import InputError
-from topoglot_api.invocation import Run
+from topoglot_api.invocation import Invocation
+from topoglot_api.parameters import parameters_for
 from topoglot_tasks.settings import variable
 
+if TYPE_CHECKING:
+    from topoglot_api.running import Finished
+    from topoglot_tasks.spec import Spec
+
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Random seed.")]
+
+
+class Run(Invocation):
+    """One run of a command, which can start jobs."""
+
+    def job(self, spec_type: type["Spec"], /, **options: Any) -> "Finished":
+        """Run a job to its end. `out` and `name` among the options replace --out and --name."""
+        from topoglot_api.running import run_job
+
+        out, name = options.pop("out", self.out), options.pop("name", self.name)
+        return run_job(self, spec_type.from_options(options), out and Path(out), name)
 
 
 def _option(name: str, kind: Any, default: Any, **details: Any) -> inspect.Parameter:
@@ -39,7 +55,7 @@ _JSON = [_option("json", bool, False, help="Print one JSON object instead of tex
 
 
 def command(
-    *,
+    *owners: type,
     job: bool = False,
     result: bool = False,
     compute: bool = True,
@@ -48,6 +64,8 @@ def command(
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Turn `function(run, ...)` into a command that also has the shared options.
 
+    The options that the `owners` declare, which are settings or job specifications, reach its
+    `**options` if the user gives them.
     `job`: it calls `run.job`. `result`: it takes --out and --name, and needs one of them.
     `compute`: it takes --threads and --memory. `server`: it takes --server, as by default
     it does if it computes. An option that it declares itself stays its own.
@@ -55,7 +73,9 @@ def command(
     remote = (job or compute) if server is None else server
 
     def decorate(function: Callable[..., None]) -> Callable[..., None]:
-        own = list(inspect.signature(function, eval_str=True).parameters.values())[1:]
+        _, *listed = inspect.signature(function, eval_str=True).parameters.values()
+        own = [p.replace(kind=p.KEYWORD_ONLY) for p in listed if p.kind is not p.VAR_KEYWORD]
+        declared = [p for p in parameters_for(owners) if p.name not in {p.name for p in own}]
         shared = (
             _RESULT * result + _JOB * job + _SERVER * remote + _COMPUTE * compute + _JSON * json
         )
@@ -65,6 +85,9 @@ def command(
         def wrapper(**options: Any) -> None:
             with ExitStack() as resources:
                 chosen = {option.name: options.pop(option.name) for option in shared}
+                for parameter in declared:
+                    if options[parameter.name] is None:
+                        del options[parameter.name]
                 if remote and chosen["server"] is None:
                     chosen["server"] = variable("SERVER")
                 run = Run(resources, **chosen)
@@ -75,8 +98,9 @@ def command(
                 with runtime.use(threads=run.threads, memory_bytes=run.memory_bytes):
                     run.call(function, options)
 
-        wrapper.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {option.name: option.annotation for option in own + shared}
+        parameters = declared + own + shared
+        wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {option.name: option.annotation for option in parameters}
         return wrapper
 
     return decorate

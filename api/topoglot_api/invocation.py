@@ -1,4 +1,4 @@
-"""`Run`: what a command works with, each part opened when it is first needed."""
+"""What a command works with, each part opened when it is first needed."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -18,18 +18,16 @@ from topoglot_tasks.settings import parse_size
 if TYPE_CHECKING:
     from topoglot_api.client.client import Client
     from topoglot_api.client.remote import RemoteJobs, RemoteNames
-    from topoglot_api.running import Finished
     from topoglot_storage.jobs import Jobs
     from topoglot_storage.names import Names
     from topoglot_tasks.context import TaskContext
     from topoglot_tasks.inputs import Input
     from topoglot_tasks.resolve import Resolver
-    from topoglot_tasks.spec import Spec
 
 _MIN_MEMORY_BYTES = 16 << 20
 
 
-class Run:
+class Invocation:
     """One run of a command. Paths that it hands out are valid until the command ends."""
 
     def __init__(
@@ -105,13 +103,6 @@ class Run:
             if "context" in vars(self):
                 self.context.as_user_sees(error)
             raise
-
-    def job(self, spec_type: type["Spec"], /, **options: Any) -> "Finished":
-        """Run a job to its end. `out` and `name` among the options replace --out and --name."""
-        from topoglot_api.running import run_job
-
-        out, name = options.pop("out", self.out), options.pop("name", self.name)
-        return run_job(self, spec_type.from_options(options), out and Path(out), name)
 
     def model(self, name: str | Path) -> Path:
         """The file or folder that an ATLAS, SYSTEM or MODEL argument means."""

@@ -12,6 +12,7 @@ import typer
 
 from topoglot.errors import InputError
 from topoglot.outputs import check_out, export
+from topoglot_api.invocation import Invocation
 from topoglot_api.messages import JOB
 from topoglot_api.progress import progress_bar
 from topoglot_storage.errors import Unavailable
@@ -23,7 +24,6 @@ from topoglot_tasks.resolve import share
 from topoglot_tasks.spec import Spec, inputs_of, map_inputs
 
 if TYPE_CHECKING:
-    from topoglot_api.invocation import Run
     from topoglot_tasks.coordinator import Coordinator
     from topoglot_worker.broker import Dispatcher
 
@@ -78,7 +78,7 @@ class Finished:
         return {**self.summary, "job": self.job.id, "out": out, "name": self.name}
 
 
-def run_job(run: "Run", spec: Spec, out: Path | None, name: str | None) -> Finished:
+def run_job(run: Invocation, spec: Spec, out: Path | None, name: str | None) -> Finished:
     _check_options(run, spec.produces, out)
     if run.client:
         spec = map_inputs(spec, run.locate_for_server)
@@ -99,7 +99,7 @@ def run_job(run: "Run", spec: Spec, out: Path | None, name: str | None) -> Finis
     return _run_here(run, coordinator, job_id, out)
 
 
-def retry_job(run: "Run", job_id: str, out: Path | None) -> Finished:
+def retry_job(run: Invocation, job_id: str, out: Path | None) -> Finished:
     _check_options(run, _produces(run.jobs.get(job_id)), out)
     if run.client or run.backend.settings.broker_url:
         (run.client.jobs if run.client else _dispatcher(run)).retry(job_id)
@@ -109,7 +109,7 @@ def retry_job(run: "Run", job_id: str, out: Path | None) -> Finished:
     return _run_here(run, coordinator, job_id, out)
 
 
-def follow_job(run: "Run", job_id: str, out: Path | None) -> Finished:
+def follow_job(run: Invocation, job_id: str, out: Path | None) -> Finished:
     """Show the progress and the log of a job that runs elsewhere, then deliver its result."""
     job = run.jobs.get(job_id)
     if out is not None:
@@ -151,7 +151,7 @@ def _patiently(ask: Callable[[], T]) -> T:
             time.sleep(_POLL_S)
 
 
-def _check_options(run: "Run", kind: str, out: Path | None) -> None:
+def _check_options(run: Invocation, kind: str, out: Path | None) -> None:
     if run.detach and not (run.client or run.backend.settings.broker_url):
         raise InputError("--detach needs workers", fix="give --server or set TOPOGLOT_BROKER_URL")
     if run.detach and out is not None:
@@ -165,7 +165,7 @@ def _produces(job: Job) -> str:
     return load(job.spec_type).produces
 
 
-def _own_coordinator(run: "Run") -> "Coordinator":
+def _own_coordinator(run: Invocation) -> "Coordinator":
     from topoglot_tasks.coordinator import Coordinator
 
     coordinator = Coordinator(run.backend, owner=run.backend.store.workspace.id)
@@ -173,7 +173,7 @@ def _own_coordinator(run: "Run") -> "Coordinator":
     return coordinator
 
 
-def _dispatcher(run: "Run") -> "Dispatcher":
+def _dispatcher(run: Invocation) -> "Dispatcher":
     from topoglot_tasks.coordinator import Coordinator
     from topoglot_worker.broker import Dispatcher, waiting_tasks
 
@@ -185,7 +185,7 @@ def _dispatcher(run: "Run") -> "Dispatcher":
     return dispatcher
 
 
-def _await_workers(run: "Run", job_id: str, out: Path | None) -> Finished:
+def _await_workers(run: Invocation, job_id: str, out: Path | None) -> Finished:
     if run.detach:
         run.show({"job": job_id}, job_id)
         raise typer.Exit
@@ -196,7 +196,9 @@ def _await_workers(run: "Run", job_id: str, out: Path | None) -> Finished:
         raise
 
 
-def _run_here(run: "Run", coordinator: "Coordinator", job_id: str, out: Path | None) -> Finished:
+def _run_here(
+    run: Invocation, coordinator: "Coordinator", job_id: str, out: Path | None
+) -> Finished:
     from topoglot_worker.pool import Pool
 
     jobs = coordinator.jobs
@@ -220,7 +222,7 @@ def _run_here(run: "Run", coordinator: "Coordinator", job_id: str, out: Path | N
     return done
 
 
-def _interrupt(run: "Run", job_id: str) -> None:
+def _interrupt(run: Invocation, job_id: str) -> None:
     if run.client:
         run.client.jobs.cancel(job_id)
     else:
@@ -228,7 +230,7 @@ def _interrupt(run: "Run", job_id: str) -> None:
     log.info("Interrupted. The same command resumes from the finished tasks.")
 
 
-def _deliver(run: "Run", job_id: str, out: Path | None) -> Finished:
+def _deliver(run: Invocation, job_id: str, out: Path | None) -> Finished:
     job = run.jobs.get(job_id)
     result = outcome(job)
     tasks = run.jobs.progress(job_id).tasks

@@ -1,5 +1,6 @@
 """The summaries of jobs as text."""
 
+from collections.abc import Sequence
 from typing import Any
 
 _EVENTS = {
@@ -34,3 +35,8 @@ def describe_atlas(summary: dict[str, Any]) -> str:
         lines.append(f"{outcome if summary['changed'] else 'Unchanged'}: {summary['verdict']}.")
     lines += [f"Left out {name}: {why}." for name, why in summary.get("left_out", {}).items()]
     return "\n".join(lines)
+
+
+def describe_counts(counts: Sequence[int]) -> str:
+    """Return the number of n-grams in all, followed by that of each order."""
+    return f"{sum(counts):,} n-grams ({' + '.join(f'{count:,}' for count in counts)})"

@@ -56,10 +56,10 @@ class Option:
         if self.parse and isinstance(value, str) and not _means_none(value, self.type):
             value = self.parse(value)
         with suppress(TypeError, ValueError):
-            result = _converted(value, self.type)
+            value = _converted(value, self.type)
             low, high = self.limits or (0, 0)
-            if not self.limits or not isinstance(result, int | float) or low <= result <= high:
-                return result
+            if not self.limits or not isinstance(value, int | float) or low <= value <= high:
+                return value
         raise InputError(f"{self.spelling} is {value!r:.80}", f"give {self._allowed()}")
 
     def _allowed(self) -> str:
@@ -95,6 +95,10 @@ def option_like(settings: type, name: str, default: Any, note: str = "") -> Any:
     other = replace(options_of(settings)[name], path=())
     other = replace(other, help=f"{other.help} {note}".strip())
     return _field(default, description=other.help, json_schema_extra=other)
+
+
+def seed_option() -> Any:
+    return option(0, "The random seed.", limits=(0, 2**32 - 1))
 
 
 def section(default: T, **shorthands: Option) -> T:
@@ -151,9 +155,13 @@ def is_section(value: Any) -> bool:
     return dataclasses.is_dataclass(value) or hasattr(type(value), "model_fields")
 
 
-@cache
 def options_of(owner: Any) -> dict[str, Option]:
     """Return the options of a settings class and of all its sections, by their flat names."""
+    return _options_of(owner)
+
+
+@cache
+def _options_of(owner: Any) -> dict[str, Option]:
     found: list[Option] = []
     for name, kind, default, declared in fields_of(owner):
         if isinstance(declared, Option):
@@ -176,28 +184,48 @@ def options_of(owner: Any) -> dict[str, Option]:
 def nested(owner: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """Sort flat keywords into the sections of `owner`: `order=3` gives `{"lm": {"order": 3}}`.
 
-    A section may also be given whole, under its own name. `None` for an option that cannot be
-    `None` means that the option was not given.
+    A section may also be given whole, and any of its fields by name. `None` for an option that
+    cannot be `None` means that the option was not given.
     """
-    known, names = options_of(owner), [name for name, *_ in fields_of(owner)]
+    known, defaults = options_of(owner), {name: value for name, _, value, _ in fields_of(owner)}
+    homes = {
+        inner: name
+        for name, default in reversed(defaults.items())
+        if is_section(default)
+        for inner, *_ in fields_of(type(default))
+    }
     result: dict[str, Any] = {}
-    flat: list[tuple[Option, Any]] = []
+    flat: list[tuple[tuple[str, ...], Mapping[str, Any]]] = []
     for name, value in options.items():
-        whole = isinstance(value, Mapping) or is_section(value)
-        if name in names and (whole or name not in known):
+        if name in defaults and (isinstance(value, Mapping) or is_section(value)):
             result[name] = value
-        elif name not in known:
-            close = get_close_matches(name, known, 3) or known
-            raise InputError(f"there is no option {name!r}", f"use one of: {', '.join(close)}")
-        elif value is not None or NoneType in get_args(known[name].type):
-            flat.append((known[name], known[name].checked(value)))
-    for each, value in flat:
+        elif each := known.get(name):
+            if value is not None or NoneType in get_args(each.type):
+                value = each.checked(value)
+                *sections, last = each.path
+                flat.append(
+                    (each.path, each.sets(value)) if each.sets else ((*sections,), {last: value})
+                )
+        elif name in defaults and not is_section(defaults[name]):
+            result[name] = value
+        elif name in homes:
+            flat.append(((homes[name],), {name: value}))
+        else:
+            raise unknown_option(name, [*known, *defaults, *homes])
+    for path, values in flat:
         place = result
-        for step in each.path if each.sets else each.path[:-1]:
+        for step in path:
             inner = place.get(step, {})
             place[step] = place = dict(vars(inner) if is_section(inner) else inner)
-        place.update(each.sets(value) if each.sets else {each.path[-1]: value})
+        place.update(values)
     return result
+
+
+def unknown_option(name: str, known: Iterable[str]) -> InputError:
+    names = sorted(set(known))
+    close = get_close_matches(name, names, 1)
+    fix = f"did you mean {close[0]}?" if close else f"use {', '.join(names)}"
+    return InputError(f"there is no option {name!r}", fix)
 
 
 def changed(settings: Any, changes: Mapping[str, Any]) -> Any:
@@ -206,7 +234,7 @@ def changed(settings: Any, changes: Mapping[str, Any]) -> Any:
     values = {}
     for name, value in changes.items():
         if name not in types:
-            raise InputError(f"there is no setting {name!r}", f"use one of: {', '.join(types)}")
+            raise unknown_option(name, types)
         if is_section(old := getattr(settings, name)) and isinstance(value, Mapping):
             values[name] = changed(old, value)
         elif isinstance(settings, Settings) and not is_section(old):

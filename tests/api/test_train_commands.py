@@ -261,7 +261,11 @@ def test_faults_are_found_before_training(topoglot, files, out):
     refused(topoglot("train", *files(), *development, "--out", out), out, "dev.en: has 1 lines")
     refused(topoglot("train", *files(UNFIT, "bad"), "--out", out), out, "bad.de: no pair is fit")
     refused(topoglot("train", *files(), "--max-length", 999, "--out", out), out, "1 to 255")
-    refused(topoglot("train", *files(), "--clusters", "many", "--out", out), out, "auto, or a")
+    refused(
+        topoglot("train", *files(), "--clusters", "many", "--out", out),
+        out,
+        "auto or a whole number",
+    )
     mixed = *files(), *files(name="more", suffixes=("fr", "en"))
     refused(topoglot("train", *mixed, "--out", out), out, "--src mixes languages")
 

@@ -179,3 +179,4 @@ def test_what_an_update_cannot_do_gets_one_message(build, topoglot, tmp_path):
         assert "damaged" in build(new, fails=True)
         path.write_bytes(content)
     assert build(new, "--lang", "en", "--order", 2)[2].mixture.order == 2
+    assert build([], "--order", 5)[2].mixture.order == 5  # A default is a change like any other.

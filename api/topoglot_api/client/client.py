@@ -122,7 +122,9 @@ class Client:
     ) -> SubmittedJob:
         """Start a job, given as a specification or as its kind and fields. Local inputs are sent.
 
-        `name` registers the result. The same request with the same key gives the same job.
+        The fields are the command's options, such as `order=4`, or whole sections, such as
+        `lm={"order": 4}`. `name` registers the result. The same request with the same key gives
+        the same job.
         """
         if isinstance(job, str):
             if job not in (kinds := registry.JOBS):
@@ -188,8 +190,9 @@ class Client:
         atlas: str | Result | None = None,
         **options: Any,
     ) -> Translation:
-        """Translations with their domains. Options include `adapt`, `scores` and `n_best`."""
-        body = {"texts": _listed(texts), "system": str(system), "atlas": _named(atlas), **options}
+        """Return translations with their domains. The options are those of `translate`."""
+        body = {"texts": _listed(texts), "system": str(system), "atlas": _named(atlas)}
+        body |= {name: _named(value) for name, value in options.items()}
         return self.connection.call(Translation, "POST", "/translate", body)
 
     def route(self, texts: Iterable[str], atlas: str | Result) -> Routing:

@@ -1,79 +1,30 @@
 """`lm convert`, `lm prune` and `lm mix`: the commands that make a model from others."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from topoglot.lm.filetypes import artifact_name
 from topoglot_api.command import Run, command
-from topoglot_api.commands.lm_options import (
-    ModelName,
-    describe_counts,
-    numbers,
-)
-from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField, read_settings
+from topoglot_api.summaries import describe_counts
 from topoglot_tasks.lm.spec import EditSpec, LmConvertSpec, LmMixSpec, LmPruneSpec
-from topoglot_tasks.settings import format_size, parse_size
-
-TakesTokens = Annotated[
-    bool, typer.Option("--pretokenized", help="A model that names no tokenizer takes tokens.")
-]
+from topoglot_tasks.settings import format_size
 
 
-@command(job=True, result=True)
-def convert(run: Run, model: ModelName, pretokenized: TakesTokens = False) -> None:
+@command(LmConvertSpec, job=True, result=True)
+def convert(run: Run, **options: Any) -> None:
     """Write a model as ARPA if --out ends in .arpa or .arpa.gz, else in the query format."""
-    _edit(run, LmConvertSpec, model=model, pretokenized=pretokenized)
+    _edit(run, LmConvertSpec, **options)
 
 
-@command(job=True, result=True)
-def prune(
-    run: Run,
-    model: ModelName,
-    size: Annotated[
-        str | None, typer.Option("--size", metavar="SIZE", help="Of the file, uncompressed: 100M.")
-    ] = None,
-    ngrams: Annotated[int | None, typer.Option(metavar="N", help="Of all orders together.")] = None,
-    pretokenized: TakesTokens = False,
-) -> None:
+@command(LmPruneSpec, job=True, result=True)
+def prune(run: Run, **options: Any) -> None:
     """Shrink a model, dropping the n-grams whose loss changes it least."""
-    size_bytes = None if size is None else parse_size(size, "--size")
-    _edit(
-        run,
-        LmPruneSpec,
-        model=model,
-        size_bytes=size_bytes,
-        ngrams=ngrams,
-        pretokenized=pretokenized,
-    )
+    _edit(run, LmPruneSpec, **options)
 
 
-@command(job=True, result=True)
-def mix(
-    run: Run,
-    models: Annotated[list[str], typer.Argument(metavar="MODEL...", show_default=False)],
-    tune: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Text that the weights should fit.")
-    ] = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="0.7,0.3", help="Instead of --tune.")
-    ] = None,
-    pretokenized: TakesTokens = False,
-    format: Format = None,
-    text_field: TextField = None,
-    column: Column = None,
-    skip_bad: SkipBad = False,
-) -> None:
+@command(LmMixSpec, job=True, result=True)
+def mix(run: Run, **options: Any) -> None:
     """Mix models linearly into one normalised backoff model."""
-    _edit(
-        run,
-        LmMixSpec,
-        models=models,
-        tune=tune or [],
-        weights=numbers(weights, "--weights", float),
-        pretokenized=pretokenized,
-        reading=read_settings(locals()),
-    )
+    _edit(run, LmMixSpec, **options)
 
 
 def _edit(run: Run, spec: type[EditSpec], **fields: Any) -> None:

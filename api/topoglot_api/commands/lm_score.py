@@ -7,13 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from topoglot.text.documents.settings import ReadSettings
 from topoglot_api.command import Run, command
-from topoglot_api.commands.lm_options import (
-    ModelName,
-    Pretokenized,
-    Text,
-)
-from topoglot_api.commands.reading_options import Column, Format, SkipBad, TextField, read_settings
 
 if TYPE_CHECKING:
     from topoglot.lm.evaluation import Totals
@@ -25,17 +20,16 @@ class Level(StrEnum):
     TOKEN = "token"
 
 
-@command()
+@command(ReadSettings)
 def score(
     run: Run,
-    model: ModelName,
-    text: Text,
+    model: Annotated[str, typer.Argument(help="A model's file or name, or an atlas.")],
+    text: Annotated[list[str], typer.Argument(help="A sentence a line, or documents.")],
     level: Annotated[Level, typer.Option(help="What gets a score.")] = Level.CORPUS,
-    pretokenized: Pretokenized = False,
-    format: Format = None,
-    text_field: TextField = None,
-    column: Column = None,
-    skip_bad: SkipBad = False,
+    pretokenized: Annotated[
+        bool, typer.Option("--pretokenized", help="The text is tokens: split at whitespace only.")
+    ] = False,
+    **options: Any,
 ) -> None:
     """Give a text's perplexity, or the log10 probability of each sentence or token.
 
@@ -44,7 +38,7 @@ def score(
     """
     from topoglot.lm.file_scoring import Describe, score_files, sentence_rows, token_rows
 
-    reading = read_settings(locals())
+    reading = ReadSettings(**options)
     paths = [Path(name) for name in text]
     if not all(path.is_file() for path in paths):  # Otherwise spare the resolver's imports.
         paths = run.files(text)

@@ -7,6 +7,7 @@ import typer
 
 from topoglot.errors import InputError
 from topoglot_api.command import Run, command
+from topoglot_tasks.moses.spec import ImportSpec
 
 if TYPE_CHECKING:
     from topoglot_api.running import Finished
@@ -14,15 +15,10 @@ if TYPE_CHECKING:
 _SMALL_MODEL_BYTES = 4_000_000  # Converting this much again is quicker than finding it stored.
 
 
-@command(job=True, result=True)
-def import_(
-    run: Run,
-    ini: Annotated[Path, typer.Argument(metavar="MOSES_INI", show_default=False)],
-    src_lang: Annotated[str, typer.Option(metavar="CODE", help="For dictionaries.")] = "und",
-    tgt_lang: Annotated[str, typer.Option(metavar="CODE", help="For atlases too.")] = "en",
-) -> None:
+@command(ImportSpec, job=True, result=True)
+def import_(run: Run, **options: Any) -> None:
     """Convert a phrase-based Moses model into a system that takes and gives tokenised text."""
-    done = _import(run, ini, src_lang=src_lang, tgt_lang=tgt_lang)
+    done = _import(run, Path(options.pop("ini")), **options)
     counts = "{phrase_pairs:,} phrase pairs and {ngrams:,} n-grams".format_map(done.summary)
     run.show(done.describe(), f"Imported {counts} as {done.out or done.name}.")
 
@@ -30,7 +26,7 @@ def import_(
 def as_system(run: Run, name: str, *, used_here: bool = False) -> str:
     """A SYSTEM argument, with a `moses.ini` replaced by the system that it imports as.
 
-    A small model that is `used_here`, not in a job, is left for `Translator.load` to convert.
+    A small model that is `used_here`, not in a job, is left for the caller to convert.
     """
     if not Path(name).is_file():
         return name
@@ -48,8 +44,6 @@ def _files(ini: Path) -> list[Path]:
 
 
 def _import(run: Run, ini: Path, **options: Any) -> "Finished":
-    from topoglot_tasks.moses.spec import ImportSpec
-
     return run.job(ImportSpec, ini=ini, files=_files(ini), **options)
 
 

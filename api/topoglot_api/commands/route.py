@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import orjson
 import typer
@@ -11,26 +11,21 @@ from topoglot.kernels.batching import batched
 from topoglot.text.documents import ReadSettings, read_documents
 from topoglot_api.answers import route_texts
 from topoglot_api.command import Run, command
-from topoglot_api.commands import reading_options as reading
-from topoglot_api.commands.map_options import given
 from topoglot_api.messages import RoutedText
 
 _BATCH_CHARACTERS = 16 << 20
 
 
-@command()
+@command(ReadSettings)
 def route(
     run: Run,
     atlas: Annotated[str, typer.Argument(help="A path or a name.")],
     docs: Annotated[list[str], typer.Argument(help="Documents in the atlas's language.")],
-    format: reading.Format = None,
-    text_field: reading.TextField = None,
-    id_field: reading.IdField = None,
+    **options: Any,
 ) -> None:
     """Print each document's id, nearest cluster, mixture weights and perplexity as JSON Lines."""
     router = _router(run, atlas)
-    chosen = given(format=format, text_field=text_field, id_field=id_field)
-    settings = ReadSettings(**chosen)
+    settings = ReadSettings(**options)
     documents = (
         found for path in run.files(docs) for found in read_documents(path, None, settings)
     )

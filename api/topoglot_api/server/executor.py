@@ -26,7 +26,7 @@ class RequestExecutor:
     def __init__(self, threads: int, limits: Limits) -> None:
         self._threads, self._limits = threads, limits
         # More threads than cores, so that a sentence does not wait behind a long document.
-        self._executor = ThreadPoolExecutor(threads + 1, thread_name_prefix="desk")
+        self._executor = ThreadPoolExecutor(threads + 1, thread_name_prefix="request")
         self._waiting = 0
 
     def close(self) -> None:

@@ -34,7 +34,7 @@ class Service:
     admission: Admission
     runner: Runner
     models: WarmModels
-    desk: RequestExecutor
+    executor: RequestExecutor
     metrics: CollectorRegistry
 
 
@@ -45,7 +45,7 @@ def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iter
     access, uploads = Access(ensure_token(backend)), Uploads(backend)
     admission = Admission(backend, uploads, Roots(roots, token_path(settings)))
     memory_bytes = runtime.current().memory_bytes
-    desk = RequestExecutor(threads, limits)
+    executor = RequestExecutor(threads, limits)
     with Runner(backend, threads=threads, memory_bytes=memory_bytes, limits=limits) as runner:
         try:
             yield Service(
@@ -56,11 +56,11 @@ def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iter
                 admission=admission,
                 runner=runner,
                 models=WarmModels(backend.store, limits.warm_models),
-                desk=desk,
+                executor=executor,
                 metrics=CollectorRegistry(),
             )
         finally:
-            desk.close()
+            executor.close()
 
 
 def api_router(tag: str) -> APIRouter:

@@ -3,8 +3,8 @@
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,8 +15,9 @@ from topoglot_storage.artifacts import Store
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
-    from topoglot.dictionary import Dictionary
+    from topoglot.dictionary.loading import Entries
     from topoglot.lm.model import LanguageModel
+    from topoglot.translate.loading import Source
     from topoglot.translate.translator import Translator
 
 T = TypeVar("T")
@@ -29,7 +30,7 @@ class _Slot:
 
 
 class WarmModels:
-    """Keyed by artifact, never by name, so moving a name needs no invalidation.
+    """The server's `Loader`. Models are kept by artifact, so moving a name invalidates nothing.
 
     A request holds the objects that it began with. Their files are released with the last holder.
     """
@@ -38,6 +39,11 @@ class WarmModels:
         self._store, self._capacity = store, capacity
         self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
         self._lock = threading.Lock()
+
+    def translators(
+        self, systems: Sequence["Source"], atlas: "Source | None"
+    ) -> list["Translator"]:
+        return [self.translator(system.place, atlas.place if atlas else None) for system in systems]
 
     def translator(self, system: Stored, atlas: Stored | None) -> "Translator":
         def load() -> "Translator":
@@ -60,13 +66,25 @@ class WarmModels:
 
         return self._model(atlas, "atlas", load)
 
-    def dictionary(self, file: Stored, languages: tuple[str, str]) -> "Dictionary":
-        def load(path: Path) -> "Dictionary":
-            from topoglot.dictionary import load_dictionary
+    def terms(self, files: Sequence["Source"], languages: tuple[str, str]) -> "Entries":
+        """Return the terms of uploaded files, or those that the request itself holds."""
+        from topoglot.dictionary import load_dictionary
 
-            return load_dictionary(path, languages)
+        if not files or isinstance(files[0].place, dict):
+            return files[0].place if files else ()
 
-        return self._model(file, f"{'-'.join(languages)} dictionary", load)
+        def load() -> "Entries":
+            with ExitStack() as opened:
+                paths = [opened.enter_context(self._file(file.place)) for file in files]
+                return load_dictionary(paths, languages)
+
+        return self._cached((languages, *(file.place.ref for file in files)), load)
+
+    def texts(self, file: "Source") -> list[str]:
+        from topoglot.text.documents import read_documents
+
+        with self._file(file.place) as path:
+            return [document.text for document in read_documents(path)]
 
     def language_model(self, model: Stored) -> "LanguageModel":
         def load(path: Path) -> "LanguageModel":
@@ -78,19 +96,23 @@ class WarmModels:
             return self.atlas(model).mixture
         return self._model(model, "lm", load)
 
-    def _model(self, stored: Stored, kind: str, load: Callable[[Path], T]) -> T:
+    @contextmanager
+    def _file(self, stored: Stored, kind: str = "text") -> Iterator[Path]:
+        """Hold something's files. Errors name it by its reference, not by its path."""
         if stored.kind not in (kind, "upload"):
             cause = f"{stored.reference} is another kind of model ({stored.kind}, not {kind})"
             raise InputError(cause, fix="see `topoglot models list`")
+        with self._store.open(stored.ref.key, stored.ref.member) as path:
+            try:
+                yield path
+            except TopoglotError as error:
+                error.path = error.path and error.path.replace(str(path), stored.reference)
+                raise
 
+    def _model(self, stored: Stored, kind: str, load: Callable[[Path], T]) -> T:
         def open_and_load() -> T:
             with ExitStack() as files:
-                path = files.enter_context(self._store.open(stored.ref.key, stored.ref.member))
-                try:
-                    model = load(path)
-                except TopoglotError as error:
-                    error.path = error.path and error.path.replace(str(path), stored.reference)
-                    raise
+                model = load(files.enter_context(self._file(stored, kind)))
                 weakref.finalize(model, files.pop_all().close)
                 return model
 

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from topoglot.errors import InputError
 from topoglot.mt.decoder.settings import SearchSettings
+from topoglot.options import Settings, option, option_like
 
 Mode = Literal["none", "total", "nearest", "mix"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -29,25 +30,25 @@ def resolve_mode(adapt: Mode | None, has_atlas: bool, has_clusters: bool = True)
     return adapt
 
 
+def _search_limit(name: str) -> int | None:
+    return option_like(SearchSettings, name, None, "By default it is the system's own.")
+
+
 @dataclass(frozen=True, kw_only=True)
-class TranslationSettings:
-    """A limit of `None` means the system's own."""
+class TranslationSettings(Settings):
+    """How text is translated."""
 
-    adapt: Mode | None = None
-    route: Routing = "perplexity"
-    choose: Choice = "perplexity"
-    copy_unknown: bool = False  # Whether `mix` refrains from guessing at unknown words.
-    pop_limit: int | None = None
-    distortion_limit: int | None = None
-    table_limit: int | None = None
-    n_best: int = 1
+    adapt: Mode | None = option(
+        None, "How to use the atlas. The default is mix with an atlas, and none without."
+    )
+    route: Routing = option("perplexity", "How the draft or sample is placed on the atlas.")
+    choose: Choice = option("perplexity", "How a document's system is chosen among several.")
+    copy_unknown: bool = option(False, "Copy unknown words, which `mix` would otherwise guess at.")
+    pop_limit: int | None = _search_limit("pop_limit")
+    distortion_limit: int | None = _search_limit("distortion_limit")
+    table_limit: int | None = _search_limit("table_limit")
+    n_best: int = option_like(SearchSettings, "n_best", 1)
     details: bool = False  # Whether candidates carry their features and word links.
-
-    def __post_init__(self) -> None:
-        self.search(SearchSettings())
-        for name, allowed in (("route", get_args(Routing)), ("choose", get_args(Choice))):
-            if (value := getattr(self, name)) not in allowed:
-                raise InputError(f"{name} is {value!r}", f"use {' or '.join(allowed)}")
 
     def search(self, defaults: SearchSettings) -> SearchSettings:
         chosen = {field.name: getattr(self, field.name, None) for field in fields(defaults)}
@@ -55,9 +56,11 @@ class TranslationSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OutputSettings:
-    scores: bool = False
-    alignments: bool = False
+class OutputSettings(Settings):
+    """How translations are written."""
+
+    scores: bool = option(False, "Add each line's model score.")
+    alignments: bool = option(False, "Add each line's word links.")
     n_best: bool = False  # Lines in Moses's n-best format.
-    records: bool = False  # JSON Lines for text files too.
+    records: bool = option(False, "Give a record per document, with its domains.", name="jsonl")
     json: bool = False  # One JSON object for everything.

@@ -12,7 +12,7 @@ import orjson
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.errors import InputError
 from topoglot.lm.settings import LmSettings
-from topoglot.options import Option, Settings, changed, nested, option, section
+from topoglot.options import Option, Settings, changed, nested, option, section, seed_option
 from topoglot.som.settings import Metric, SomSettings, Topology, Training, default_side
 from topoglot.text.cleaning.settings import DETECT, CleanSettings
 from topoglot.text.documents.settings import ReadSettings
@@ -24,11 +24,19 @@ from topoglot.vectors.settings import VectorSettings, Weighting
 FIXED_SECTIONS = {"tokenizer": "language and tokenising", "clusters": "way of clustering"}
 WORD_LISTS = ("stop_words", "vocabulary")  # The options that may name a file of words.
 
-PRETOKENIZED = Option(
-    "The text is already tokens: split it at whitespace only.",
-    type=bool,
-    sets=lambda given: {"pretokenized": given, "lowercase": not given},
-)
+
+def tokenizer_section(default: Tokenizer, language_help: str) -> Tokenizer:
+    """Declare a tokenizer that is set through the options `lang` and `pretokenized`."""
+    return section(
+        default,
+        lang=Option(language_help, "CODE", type=str, sets=lambda code: {"language": code}),
+        pretokenized=Option(
+            "The text is already tokens: split it at whitespace only.",
+            type=bool,
+            sets=lambda given: {"pretokenized": given, "lowercase": not given},
+        ),
+    )
+
 
 _FEW_DOCUMENTS = 20  # With fewer, no term is too rare or too common to tell them apart.
 _TERMS_PER_ORDER = 1 << 16
@@ -82,7 +90,7 @@ class MapOptions(Settings):
     metric: Metric = option("euclidean", "How documents are compared with units.")
     training: Training = option("batch", "Train by epochs, or document by document.")
     epochs: int = option(20, "The number of passes over the documents.")
-    seed: int = option(0, "The random seed.", limits=(0, 2**32 - 1))
+    seed: int = seed_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -112,16 +120,8 @@ class AtlasSettings(Settings):
             sets=lambda names: asdict(CleanSettings.keeping(",".join(names).split(","))),
         ),
     )
-    tokenizer: Tokenizer = section(
-        Tokenizer(DETECT),
-        lang=Option(
-            "The language; auto is that of most documents.",
-            "CODE",
-            type=str,
-            default=DETECT,
-            sets=lambda code: {"language": code},
-        ),
-        pretokenized=PRETOKENIZED,
+    tokenizer: Tokenizer = tokenizer_section(
+        Tokenizer(DETECT), "The language. By default, or with auto, it is that of most documents."
     )
     terms: TermOptions = TermOptions()
     map: MapOptions = MapOptions()

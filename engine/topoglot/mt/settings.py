@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from topoglot.errors import InputError
-from topoglot.lm.settings import MAX_ORDER
+from topoglot.lm.settings import LmSettings
 from topoglot.mt.alignment.settings import DEFAULT_SYMMETRISATION, Symmetrisation
 from topoglot.mt.clusters.settings import MAX_CLUSTERS
 from topoglot.mt.parallel.settings import PairFilterSettings
 from topoglot.mt.phrases.settings import PhraseSettings
-from topoglot.options import Settings, option
+from topoglot.options import Settings, option, option_like, seed_option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,12 +20,12 @@ class TrainingSettings(Settings):
     )
     separate: bool = option(False, "Keep a phrase table and a language model for each corpus.")
     clusters: Literal["auto"] | int = option(
-        "auto", "The most domains into which the pairs are sorted.", "K", limits=(1, MAX_CLUSTERS)
+        "auto", "The most domains to find in the pairs; 1 finds none.", limits=(1, MAX_CLUSTERS)
     )
-    order: int = option(5, "The order of the language model.", "N", limits=(1, MAX_ORDER))
+    order: int = option_like(LmSettings, "order", LmSettings.order)
     cleaning: PairFilterSettings = PairFilterSettings()
     phrases: PhraseSettings = PhraseSettings()
-    seed: int = option(0, "The seed of all random choices.", "N", limits=(0, 2**32 - 1))
+    seed: int = seed_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()

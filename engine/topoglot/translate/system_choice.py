@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +12,7 @@ from topoglot.adapt.settings import TUNED_ON, TranslationSettings
 from topoglot.atlas.routing import Evidence
 from topoglot.errors import InputError
 from topoglot.lm.mixture_weights import nearest_model
-from topoglot.mt.system import System
 from topoglot.text.corpus import Corpus
-from topoglot.text.documents import read_documents
 from topoglot.text.languages import primary_code
 from topoglot.text.vocabulary import UNK
 from topoglot.translate.streams import Translated, Window
@@ -35,7 +32,7 @@ class SystemSelector:
     """
 
     def __init__(self, translators: Mapping[str, Translator], settings: TranslationSettings):
-        self._translators, self._settings = dict(translators), settings
+        self.translators, self._settings = dict(translators), settings
         self._names = list(translators)
         first = translators[self._names[0]].system
         self._tokenizer = first.source_tokenizer
@@ -57,27 +54,6 @@ class SystemSelector:
             texts.append(from_excerpt(text))
         self._classify = _naive_bayes(texts) if settings.choose == "bayes" else _perplexity(texts)
 
-    @classmethod
-    def load(
-        cls,
-        systems: Mapping[str, Path | System],
-        atlas: Path | None,
-        sample: Path | None,
-        settings: TranslationSettings,
-        dictionary: Sequence[Path] = (),
-        glossary: Sequence[Path] = (),
-    ) -> "SystemSelector":
-        """Load the named systems, which share everything else."""
-        shared = None if atlas is None else topoglot.Atlas.load(atlas)
-        texts = None if sample is None else [document.text for document in read_documents(sample)]
-        return cls(
-            {
-                n: Translator.load(p, shared, texts).with_terms(dictionary, glossary)
-                for n, p in systems.items()
-            },
-            settings,
-        )
-
     def choose(self, lines: Sequence[str]) -> str:
         """The name of the best system; the first if no word is known."""
         rows = self._classify(self._tokenizer.encode(lines))
@@ -88,7 +64,7 @@ class SystemSelector:
 
         def translate(window: Window) -> Translated:
             name = self.choose(window.lines) if len(self._names) > 1 else None
-            translator = self._translators[name or self._names[0]]
+            translator = self.translators[name or self._names[0]]
             passages = translator.translate_window(window.lines, self._settings)
             return window, [replace(passage, system=name) for passage in passages]
 

@@ -33,6 +33,7 @@ from topoglot.translate.results import Passage
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
     from topoglot.dictionary.loading import Entries
+    from topoglot.text.corpus import Corpus
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -48,13 +49,15 @@ class Translator:
         self, system: System, atlas: Atlas | None = None, sample: Iterable[str] | None = None
     ) -> None:
         self.system, self.atlas, self.models = system, atlas, Models(system, atlas)
-        self._sample = None
-        if sample is not None:
-            if atlas is None:
-                raise InputError("a sample needs an atlas to be placed on", "give --atlas")
-            self._sample = atlas.tokenizer.encode_documents(sample).as_one_document()
-            if not len(self._sample.tokens):
-                raise InputError("the sample is empty", "give some text in the target language")
+        self._sample = None if sample is None else self._encoded_sample(sample)
+
+    def _encoded_sample(self, sample: Iterable[str]) -> Corpus:
+        if self.atlas is None:
+            raise InputError("a sample needs an atlas to be placed on", "give --atlas")
+        encoded = self.atlas.tokenizer.encode_documents(sample).as_one_document()
+        if not len(encoded.tokens):
+            raise InputError("the sample is empty", "give some text in the target language")
+        return encoded
 
     @classmethod
     def load(
@@ -69,6 +72,14 @@ class Translator:
         if isinstance(atlas, str | Path):
             atlas = topoglot.Atlas.load(atlas)
         return cls(system, atlas, sample)
+
+    def with_sample(self, sample: Iterable[str] | None) -> Translator:
+        """Return a translator that adapts to these lines in the target language, if any."""
+        if sample is None:
+            return self
+        other = copy(self)
+        other._sample = self._encoded_sample(sample)
+        return other
 
     def with_terms(
         self, dictionary: Entries | None = None, glossary: Entries | None = None
@@ -97,7 +108,7 @@ class Translator:
         The keywords are those of `TranslationSettings`, such as `adapt="total"`.
         """
         lines = text.split("\n") if isinstance(text, str) else list(text)
-        passages = self.passages(lines, TranslationSettings(**settings))
+        passages = self.passages(lines, TranslationSettings.from_options(**settings))
         translated = [line[0].text for passage in passages for line in passage.lines]
         return "\n".join(translated) if isinstance(text, str) else translated
 
@@ -114,8 +125,8 @@ class Translator:
         source = SourceText.prepare(lines, self.system.source_tokenizer)
         options = models.options(source.sentences)
         with runtime.use(on_progress=None):
-            clues = DomainEvidence.gather(models, options, mode, self._sample)
-        spans = list(pairwise(clues.passages(mode, source.line_offsets)))
+            evidence = DomainEvidence.gather(models, options, mode, self._sample)
+        spans = list(pairwise(evidence.passages(mode, source.line_offsets)))
         if settings.copy_unknown:
             names = set(source.sentences.vocabulary.words())
         else:
@@ -123,7 +134,7 @@ class Translator:
 
         def translate(span: tuple[int, int]) -> Passage:
             first, last = source.line_offsets[list(span)]
-            domain = clues.domain(mode, settings.route, slice(first, last))
+            domain = evidence.domain(mode, settings.route, slice(first, last))
             own = options.take_sentences(np.arange(first, last)) if len(spans) > 1 else options
             weights, search = self._weights(mode, domain), settings.search(self.system.search)
             own = models.adapted(own, mode, domain, names)

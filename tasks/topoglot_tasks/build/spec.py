@@ -1,49 +1,46 @@
 """What a build job is asked to do."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Any
 
-from pydantic import Field
-
-from topoglot.atlas.settings import AtlasSettings, MapOptions, TermOptions
-from topoglot.cluster.settings import ClusterSettings
-from topoglot.lm.settings import LmSettings
-from topoglot.text.cleaning.settings import DETECT, CleanSettings
-from topoglot.text.documents import ReadSettings
-from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import File
-from topoglot_tasks.spec import Part, Spec
+from topoglot.atlas.settings import AtlasSettings, completed
+from topoglot.atlas.sources import current_day
+from topoglot.errors import InputError
+from topoglot.options import option
+from topoglot.planning import File
+from topoglot_tasks.spec import Files, Spec, ranks_option, with_fields_of
 
 
-def today() -> datetime.date:
-    return datetime.datetime.now(datetime.UTC).date()
+def _parse_date(text: str) -> datetime.date:
+    try:
+        return datetime.date.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"--date: {text!r} is not a date", "write it as 2025-01-31") from None
 
 
-class AtlasOptions(Part):
-    """How an atlas is made. It records them, and its updates start from them."""
-
-    reading: ReadSettings = ReadSettings()
-    cleaning: CleanSettings = CleanSettings()
-    tokenizer: Tokenizer = Tokenizer(DETECT)
-    terms: TermOptions = TermOptions()
-    map: MapOptions = MapOptions()
-    clusters: ClusterSettings = ClusterSettings()
-    lm: LmSettings = LmSettings()
-
-    def options(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", include=set(AtlasOptions.model_fields))
-
-
-class BuildSpec(Spec, AtlasOptions):
+class BuildSpec(Spec, with_fields_of(AtlasSettings)):  # type: ignore[misc]
     kind = "build"
     planner = "topoglot_tasks.build.plan:plan_build"
     produces = "atlas"
 
-    crawl: list[File] = Field(min_length=1)
-    today: datetime.date = Field(default_factory=today)  # The day from which the crawl ages.
-    embeddings: list[File] = Field(default_factory=list)  # To train the map on, if given.
-    ranks: int = Field(1, ge=1, le=4096)
+    crawl: Files = option(
+        ..., "Files, folders, patterns or s3:// prefixes of documents.", "CRAWL", argument=True
+    )
+    today: datetime.date = option(
+        current_day,
+        "The day of the crawl, by default today.",
+        "YYYY-MM-DD",
+        name="date",
+        parse=_parse_date,
+    )
+    embeddings: list[File] = option(list, "Map these vectors, not terms: .npy, .npz or JSON Lines.")
+    ranks: int = ranks_option()
+
+    @classmethod
+    def completed(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        return completed(options, AtlasSettings.tokenizer)
 
     @property
     def settings(self) -> AtlasSettings:
-        return AtlasSettings.from_json(self.options())
+        return self.extract(AtlasSettings)

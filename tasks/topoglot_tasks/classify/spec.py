@@ -1,13 +1,23 @@
 """What a classification job is asked to do."""
 
-from pydantic import Field
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-from topoglot.atlas.settings import MapOptions, TermOptions
+from topoglot.atlas.settings import MapOptions, TermOptions, completed, tokenizer_section
+from topoglot.options import option
 from topoglot.som.settings import Classifier
 from topoglot.text.documents import ReadSettings
+from topoglot.text.files import language_of
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import File
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.spec import Files, Spec, ranks_option
+
+_THESIS = {"training": "online", "epochs": 100, "classifier": "vote"}
+_THESIS |= {"ngrams": 7, "weighting": "tf-idf", "min_documents": 10}
+
+
+def _labels(text: str) -> list[str]:
+    return [label.strip() for label in text.split(",") if label.strip()]
 
 
 class ClassifySpec(Spec):
@@ -15,12 +25,28 @@ class ClassifySpec(Spec):
     planner = "topoglot_tasks.classify.plan:plan_classify"
     produces = "text"
 
-    train: list[File] = Field(min_length=1)
-    test: list[File] = Field(min_length=1)
-    only: tuple[str, ...] = ()  # If given, use just the documents whose one label is among these.
+    train: Files = option(..., "Documents with labels.")
+    test: Files = option(..., "Documents to label.")
+    only: tuple[str, ...] = option(
+        (), "Use just the documents whose one label is listed.", "A,B", parse=_labels
+    )
     reading: ReadSettings = ReadSettings()
-    tokenizer: Tokenizer = Tokenizer()
+    tokenizer: Tokenizer = tokenizer_section(
+        Tokenizer(), "The language. By default it comes from the file names, or is en."
+    )
     terms: TermOptions = TermOptions(max_share=1)
     map: MapOptions = MapOptions()
-    classifier: Classifier = "prototypes"
-    ranks: int = Field(1, ge=1, le=4096)
+    classifier: Classifier = option("prototypes", "How the map's units label a document.")
+    ranks: int = ranks_option()
+
+    @classmethod
+    def completed(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """`thesis=True` makes the settings of Bungum's thesis the defaults."""
+        result = dict(options)
+        if result.pop("thesis", False):
+            result = _THESIS | result
+        files = result.get("train")
+        first = files[0] if isinstance(files, list | tuple) and files else files
+        if isinstance(first, str | Path) and "tokenizer" not in result:
+            result["lang"] = result.get("lang") or language_of(Path(first))
+        return completed(result, Tokenizer())

@@ -1,38 +1,37 @@
 """From an experiment's TOML file to its specification."""
 
-import dataclasses
-import difflib
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, get_origin
 
-from pydantic import BaseModel, ValidationError
+from pydantic import Field, ValidationError
 
 from topoglot.errors import InputError
+from topoglot.options import unknown_option
 from topoglot.text.files import read_lines
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.experiment.spec import Domain, ExperimentSpec, FilePair, Setting
 from topoglot_tasks.inputs import File, Input, Model
-from topoglot_tasks.spec import map_inputs
+from topoglot_tasks.spec import Part, map_inputs
 from topoglot_tasks.train.spec import TrainSpec
 
-M = TypeVar("M", bound=BaseModel)
+M = TypeVar("M", bound=Part)
 
 _MAX_BYTES = 1 << 20
 _DOMAIN = "{domain}"
 _PLAIN_KEYS = ("title", "runs", "metrics", "lowercase", "tuning")
 
 
-class _Outline(BaseModel):
+class _Outline(Part):
     """The sections whose contents are checked one by one."""
 
     domains: list[str]
     dev: dict[str, Any] | None = None
     test: dict[str, Any]
     systems: dict[str, dict[str, Any]]
-    atlases: dict[str, dict[str, Any]] = {}
+    atlases: dict[str, dict[str, Any]] = Field(default_factory=dict)
     settings: list[dict[str, Any]]
 
 
@@ -46,7 +45,8 @@ def read_experiment(path: Path, root: str) -> ExperimentSpec:
         raise InputError(f"this is not valid TOML: {error}", "correct that line", path) from None
     with _within(path, ""):
         sections = {key: data.pop(key) for key in _Outline.model_fields if key in data}
-        _require_known(data, [*_Outline.model_fields, *_PLAIN_KEYS])
+        for key in data.keys() - _PLAIN_KEYS:
+            raise unknown_option(key, [*_Outline.model_fields, *_PLAIN_KEYS])
         outline = _build(_Outline, sections)
 
     def section(kind: type[M], options: Mapping[str, Any], place: str, domain: str = _DOMAIN) -> M:
@@ -83,7 +83,7 @@ def read_experiment(path: Path, root: str) -> ExperimentSpec:
         return _build(ExperimentSpec, data | parts)
 
 
-class _Existing(BaseModel):
+class _Existing(Part):
     model: Model
 
 
@@ -107,39 +107,11 @@ def _placed(item: Input, root: str, domain: str) -> Input:
 
 def _build(kind: type[M], options: Mapping[str, Any]) -> M:
     """Validate flat options, as the command line has them, against a model with nested settings."""
-    fields = {name: field.annotation for name, field in kind.model_fields.items()}
-    inner = {name: _settings_in(annotation) for name, annotation in fields.items()}
-    homes = {key: name for name, keys in reversed(inner.items()) for key in keys}
-    nested: dict[str, Any] = {}
-    for key, value in options.items():
-        key = key.replace("-", "_")
-        if key in fields and isinstance(value, dict) and inner[key]:
-            _require_known(value, inner[key])
-            nested[key] = nested.get(key, {}) | value
-        elif key in homes and (key not in fields or inner[key]):
-            value = [value, value] if key == "grid" and isinstance(value, int) else value
-            nested.setdefault(homes[key], {})[key] = value
-        else:
-            _require_known([key], [*fields, *homes])
-            is_one = get_origin(fields[key]) is list and isinstance(value, str)
-            nested[key] = [value] if is_one else value
-    return kind.model_validate(nested)
-
-
-def _settings_in(annotation: Any) -> list[str]:
-    """The fields of a dataclass of settings, which may be optional."""
-    for kind in (annotation, *get_args(annotation)):
-        if dataclasses.is_dataclass(kind):
-            return [field.name for field in dataclasses.fields(kind)]
-    return []
-
-
-def _require_known(keys: Any, known: list[str]) -> None:
-    for key in keys:
-        if key not in known:
-            close = difflib.get_close_matches(key, known, 1)
-            fix = f"did you mean {close[0]}?" if close else f"use {', '.join(sorted(set(known)))}"
-            raise InputError(f"there is no option {key!r}", fix)
+    flat = {key.replace("-", "_"): value for key, value in options.items()}
+    for key, field in kind.model_fields.items():
+        if get_origin(field.annotation) is list and isinstance(flat.get(key), str):
+            flat[key] = [flat[key]]
+    return kind.model_validate(kind.fields_for(flat))
 
 
 @contextmanager

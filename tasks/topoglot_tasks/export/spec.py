@@ -2,13 +2,15 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from topoglot.errors import InputError
 from topoglot.lm.preparation.tokenizer import parse_alphabet
 from topoglot.lm.settings import MAX_ORDER
+from topoglot.options import option, option_like
 from topoglot_tasks.inputs import File, Model
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.lm.spec import Alphabet, Preparation
+from topoglot_tasks.spec import Spec, atlas_argument, size_option
 
 
 class ExportSpec(Spec):
@@ -16,14 +18,18 @@ class ExportSpec(Spec):
     planner = "topoglot_tasks.export.plan:plan_export"
     produces = "export"
 
-    atlas: Model
-    sample: list[File] = Field(default_factory=list)
-    cluster: list[int] = Field(default_factory=list)  # By default all, and the total model.
-    size_bytes: int | None = Field(default=None, ge=1, le=2**56)  # Of each file, uncompressed.
-    compress: bool = False
-    spoken: bool = False
-    alphabet: str | None = Field(default=None, max_length=100_000)  # Implies `spoken`.
-    order: int | None = Field(default=None, ge=1, le=MAX_ORDER)  # Of spoken models.
+    atlas: Model = atlas_argument()
+    sample: list[File] = option(
+        list, "Write the one mixture that fits this text.", "SAMPLE", flag="--for"
+    )
+    cluster: list[int] = option(list, "Write only these clusters' models.", "ID")
+    size_bytes: int | None = size_option("Prune each file to this size uncompressed, as in 50M.")
+    compress: bool = option(False, "Write .arpa.gz.")
+    spoken: bool = option_like(Preparation, "spoken", False)
+    alphabet: Alphabet | None = option_like(Preparation, "alphabet", None)
+    order: int | None = option(
+        None, "The order of spoken models. By default it is the atlas's.", limits=(1, MAX_ORDER)
+    )
 
     @model_validator(mode="after")
     def _asks_for_one_thing(self) -> Self:

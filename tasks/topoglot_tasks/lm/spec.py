@@ -8,14 +8,15 @@ from topoglot.errors import InputError
 from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.preparation.tokenizer import Units, UnitTokenizer
 from topoglot.lm.settings import LmSettings
-from topoglot.text.cleaning.rules import TokenRepair
+from topoglot.options import option, seed_option
+from topoglot.text.cleaning.rules import TokenRepair, parse_cleaning
 from topoglot.text.documents.settings import ReadSettings
 from topoglot_tasks.inputs import File, Model
-from topoglot_tasks.spec import Part, Spec
-from topoglot_tasks.train.spec import LanguageTag
+from topoglot_tasks.spec import Files, LanguageTag, Part, Spec, size_option
 
 # The result's name in its artifact, which chooses its format.
 FileName = Annotated[str, Field(pattern=r"^model\.(lm|arpa(\.(gz|xz|bz2|zst))?)$")]
+Alphabet = Annotated[str, Field(max_length=100_000)]
 
 DEFAULT_PIECES = 8000
 
@@ -23,17 +24,28 @@ DEFAULT_PIECES = 8000
 class Preparation(Part):
     """How text becomes a model's tokens."""
 
-    lang: LanguageTag | None = None  # By default from the file names, else English.
-    pretokenized: bool = False
-    cased: bool = False
-    clean: tuple[TokenRepair, ...] = ()
-    spoken: bool = False
-    alphabet: str | None = Field(default=None, max_length=100_000)
-    units: Units = Units.WORD
-    pieces: int | None = Field(default=None, ge=8, le=1_000_000)
-    subword_model: File | None = None
-    vocab: File | None = None
-    vocab_size: int | None = Field(default=None, ge=1)
+    lang: LanguageTag | None = option(
+        None, "The language. By default it comes from the file names, or is en.", "CODE"
+    )
+    pretokenized: bool = option(False, "The text is already tokens: split it at whitespace only.")
+    cased: bool = option(False, "Do not lowercase.")
+    clean: tuple[TokenRepair, ...] = option(
+        (),
+        f"Repair tokens with any of noise, {', '.join(TokenRepair)}.",
+        "STEPS",
+        parse=lambda text: parse_cleaning(text.split(",")),
+    )
+    spoken: bool = option(False, "Use words as they are said: no punctuation, numbers spelt out.")
+    alphabet: Alphabet | None = option(
+        None, "Spell spoken words with a recogniser's letters.", "CHARACTERS"
+    )
+    units: Units = option(Units.WORD, "What the model counts.")
+    pieces: int | None = option(
+        None, f"The subwords to learn; auto is {DEFAULT_PIECES}.", limits=(8, 1_000_000)
+    )
+    subword_model: File | None = option(None, "Your own SentencePiece model.")
+    vocab: File | None = option(None, "The words to know, one a line.")
+    vocab_size: int | None = option(None, "Know only this many common words.", limits=(1, 2**56))
     reading: ReadSettings = ReadSettings()
 
     @model_validator(mode="after")
@@ -63,7 +75,7 @@ class Preparation(Part):
 
 
 class TextSpec(Spec):
-    text: list[File] = Field(min_length=1)
+    text: Files = option(..., "A sentence a line, or documents.", "TEXT", argument=True)
     preparation: Preparation = Preparation()
     settings: LmSettings = LmSettings()
 
@@ -81,30 +93,36 @@ class LmStatsSpec(TextSpec):
     planner = "topoglot_tasks.lm.jobs:plan_stats"
     produces = "text"
 
-    held_out: float = Field(0.1, gt=0, lt=1)
-    seed: int = Field(0, ge=0)
+    held_out: Annotated[float, Field(gt=0, lt=1)] = option(
+        0.1, "The share of the sentences to test on.", "SHARE"
+    )
+    seed: int = seed_option()
+
+
+def _model_argument() -> Model:
+    return option(..., "A model's file or name, or an atlas.", "MODEL", argument=True)
 
 
 class EditSpec(Spec):
     planner = "topoglot_tasks.lm.jobs:plan_edit"
     produces = "lm"
 
-    pretokenized: bool = False  # Says how a model without a stated tokenizer takes its text.
+    pretokenized: bool = option(False, "A model that names no tokenizer takes tokens.")
     file_name: FileName = MODEL_FILE
 
 
 class LmConvertSpec(EditSpec):
     kind = "lm-convert"
 
-    model: Model
+    model: Model = _model_argument()
 
 
 class LmPruneSpec(EditSpec):
     kind = "lm-prune"
 
-    model: Model
-    size_bytes: int | None = Field(default=None, ge=1, le=2**56)
-    ngrams: int | None = Field(default=None, ge=1, le=2**56)
+    model: Model = _model_argument()
+    size_bytes: int | None = size_option("The size of the file uncompressed, as in 100M.")
+    ngrams: int | None = option(None, "The n-grams to keep, of all orders.", limits=(1, 2**56))
 
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:
@@ -116,9 +134,13 @@ class LmPruneSpec(EditSpec):
 class LmMixSpec(EditSpec):
     kind = "lm-mix"
 
-    models: list[Model] = Field(min_length=1, max_length=256)
-    tune: list[File] = Field(default_factory=list)
-    weights: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(default_factory=list)
+    models: Annotated[list[Model], Field(min_length=1, max_length=256)] = option(
+        ..., "The models to mix.", "MODEL", argument=True
+    )
+    tune: list[File] = option(list, "Text that the weights should fit.", "TEXT")
+    weights: tuple[Annotated[float, Field(ge=0, allow_inf_nan=False)], ...] = option(
+        (), "The models' weights, instead of text to tune them on.", "0.7,0.3"
+    )
     reading: ReadSettings = ReadSettings()
 
     @model_validator(mode="after")

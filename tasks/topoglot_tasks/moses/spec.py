@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
+from topoglot.options import option
 from topoglot_tasks.inputs import File
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.spec import LanguageTag, Spec
 
 
 class ImportSpec(Spec):
@@ -13,10 +14,10 @@ class ImportSpec(Spec):
     planner = "topoglot_tasks.moses.plan:plan_import"
     produces = "system"
 
-    ini: File
+    ini: File = option(..., "The model's configuration.", "MOSES_INI", argument=True)
     files: list[File] = Field(
         min_length=2,
         description="The phrase tables, then the language models, then any reordering table.",
     )
-    src_lang: str = Field("und", pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")
-    tgt_lang: str = Field("en", pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$")
+    src_lang: LanguageTag = option("und", "The source language, for dictionaries.", "CODE")
+    tgt_lang: LanguageTag = option("en", "The target language, for atlases too.", "CODE")

@@ -1,10 +1,9 @@
 """What a selection job is asked to do."""
 
-from pydantic import Field
-
+from topoglot.options import option
 from topoglot.text.documents import ReadSettings
-from topoglot_tasks.inputs import File, Model
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.inputs import Model
+from topoglot_tasks.spec import Files, Spec, atlas_argument
 
 
 class SelectSpec(Spec):
@@ -12,8 +11,8 @@ class SelectSpec(Spec):
     planner = "topoglot_tasks.select.plan:plan_select"
     produces = "text"
 
-    atlas: Model
-    docs: list[File] = Field(min_length=1)
-    like: list[File] = Field(min_length=1)
-    words: int = Field(ge=1, lt=2**60)
+    atlas: Model = atlas_argument()
+    docs: Files = option(..., "The documents to choose from.", "DOCS", argument=True)
+    like: Files = option(..., "Text of the wanted kind.", "SAMPLE")
+    words: int = option(..., "The most words to select.", limits=(1, 2**56))
     reading: ReadSettings = ReadSettings()  # Of `docs`; the sample shares its text field.

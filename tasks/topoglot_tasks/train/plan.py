@@ -1,9 +1,8 @@
 """The jobs of word alignment and of training, which hand their specifications to the engine."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from topoglot.errors import InputError
-from topoglot.mt.settings import TrainingSettings
 from topoglot.mt.training.inputs import ParallelFiles, paired
 from topoglot.mt.training.plan import plan_alignment, plan_training
 from topoglot.mt.training.steps import check_text
@@ -21,7 +20,7 @@ def plan_align(plan: Plan, spec: AlignSpec) -> Result:
 def plan_train(plan: Plan, spec: TrainSpec) -> Result:
     """Train a system, and tune it if there is a development set."""
     files = checked_files(spec)
-    settings = TrainingSettings(**{f.name: getattr(spec, f.name) for f in fields(TrainingSettings)})
+    settings = spec.settings
     pairs = paired(spec.dev_src, spec.dev_tgt, "--dev-src", "--dev-tgt")
     if not pairs:
         return plan_training(plan, files, settings)

@@ -2,41 +2,39 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Self
 
-from pydantic import (
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    field_validator,
-    model_validator,
-)
+from pydantic import model_validator
 
 from topoglot.errors import InputError
-from topoglot.lm.settings import MAX_ORDER
-from topoglot.mt.alignment.settings import DEFAULT_SYMMETRISATION, Symmetrisation
-from topoglot.mt.clusters.settings import MAX_CLUSTERS
-from topoglot.mt.parallel.settings import PairFilterSettings
-from topoglot.mt.phrases.settings import PhraseSettings
+from topoglot.mt.alignment.settings import Symmetrisation
+from topoglot.mt.settings import TrainingSettings
 from topoglot.mt.training.inputs import ParallelFiles, paired
+from topoglot.options import option, option_like
 from topoglot.text.files import language_of, plain_name
 from topoglot.text.languages import CODES, UNDETERMINED, normal_tag
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.inputs import File
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.spec import LanguageTag, Spec, with_fields_of
 
-LanguageTag = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$")]
+
+def _language_option(side: str) -> LanguageTag | None:
+    return option(None, f"The {side} language. By default it comes from file names.", "CODE")
 
 
 class ParallelSpec(Spec):
-    src: list[File] = Field(default_factory=list)
-    tgt: list[File] = Field(default_factory=list)
-    corpus: list[File] = Field(default_factory=list)  # TSV, CSV, TMX or JRC-Acquis links.
-    documents: list[File] = Field(default_factory=list)  # The TEI files of those links.
-    src_lang: LanguageTag | None = None
-    tgt_lang: LanguageTag | None = None
-    pretokenized: bool = False
-    symmetrisation: Symmetrisation = DEFAULT_SYMMETRISATION
+    src: list[File] = option(list, "Source text, a sentence a line, or WMT SGML. Repeat for more.")
+    tgt: list[File] = option(list, "The translation of each source file.")
+    corpus: list[File] = option(
+        list, "Both languages in a file: TSV, CSV, TMX or JRC-Acquis links."
+    )
+    documents: list[File] = option(list, "The TEI files, or their folder, for JRC-Acquis links.")
+    src_lang: LanguageTag | None = _language_option("source")
+    tgt_lang: LanguageTag | None = _language_option("target")
+    pretokenized: bool = option_like(TrainingSettings, "pretokenized", False)
+    symmetrisation: Symmetrisation = option_like(
+        TrainingSettings, "symmetrisation", TrainingSettings.symmetrisation
+    )
 
     @model_validator(mode="after")
     def _has_text(self) -> Self:
@@ -82,40 +80,25 @@ class AlignSpec(ParallelSpec):
     planner = "topoglot_tasks.train.plan:plan_align"
     produces = "text"
 
-    tokens: bool = False  # Put both sides' tokens before the links, separated by tabs.
+    tokens: bool = option(False, "Give source tokens, target tokens and links, separated by tabs.")
 
 
-class TrainSpec(ParallelSpec):
+class TrainSpec(ParallelSpec, with_fields_of(TrainingSettings)):  # type: ignore[misc]
     kind = "train"
     planner = "topoglot_tasks.train.plan:plan_train"
     produces = "system"
 
-    dev_src: list[File] = Field(default_factory=list)
-    dev_tgt: list[File] = Field(default_factory=list)
-    alignment: list[File] = Field(default_factory=list)  # The user's own links, per corpus.
-    separate: bool = False
-    clusters: Literal["auto"] | Annotated[int, Field(ge=1, le=MAX_CLUSTERS)] = "auto"
-    order: int = Field(5, ge=1, le=MAX_ORDER)
-    cleaning: PairFilterSettings = PairFilterSettings()
-    phrases: PhraseSettings = PhraseSettings()
-    seed: int = Field(0, ge=0)
+    dev_src: list[File] = option(list, "Source text to tune on.")
+    dev_tgt: list[File] = option(list, "The translation of each source text to tune on.")
+    alignment: list[File] = option(list, "Your own i-j links, for each corpus.")
 
-    @field_validator("clusters", mode="wrap")
-    @classmethod
-    def _is_a_count(cls, value: object, parse: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return parse(value)
-        except ValidationError:
-            fix = f"give auto, or a number from 1 to {MAX_CLUSTERS}"
-            raise InputError(f"--clusters is {value}", fix) from None
+    @property
+    def settings(self) -> TrainingSettings:
+        return self.extract(TrainingSettings)
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
-        if self.separate and self.clusters not in ("auto", 1):
-            raise InputError(
-                "--separate keeps the corpora apart, and --clusters pools them",
-                "give one of the two",
-            )
+        self.extract(TrainingSettings)
         if self.alignment and not self.pretokenized:
             fix = "give the tokenised text that was aligned, with --pretokenized"
             raise InputError("--alignment counts the words of text that is already tokenised", fix)

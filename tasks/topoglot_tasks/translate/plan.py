@@ -17,11 +17,7 @@ def plan_translate(plan: Plan, spec: TranslateSpec) -> Result:
         plan.add(
             tasks.translate_batch,
             Needs(seconds=seconds, memory_bytes=_BATCH_MEMORY_BYTES),
-            systems=[spec.system, *spec.alternatives],
-            sample=spec.sample,
-            dictionary=spec.dictionary,
-            glossary=spec.glossary,
-            atlas=spec.atlas,
+            inputs=spec.inputs(),
             batch=split / tasks.batch_file(index),
             settings=spec.settings,
         )

@@ -1,31 +1,52 @@
 """What a translation job is asked to do."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from topoglot.adapt.settings import OutputSettings, TranslationSettings, resolve_mode
 from topoglot.errors import InputError
+from topoglot.options import option
 from topoglot_tasks.inputs import File, Model
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.spec import Files, Part, Spec, system_argument
+
+TERM_FORMATS = "It may be Ding, TSV, CSV or TBX."
 
 
-class TranslateSpec(Spec):
-    kind = "translate"
-    planner = "topoglot_tasks.translate.plan:plan_translate"
-    produces = "text"
+class TranslationInputs(Part):
+    """The models and files that a translation uses. `load_translation` opens them."""
 
-    system: Model
-    files: list[File] = Field(min_length=1)
-    atlas: Model | None = None
-    sample: File | None = None  # Text in the target language, to adapt to instead of a draft.
-    alternatives: list[Model] = Field([], max_length=63)  # Tuned systems that may fit better.
-    dictionary: list[File] = Field(
-        []
-    )  # Offers translations, in place of the system's own dictionary.
-    glossary: list[File] = Field([])  # Its terms must be used.
+    system: Model = system_argument()
+    atlas: Model | None = option(None, "An atlas in the target language.", "ATLAS")
+    sample: File | None = option(None, "Target-language text to adapt to, instead of a draft.")
+    alternatives: Annotated[list[Model], Field(max_length=63)] = option(
+        list, "Another tuned system, for documents like its own.", "SYSTEM", flag="--or"
+    )
+    dictionary: list[File] = option(
+        list, f"A dictionary to use instead of the system's. {TERM_FORMATS}"
+    )
+    glossary: list[File] = option(list, f"Terms that must be translated so. {TERM_FORMATS}")
+
+    def inputs(self) -> dict[str, list[Any]]:
+        """Return the fields of this class alone, each as a list."""
+        values = {name: getattr(self, name) or [] for name in TranslationInputs.model_fields}
+        return {name: each if isinstance(each, list) else [each] for name, each in values.items()}
+
+
+class Translating(TranslationInputs):
+    """Everything about a translation but its text, for the command, the job and HTTP."""
+
     settings: TranslationSettings = TranslationSettings()
     output: OutputSettings = OutputSettings()
+
+    @classmethod
+    def completed(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        if options.get("n_best") is not None:
+            output = options.get("output", {})
+            output = vars(output) if isinstance(output, OutputSettings) else output
+            return {**options, "details": True, "output": {**output, "n_best": True}}
+        return {**options, "details": True} if options.get("alignments") else options
 
     @model_validator(mode="after")
     def _has_what_the_mode_needs(self) -> Self:
@@ -33,3 +54,11 @@ class TranslateSpec(Spec):
         if (self.output.alignments or self.output.n_best) and not self.settings.details:
             raise InputError("alignments and n-best lists need details", "set settings.details")
         return self
+
+
+class TranslateSpec(Spec, Translating):
+    kind = "translate"
+    planner = "topoglot_tasks.translate.plan:plan_translate"
+    produces = "text"
+
+    files: Files = option(..., "Text or JSON Lines to translate.", argument=True)

@@ -47,34 +47,27 @@ def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
 def translate_batch(
     ctx: TaskContext,
     *,
-    systems: list[Source],
-    atlas: Source | None,
-    sample: File | None,
-    dictionary: list[File],
-    glossary: list[File],
+    inputs: dict[str, list[Source]],
     batch: Ref,
     settings: TranslationSettings,
 ) -> Summary:
     with ctx.path(batch).open("rb") as lines:
         windows = [streams.Window(**orjson.loads(line)) for line in lines]
-    groups = systems, [atlas], [sample], dictionary, glossary
-    located = (tuple((s, ctx.path(s)) for s in group if s is not None) for group in groups)
-    translated = _load_panel(settings, *located).translate_windows(windows)
+    located = [(kind, tuple((s, ctx.path(s)) for s in group)) for kind, group in inputs.items()]
+    translated = _load(settings, *located).translate_windows(windows)
     (ctx.out / _TRANSLATED_FILE).write_bytes(b"".join(map(streams.to_json_line, translated)))
     return {"lines": sum(len(window.lines) for window in windows)}
 
 
 @keeping_the_last
-def _load_panel(
-    settings: TranslationSettings, systems: _Located, *others: _Located
-) -> "SystemSelector":
-    from topoglot.mt.system import System
-    from topoglot.translate.system_choice import SystemSelector
+def _load(settings: TranslationSettings, *inputs: tuple[str, _Located]) -> "SystemSelector":
+    from topoglot.translate import loading
 
-    loaded = {s.key if isinstance(s, Ref) else s.name: System.load(path) for s, path in systems}
-    atlas, sample, dictionary, glossary = ([path for _, path in group] for group in others)
-    atlas_path, sample_path = (next(iter(paths), None) for paths in (atlas, sample))
-    return SystemSelector.load(loaded, atlas_path, sample_path, settings, dictionary, glossary)
+    sources = {
+        kind: [loading.Source(s.key if isinstance(s, Ref) else s.name, path) for s, path in group]
+        for kind, group in inputs
+    }
+    return loading.load_translation(loading.PathLoader(), settings, **sources)
 
 
 @task()

@@ -2,12 +2,14 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from topoglot.adapt.settings import Mode, resolve_mode
+from topoglot.adapt.settings import Mode, TranslationSettings, resolve_mode
 from topoglot.mt.tuning.settings import TuningSettings
+from topoglot.options import option, option_like
 from topoglot_tasks.inputs import File, Model
-from topoglot_tasks.spec import Spec
+from topoglot_tasks.spec import Files, Spec, system_argument
+from topoglot_tasks.translate.spec import TERM_FORMATS, TranslationInputs
 
 
 class TuneSpec(Spec):
@@ -15,12 +17,12 @@ class TuneSpec(Spec):
     planner = "topoglot_tasks.tune.plan:plan_tune"
     produces = "system"
 
-    system: Model
-    src: list[File] = Field(min_length=1)  # Each file, with its `tgt`, is one document.
-    tgt: list[File] = Field(min_length=1)
-    atlas: Model | None = None
-    adapt: Mode | None = None
-    dictionary: list[File] = Field([])  # Becomes part of the system.
+    system: Model = system_argument()
+    src: Files = option(..., "A document to translate.")
+    tgt: Files = option(..., "The reference translation of each source document.")
+    atlas: Model | None = option_like(TranslationInputs, "atlas", None)
+    adapt: Mode | None = option_like(TranslationSettings, "adapt", None)
+    dictionary: list[File] = option(list, f"A dictionary to add to the system. {TERM_FORMATS}")
     settings: TuningSettings = TuningSettings()
 
     @model_validator(mode="after")

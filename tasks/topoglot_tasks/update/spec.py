@@ -1,17 +1,17 @@
 """What an update job is asked to do."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import Field, field_validator
 
-from topoglot.atlas.sources import Removal, host_name
-from topoglot.errors import InputError
-from topoglot_tasks.build.spec import AtlasOptions, today
-from topoglot_tasks.inputs import File, Model
-from topoglot_tasks.spec import Spec
-
-_FIXED = {"tokenizer": "language and tokenising", "clusters": "way of clustering"}
+from topoglot.atlas.settings import AtlasSettings, completed
+from topoglot.atlas.sources import Removal, current_day, host_name
+from topoglot.options import nested, option, option_like, options_of
+from topoglot.planning import File, Model
+from topoglot_tasks.build.spec import BuildSpec
+from topoglot_tasks.spec import Spec, ranks_option
 
 
 class UpdateSpec(Spec):
@@ -19,17 +19,31 @@ class UpdateSpec(Spec):
     planner = "topoglot_tasks.update.plan:plan_update"
     produces = "atlas"
 
-    base: Model
-    crawl: list[File] = Field(default_factory=list)  # Files that the atlas has read are skipped.
-    today: datetime.date = Field(default_factory=today)  # The day of the crawl.
-    max_age_days: int | None = Field(None, ge=0, le=100_000)
-    remove_ids: list[str] = Field(default_factory=list)
-    remove_hosts: list[str] = Field(default_factory=list)
-    # Changes to the atlas's `AtlasOptions`, such as {"lm": {"order": 3}}.
-    options: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    # If the crawl as a whole would not be promoted, leave out the files that fail by themselves.
-    sift: bool = False
-    ranks: int = Field(1, ge=1, le=4096)
+    base: Model = option(..., "Add to this atlas, keeping its cluster ids.", "ATLAS", flag="--from")
+    crawl: list[File] = option_like(BuildSpec, "crawl", list, "Known files are skipped.")
+    today: datetime.date = option_like(BuildSpec, "date", current_day)
+    max_age_days: int | None = option(
+        None, "Remove crawls that are older.", "DAYS", flag="--max-age", limits=(0, 100_000)
+    )
+    remove_ids: list[str] = option(list, "Remove this document.", "ID", flag="--remove-id")
+    remove_hosts: list[str] = option(
+        list, "Remove the documents of this host and its subdomains.", "HOST", flag="--remove-host"
+    )
+    options: dict[str, dict[str, Any]] = Field(
+        default_factory=dict,
+        description='Changes to the sections that a build has, such as `{"lm": {"order": 3}}`.',
+    )
+    sift: bool = option(False, "If the update would not be promoted, leave out the failing files.")
+    ranks: int = ranks_option()
+
+    @classmethod
+    def completed(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The options of a build become changes to the atlas's settings."""
+        own = {name: value for name, value in options.items() if name in options_of(cls)}
+        own |= {name: options[name] for name in cls.model_fields if name in options}
+        rest = {name: value for name, value in options.items() if name not in own}
+        changes = own.get("options", {}) | completed(rest, AtlasSettings.tokenizer)
+        return own | {"options": nested(AtlasSettings, changes)}
 
     @field_validator("remove_hosts")
     @classmethod
@@ -39,23 +53,9 @@ class UpdateSpec(Spec):
     @field_validator("options")
     @classmethod
     def _known_options(cls, options: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        AtlasOptions.model_validate(options)
+        AtlasSettings.from_json(options)
         return options
 
     @property
     def removal(self) -> Removal:
-        days = self.today.toordinal() - self.max_age_days if self.max_age_days is not None else 1
-        return Removal(
-            ids=tuple(self.remove_ids),
-            hosts=tuple(self.remove_hosts),
-            before=datetime.date.fromordinal(max(days, 1)).isoformat(),
-        )
-
-    def applied_to(self, stored: dict[str, dict[str, Any]]) -> AtlasOptions:
-        changed = {name: values | self.options.get(name, {}) for name, values in stored.items()}
-        for name, what in _FIXED.items():
-            if changed[name] != stored[name]:
-                own = ", ".join(f"{key} {stored[name][key]}" for key in self.options[name])
-                cause = f"an update keeps the atlas's {what} ({own})"
-                raise InputError(cause, "leave out the option, or build afresh", self.base.name)
-        return AtlasOptions.model_validate(changed)
+        return Removal.of(self.remove_ids, self.remove_hosts, self.max_age_days, self.today)

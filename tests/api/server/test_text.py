@@ -12,6 +12,7 @@ import pytest
 
 from tests.waiting import wait_until
 from topoglot import Atlas, Translator, runtime
+from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import InputError
 from topoglot_api.commands.demo import EXAMPLE
 from topoglot_api.server.routes import text
@@ -40,11 +41,11 @@ def held(monkeypatch):
     events = SimpleNamespace(entered=threading.Event(), release=threading.Event())
     translate = text._translate
 
-    def slowly(translator, request):
-        if request.texts == ["Halt"]:
+    def slowly(selector, texts, output):
+        if texts == ["Halt"]:
             events.entered.set()
             wait_until(lambda: runtime.checkpoint() or events.release.is_set())
-        return translate(translator, request)
+        return translate(selector, texts, output)
 
     monkeypatch.setattr(text, "_translate", slowly)
     yield events
@@ -88,6 +89,29 @@ def test_a_translation_names_its_models_and_domains(stocked):
     assert found.clusters[max(domains, key=domains.get)] == routed.name
     assert len(park.scores) == len(GERMAN) and word.alignments == [[(0, 0)]]
     assert park.n_best[0][0].text == park.text.split("\n")[0]
+
+
+def test_a_request_and_a_command_translate_with_the_same_settings(
+    stocked, topoglot, copies, monkeypatch
+):
+    seen, translate_window = [], Translator.translate_window
+
+    def spy(translator, lines, settings):
+        seen.append(settings)
+        return translate_window(translator, lines, settings)
+
+    monkeypatch.setattr(Translator, "translate_window", spy)
+    client, sample = stocked.client, EXAMPLE / "test" / "finance.en"
+    options = {"copy_unknown": True, "choose": "bayes", "sample": client.upload(sample)}
+    [found] = client.translate_documents(["\n".join(GERMAN)], "de-en", "web", **options).documents
+    flags = "--copy-unknown", "--choose", "bayes", "--sample", sample, "--json"
+    [expected] = topoglot("translate", copies[0], PARK, "--atlas", copies[1], *flags).json[
+        "documents"
+    ]
+    assert seen == [TranslationSettings(copy_unknown=True, choose="bayes")] * 2
+    [plain] = client.translate_documents(["\n".join(GERMAN)], "de-en", "web").documents
+    assert found.passages[0].domains == expected["passages"][0]["domains"]
+    assert found.passages[0].domains != plain.passages[0].domains
 
 
 def test_commands_give_the_same_on_the_server(remote, topoglot, copies):
@@ -182,7 +206,7 @@ def test_a_request_keeps_its_version_and_a_rollback_is_immediate(stocked, held):
 def test_waiting_and_computing_are_bounded(stocked, held, monkeypatch):
     limits = replace(stocked.service.limits, waiting_requests=1, request_seconds=1)
     stocked.client.translate("Maus", "de-en")
-    monkeypatch.setattr(stocked.service.desk, "_limits", limits)
+    monkeypatch.setattr(stocked.service.executor, "_limits", limits)
     with ThreadPoolExecutor(1) as threads:
         running = threads.submit(stocked.client.translate, "Halt", "de-en")
         assert held.entered.wait(120)

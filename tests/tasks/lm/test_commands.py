@@ -160,7 +160,7 @@ def test_documents_are_cut_into_sentences(write, topoglot):
         (["--prune", "1,0"], "never fall"),
         (["--prune", "x"], "0,0,1"),
         (["--order", 2, "--prune", "0,0,1"], "3 pruning thresholds for 2 orders"),
-        (["--shards", 0], "0 shards"),
+        (["--shards", 0], "--shards is 0"),
         (["--pieces", 100], "--units subword"),
         (["--units", "subword", "--pieces", 8], "more --pieces"),
         (["--column", "lemma"], "only a vertical file"),

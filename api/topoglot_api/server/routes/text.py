@@ -1,44 +1,59 @@
 """Translating, routing and scoring while the client waits."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 import orjson
 from fastapi import APIRouter, Response
-from pydantic import Field
+from pydantic import Field, create_model
 
-from topoglot.adapt.settings import Mode, OutputSettings, TranslationSettings
-from topoglot.adapt.settings import Routing as Placing
+from topoglot.adapt.settings import OutputSettings
 from topoglot.adapt.windows import size_of
+from topoglot.options import Option, options_of
 from topoglot.translate.streams import Window, render
 from topoglot_api.answers import route_texts, score_lines
 from topoglot_api.messages import Routing, Score, Translation
 from topoglot_api.server.limits import TooLarge
 from topoglot_api.server.service import Body, Service, api_router
+from topoglot_tasks.translate.spec import Translating, TranslationInputs
 
 if TYPE_CHECKING:
-    from topoglot.translate.translator import Translator
+    from topoglot.translate.system_choice import SystemSelector
 
-Reference = Annotated[str, Field(description="`NAME`, `NAME@3`, `job:ID` or `upload:ID`.")]
+Reference = Annotated[
+    str, Field(min_length=1, description="`NAME`, `NAME@3`, `job:ID` or `upload:ID`.")
+]
+References = Annotated[list[Reference], Field(max_length=63)]
 Texts = Annotated[list[str], Field(max_length=10_000, description="One document each.")]
 Terms = Annotated[dict[str, Annotated[str, Field(max_length=1000)]], Field(max_length=10_000)]
 
+# A client waits for the answer, so the search is held to narrower limits than in a job.
+_GREATEST = {"pop_limit": 5000, "table_limit": 1000, "n_best": 100}
+_TERM_INPUTS = ("dictionary", "glossary")  # These may hold the terms themselves.
 
-class TranslateRequest(Body):
-    texts: Texts
-    system: Reference
-    atlas: Reference | None = None
-    adapt: Mode | None = Field(None, description="Default: mix with an atlas, none without.")
-    route: Placing = "perplexity"
-    dictionary: Reference | None = Field(None, description="An uploaded dictionary file.")
-    glossary: Terms | Reference | None = Field(
-        None, description="Terms with the translations that they must get, or an uploaded file."
-    )
-    pop_limit: int | None = Field(None, ge=1, le=5000)
-    distortion_limit: int | None = Field(None, ge=0, le=63)
-    table_limit: int | None = Field(None, ge=0, le=1000)
-    n_best: int | None = Field(None, ge=1, le=100)
-    scores: bool = False
-    alignments: bool = False
+
+def _request_field(option: Option) -> tuple[Any, Any]:
+    """Return the type and the declaration of an option's field. Files become references."""
+    kind, default = option.type, option.default
+    limits: dict[str, Any] = {}
+    if option.name in TranslationInputs.model_fields:
+        kind = Reference | References if get_origin(kind) is list else Reference
+        kind = Terms | kind if option.name in _TERM_INPUTS else kind
+    if option.limits:
+        limits = {"ge": option.limits[0], "le": _GREATEST.get(option.name, option.limits[1])}
+    if option.name == "n_best":
+        default = None  # Giving any number, even 1, asks for the lists.
+    kind = kind | None if default is None else kind
+    return kind, Field(default, description=option.help, **limits)
+
+
+_FIELDS: dict[str, Any] = {
+    name: _request_field(each)
+    for name, each in options_of(Translating).items()
+    if name != "jsonl"  # The answer always has a record per document.
+}
+TranslateRequest: Any = create_model(
+    "TranslateRequest", __base__=Body, texts=(Texts, ...), **_FIELDS
+)
 
 
 class RouteRequest(Body):
@@ -54,27 +69,35 @@ class ScoreRequest(Body):
 
 def router(service: Service) -> APIRouter:
     api, limits, models = api_router("text"), service.limits, service.models
-    stored, answer = service.admission.stored, service.desk.answer
+    stored, answer = service.admission.stored, service.executor.answer
 
     @api.post("/translate", response_model=Translation)
     async def translate(request: TranslateRequest) -> Response:
         """Translate each text, line by line, with the domains that fit it."""
         characters = _measured(request.texts, limits.translate_characters)
 
-        def load() -> tuple["Translator", dict[str, Any]]:
-            system = stored(request.system)
-            atlas = None if request.atlas is None else stored(request.atlas)
-            versions = {"system": system.reference, "atlas": atlas and atlas.reference}
-            translator = models.translator(system, atlas)
-            dictionary, glossary = (
-                models.dictionary(stored(terms), translator.system.languages)
-                if isinstance(terms, str)
-                else terms
-                for terms in (request.dictionary, request.glossary)
-            )
-            return translator.with_terms(dictionary, glossary), versions
+        options = request.model_dump(exclude={"texts"}, exclude_none=True)
+        terms = {n: options.pop(n) for n in _TERM_INPUTS if isinstance(options.get(n), dict)}
+        chosen = Translating.from_options(options | {"json": True})
 
-        return await answer(load, lambda got: got[1] | _translate(got[0], request), characters)
+        def load() -> tuple["SystemSelector", dict[str, Any]]:
+            from topoglot.translate.loading import Source, load_translation
+
+            sources = {
+                kind: [Source(each.name, stored(each.name)) for each in group]
+                for kind, group in chosen.inputs().items()
+            } | {kind: [Source(kind, entries)] for kind, entries in terms.items() if entries}
+            versions = {
+                kind: sources[kind][0].place.reference if sources[kind] else None
+                for kind in ("system", "atlas")
+            }
+            return load_translation(models, chosen.settings, **sources), versions
+
+        def work(loaded: tuple["SystemSelector", dict[str, Any]]) -> dict[str, Any]:
+            selector, versions = loaded
+            return versions | _translate(selector, request.texts, chosen.output)
+
+        return await answer(load, work, characters)
 
     @api.post("/route", response_model=Routing)
     async def route(request: RouteRequest) -> Response:
@@ -108,28 +131,15 @@ def _measured(texts: list[str], limit: int) -> int:
     return characters
 
 
-def _translate(translator: "Translator", request: TranslateRequest) -> dict[str, Any]:
-    from topoglot.translate.system_choice import SystemSelector
-
-    settings = TranslationSettings(
-        adapt=request.adapt,
-        route=request.route,
-        pop_limit=request.pop_limit,
-        distortion_limit=request.distortion_limit,
-        table_limit=request.table_limit,
-        n_best=request.n_best or 1,
-        details=request.alignments or request.n_best is not None,
-    )
-    output = OutputSettings(
-        scores=request.scores, alignments=request.alignments, n_best=bool(request.n_best), json=True
-    )
+def _translate(
+    selector: "SystemSelector", texts: list[str], output: OutputSettings
+) -> dict[str, Any]:
     windows = [
         Window(str(index), True, 0, text.replace("\r\n", "\n").split("\n"))
-        for index, text in enumerate(request.texts)
+        for index, text in enumerate(texts)
     ]
-    rendered = render(
-        SystemSelector({request.system: translator}, settings).translate_windows(windows), output
-    )
+    rendered = render(selector.translate_windows(windows), output)
+    translator = next(iter(selector.translators.values()))
     clusters = translator.atlas.clusters if translator.atlas else ()
     names = {str(cluster.id): cluster.name for cluster in clusters}
     own = translator.system.clusters.names if translator.system.clusters else ()

@@ -4,17 +4,16 @@ from dataclasses import dataclass
 
 from topoglot.errors import InputError
 from topoglot.mt.alignment.settings import MAX_WORDS
+from topoglot.options import Settings, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairFilterSettings:
-    max_length: int = 100  # Tokens on either side.
-    max_ratio: float = 5.0  # Of the longer side's tokens to the shorter's.
+class PairFilterSettings(Settings):
+    max_length: int = option(100, "Skip sentences of more tokens.", limits=(1, MAX_WORDS))
+    max_ratio: float = option(5.0, "Skip pairs with one side more than this many times as long.")
 
     def __post_init__(self) -> None:
-        if not 1 <= self.max_length <= MAX_WORDS:
-            cause = f"--max-length is {self.max_length}"
-            raise InputError(cause, f"give a number from 1 to {MAX_WORDS}")
+        super().__post_init__()
         if not self.max_ratio >= 1:
             raise InputError(f"--max-ratio is {self.max_ratio}", "give a number of at least 1")
 

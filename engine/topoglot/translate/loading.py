@@ -1,0 +1,77 @@
+"""Opens everything that a translation uses, alike for the command, the job and HTTP."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import topoglot
+from topoglot.adapt.settings import TranslationSettings
+from topoglot.errors import InputError
+from topoglot.mt.system import System
+from topoglot.text.documents import read_documents
+from topoglot.translate.system_choice import SystemSelector
+from topoglot.translate.translator import Translator
+
+if TYPE_CHECKING:
+    from topoglot.dictionary.loading import Entries
+
+
+class Source(NamedTuple):
+    """A model or a file, with the name that its user knows it by."""
+
+    name: str
+    place: Any  # Whatever the loader needs to open it.
+
+
+class Loader(Protocol):
+    """Opens sources. A server has its own, which keeps them in memory between requests."""
+
+    def translators(self, systems: Sequence[Source], atlas: Source | None) -> list[Translator]: ...
+    def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries: ...
+    def texts(self, file: Source) -> list[str]: ...
+
+
+class PathLoader:
+    """Opens sources whose places are paths. A system may also be one that is already loaded."""
+
+    def translators(self, systems: Sequence[Source], atlas: Source | None) -> list[Translator]:
+        shared = None if atlas is None else topoglot.Atlas.load(atlas.place)
+        loaded = (System.load(s.place) if isinstance(s.place, Path) else s.place for s in systems)
+        return [Translator(system, shared) for system in loaded]
+
+    def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries:
+        return [file.place for file in files]
+
+    def texts(self, file: Source) -> list[str]:
+        return [document.text for document in read_documents(file.place)]
+
+
+def load_translation(
+    loader: Loader,
+    settings: TranslationSettings,
+    *,
+    system: Sequence[Source],
+    alternatives: Sequence[Source] = (),
+    atlas: Sequence[Source] = (),
+    sample: Sequence[Source] = (),
+    dictionary: Sequence[Source] = (),
+    glossary: Sequence[Source] = (),
+) -> SystemSelector:
+    """Return what translates windows of text with the given models and files.
+
+    Each keyword is an input of a translation job, with the sources that it names. A new kind of
+    input needs a field in that job's specification and a keyword here.
+    """
+    if len(sample) > 1:
+        raise InputError(f"the sample names {len(sample)} files", "give the sample as one file")
+    systems = [*system, *alternatives]
+    texts = loader.texts(sample[0]) if sample else None
+    translators = {}
+    for source, plain in zip(
+        systems, loader.translators(systems, atlas[0] if atlas else None), strict=True
+    ):
+        terms = (loader.terms(files, plain.system.languages) for files in (dictionary, glossary))
+        translators[source.name] = plain.with_sample(texts).with_terms(*terms)
+    return SystemSelector(translators, settings)
