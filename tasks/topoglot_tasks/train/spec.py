@@ -12,7 +12,7 @@ from topoglot.mt.settings import TrainingSettings
 from topoglot.mt.training.inputs import ParallelFiles, paired
 from topoglot.options import option, option_like
 from topoglot.text.files import language_of, plain_name
-from topoglot.text.languages import CODES, UNDETERMINED, normal_tag
+from topoglot.text.languages import CODES, UNDETERMINED, normal_tag, primary_code
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.inputs import File
 from topoglot_tasks.spec import LanguageTag, Spec, with_fields_of
@@ -56,17 +56,17 @@ class ParallelSpec(Spec):
         )
 
     def _language_in_names(self, side: int) -> str:
-        found = {language_of(Path(file.name)): file for file in (self.src, self.tgt)[side]}
-        found.pop(None, None)
+        tagged = [(language_of(Path(file.name)), file) for file in (self.src, self.tgt)[side]]
+        found = {primary_code(tag): (tag, file) for tag, file in reversed(tagged) if tag}
         if len(found) > 1:
-            (first, one), (second, other), *_ = found.items()
+            *_, (second, other), (first, one) = found.values()
             option = ("--src", "--tgt")[side]
             cause = f"{option} mixes languages: {one.name} is {first}, {other.name} is {second}"
             raise InputError(cause, f"check the files, or give {option}-lang")
-        for language in found:
-            return str(language)
+        for tag, _ in found.values():
+            return tag
         # In a name such as corpus.de-en.tmx, whichever the other side is not.
-        other_side = (self.tgt_lang, self.src_lang)[side]
+        other_side = primary_code((self.tgt_lang, self.src_lang)[side] or "")
         for file in self.corpus:
             name = plain_name(Path(file.name)).name
             for codes in re.findall(r"(?<![a-z])(?=([a-z]{2})[-_]([a-z]{2})(?![a-z]))", name):

@@ -9,6 +9,8 @@ MAX_DISTORTION = 63  # Coverage beyond the first untranslated word is one 64-bit
 
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings(Settings):
+    """The limits of the decoder's search. Wider ones find better scores and take longer."""
+
     pop_limit: int = option(
         400, "Hypotheses scored in full per number of translated words.", limits=(1, 100_000)
     )
