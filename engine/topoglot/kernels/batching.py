@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def batched(items: Iterable[T], size_of: Callable[[T], int], size: int) -> Iterator[list[T]]:
-    """Each batch ends with the item that brings it to `size`."""
+    """Yield lists of items. Each ends with the item that brings its total size to `size`."""
     batch, filled = [], 0
     for item in items:
         batch.append(item)

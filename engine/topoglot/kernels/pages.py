@@ -47,7 +47,7 @@ def release(array: NDArray[Any]) -> int:
 
 
 def _madvise(address: int, size: int, advice: int) -> None:
-    """The mmap module's would hold the GIL."""
+    """Call `madvise` through ctypes, because the mmap module's version would hold the GIL."""
     ctypes.CDLL(None).madvise(ctypes.c_void_p(address), ctypes.c_size_t(size), advice)
 
 

@@ -15,7 +15,7 @@ _MESSAGE_VALUES = 1 << 17  # What is packed at once stays in the cache.
 
 
 def cut(costs: NDArray[np.number], parts: int) -> NDArray[np.int64]:
-    """The bounds of at most `parts` non-empty runs of items, of about equal total cost."""
+    """Return the bounds of at most `parts` non-empty runs of items, of about equal total cost."""
     totals = np.cumsum(costs, dtype=np.float64)
     targets = np.arange(1, parts) * (totals[-1] if len(totals) else 0) / parts
     return np.unique(np.concatenate([[0], np.searchsorted(totals, targets), [len(costs)]]))
@@ -30,7 +30,7 @@ class Ranks:
         self.size: int = 1 if comm is None else comm.Get_size()
 
     def divide(self, count: int) -> NDArray[np.int64]:
-        """Where each rank's share of so many items starts, and `count`."""
+        """Return where each rank's share of `count` items starts, followed by `count`."""
         return np.arange(self.size + 1) * count // self.size
 
     def own(self, bounds: NDArray[np.int64]) -> tuple[int, int]:
@@ -47,7 +47,7 @@ class Ranks:
         self.sharing(array, bounds)()
 
     def sharing(self, array: NDArray[Any], bounds: NDArray[np.int64]) -> Callable[[], object]:
-        """A function that does the same `share` at each call, with less overhead."""
+        """Return a function that does the same `share` at each call, with less overhead."""
         if self.size == 1:
             return lambda: None
         from mpi4py import MPI
@@ -57,7 +57,7 @@ class Ranks:
         return partial(self.comm.Allgatherv, MPI.IN_PLACE, [array, layout])
 
     def share_columns(self, table: NDArray[np.float32], bounds: NDArray[np.int64]) -> None:
-        """As `share`, for columns."""
+        """Give all ranks the columns `bounds[rank]:bounds[rank + 1]` that each has written."""
         if self.size == 1:
             return
         step = _MESSAGE_VALUES // table.shape[1] + 1

@@ -29,7 +29,7 @@ def score_files(
     describe: Describe | None = None,
     consume: Callable[[list[Any]], None] = lambda rows: None,
 ) -> Totals:
-    """`consume` gets what `describe` makes of each piece of the text, in order."""
+    """Score the files in pieces, and pass what `describe` makes of each to `consume`, in order."""
     model_path = model_file(model_path)
     kind = type_of(model_path)
     if kind in (FileType.ARPA, FileType.KENLM):  # Fail before a long load.
@@ -63,7 +63,7 @@ def sentence_rows(corpus: Corpus, scores: Scores) -> list[dict[str, Any]]:
 
 
 def token_rows(corpus: Corpus, scores: Scores) -> list[list[dict[str, Any]]]:
-    """A list for each sentence."""
+    """Return a list of rows for each sentence, with one row for each token."""
     words = np.array(corpus.vocabulary.words(), object)
     tokens = words[np.insert(corpus.tokens, corpus.sentence_offsets[1:], EOS)]
     columns = tokens, scores.log10_probs, scores.ngram_lengths, scores.is_oov

@@ -7,7 +7,7 @@ from pathlib import Path
 from topoglot.arrayfile import MAGIC
 from topoglot.text.files import open_binary, plain_name
 
-MODEL_FILE = "model.lm"  # In an artifact or an atlas.
+MODEL_FILE = "model.lm"  # A model has this name in an artifact or an atlas.
 
 _ARPA = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|\n)\\data\\\s+ngram\s+1\s*=")
 
@@ -24,7 +24,7 @@ def is_arpa_name(path: Path) -> bool:
 
 
 def artifact_name(out: Path | None) -> str:
-    """The name in an artifact of a model that is bound for `out`."""
+    """Return the name that a model has in its artifact if it will be copied to `out`."""
     if out is None or not is_arpa_name(out):
         return MODEL_FILE
     return "model.arpa" + out.name.lower().rpartition(".arpa")[2]

@@ -12,7 +12,7 @@ from topoglot.lm.formats import read_companion
 from topoglot.text.corpus import Corpus
 from topoglot.text.files import plain_name
 
-_ORIGIN = re.compile(r"^.*? threw \w+(?: because `.*?')?\. ")  # A place in KenLM's source
+_ORIGIN = re.compile(r"^.*? threw \w+(?: because `.*?')?\. ")  # It names KenLM's source line.
 
 
 class KenlmBinary:

@@ -13,7 +13,7 @@ THRESHOLDS = range(10)
 
 
 def split(corpus: Corpus, held_out_share: float, seed: int) -> tuple[Corpus, Corpus]:
-    """Training and held-out sentences, drawn at random, in the training part's vocabulary."""
+    """Draw training and held-out sentences at random, both in the training part's vocabulary."""
     if corpus.n_sentences < 2:
         raise InputError("one sentence is too few to hold some out", "give one sentence a line")
     count = min(max(round(held_out_share * corpus.n_sentences), 1), corpus.n_sentences - 1)
@@ -24,7 +24,11 @@ def split(corpus: Corpus, held_out_share: float, seed: int) -> tuple[Corpus, Cor
 
 
 def growth_curve(training: Corpus, held_out: Corpus) -> list[dict[str, Any]]:
-    """Per threshold: the words seen more often, their share, and the held-out rate of the rest."""
+    """Describe the dictionary of the words seen more often than each of `THRESHOLDS`.
+
+    A row gives their number, their share of all words, and the rate of held-out tokens outside
+    them.
+    """
     counts, held_out_counts = (part.counts()[len(MARKERS) :] for part in (training, held_out))
     tokens = max(len(held_out.tokens), 1)
     return [

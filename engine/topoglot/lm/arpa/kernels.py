@@ -40,7 +40,7 @@ def _field_end(text: Bytes, at: int) -> int:
 
 @subroutine
 def _parse_number(text: Bytes, at: int, end: int) -> float:
-    """The decimal number in `text[at:end]`, or NaN."""
+    """Return the decimal number in `text[at:end]`, or NaN."""
     if (
         end - at == 4
         and (load_u64(text, at) | np.uint64(0x20202000)) & np.uint64(2**32 - 1) == _MINUS_INF
@@ -84,7 +84,7 @@ def parse_lines(
 
 @inline
 def _print_number(value: float, out: Bytes, at: int) -> int:
-    """Six decimals, or a bare 0."""
+    """Print a number with six decimals, or as a bare 0, and return where it ends."""
     millionths = np.uint64(abs(value) * 1e6 + 0.5 if abs(value) < -LEAST_LOG10 else 999e6)
     if not millionths:
         store_u64(out, at, _ZERO)

@@ -21,7 +21,7 @@ from topoglot.text.files import numbered_blocks
 from topoglot.text.interning import Spans, as_lines, padded
 from topoglot.text.vocabulary import UNK, Vocabulary
 
-MISSING_UNK_LOG10 = -100  # As KenLM has it.
+MISSING_UNK_LOG10 = -100  # KenLM gives <unk> the same score if a file lacks it.
 
 _COUNT = re.compile(rb"ngram\s+(\d{1,9})\s*=\s*(\d{1,18})")
 _RECOPY = "if the file was cut short, copy it again"
@@ -30,15 +30,22 @@ log = logging.getLogger("topoglot")
 
 
 class _Piece(NamedTuple):
-    """Whole lines from one section."""
+    """Whole lines from one section.
 
-    heading: bytes  # Given with the section's first piece only
+    Only a section's first piece has a `heading`. `line` is the number of the text's first line, and
+    the heading stands just before it.
+    """
+
+    heading: bytes
     text: bytes
-    line: int  # Of the text; the heading is just before it
+    line: int
 
 
 def read_arpa(path: Path, scratch: Path | None = None) -> LinkedNgrams:
-    """The model, with any suffixes and contexts that the file leaves out filled in."""
+    """Read a model, and add any suffixes and contexts that the file leaves out.
+
+    What linking needs beyond the memory limit goes to the folder `scratch`.
+    """
     reader = _Reader(path)
     runtime.parallel_stream(reader.parse, reader.higher_pieces(), reader.add)
     reader.finish_section()
@@ -66,7 +73,8 @@ class _Reader:
         self.parsed: list[Ngrams] = []
         self.line = 1
         self.spellings = self.vocabulary = Vocabulary.from_words([])
-        self.ids = np.empty(0, np.int32)  # From `spellings`; -1 if not a unigram
+        # This maps ids of `spellings` to those of `vocabulary`, or to -1 if not a unigram.
+        self.ids = np.empty(0, np.int32)
 
     def higher_pieces(self) -> Iterator[tuple[int, _Piece]]:
         """Read the header and the unigrams, then give the other pieces with their orders."""

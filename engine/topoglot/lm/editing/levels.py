@@ -30,4 +30,4 @@ def levels_of(source: NgramSource, arena: Arena) -> Iterator[tuple[Level, Backof
         check_rows(source.counts)
         orders = (StreamedOrder(source, n, arena) for n in range(1, len(source.counts) + 1))
     for level, read in link(orders, source.counts, arena):
-        yield level, read.log10_backoffs
+        yield level, read.backoffs()

@@ -16,7 +16,7 @@ from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.lm.arena import Arena
-from topoglot.lm.editing.linked import NO_LINKS, Floats, Keys, Level, Rows
+from topoglot.lm.editing.linked import NO_LINKS, Backoffs, Floats, Keys, Level, Rows
 from topoglot.lm.keys import HALF, extend_key, ngram_key
 
 Finder = Callable[[Keys], Rows]  # It gives the row of each key, and raises if one is missing.
@@ -30,7 +30,8 @@ class Order(Protocol):
 
     log10_probs: Floats
 
-    def log10_backoffs(self, rows: slice) -> Floats: ...
+    def backoffs(self) -> Backoffs:
+        """Give access to the backoffs, without keeping the order's other arrays alive."""
 
     def scan(self, visit: Visitor) -> None:
         """Show every row to `visit`, a block at a time and from any thread. Words need no scan."""
@@ -57,8 +58,8 @@ def link(
             with runtime.stage(*(sum(counts[:n]) / sum(counts) for n in (done, done + 1))):
                 order.scan(partial(_link_rows, find, lower_keys, level, context_keys))
             del find, lower_keys  # The caller can use their memory.
-        yield level, order
         lower = order
+        yield level, order
 
 
 def _link_rows(

@@ -12,7 +12,7 @@ from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.kernels.key_table import KeyTable
 from topoglot.lm.arena import Arena, chunks
-from topoglot.lm.editing.linked import Floats, Keys, Level, LinkedNgrams, Rows, mark_continued
+from topoglot.lm.editing.linked import Backoffs, Keys, Level, LinkedNgrams, Rows, mark_continued
 from topoglot.lm.editing.linking import Finder, Visitor, check_rows, keys_of, link
 from topoglot.lm.keys import HALF
 from topoglot.lm.ngrams import Ngrams, NgramSource
@@ -101,8 +101,8 @@ class _HeldOrder:
         self._vocabulary = vocabulary
         self._words, self.log10_probs, self._backoffs = ngrams
 
-    def log10_backoffs(self, rows: slice) -> Floats:
-        return self._backoffs[rows]
+    def backoffs(self) -> Backoffs:
+        return self._backoffs.__getitem__
 
     def scan(self, visit: Visitor) -> None:
         words = self._words
@@ -111,7 +111,7 @@ class _HeldOrder:
     def finder(self) -> Finder:
         if self._words.shape[1] == 1:
             return _word_rows
-        return partial(_rows, _index(self._vocabulary, self._words))
+        return _finder(_index(self._vocabulary, self._words))
 
 
 class StreamedOrder:
@@ -126,8 +126,8 @@ class StreamedOrder:
             self.log10_probs, self._backoffs = (arena.zeros(count, np.float32) for _ in range(2))
             self._keys = arena.zeros(count, np.uint64)
 
-    def log10_backoffs(self, rows: slice) -> Floats:
-        return self._backoffs[rows]
+    def backoffs(self) -> Backoffs:
+        return self._backoffs.__getitem__
 
     def scan(self, visit: Visitor) -> None:
         filled = 0
@@ -151,7 +151,7 @@ class StreamedOrder:
         table = KeyTable(self._keys, self._arena.zeros)
         _require(len(table.keys) == len(self._keys))
         del self._keys  # They are freed with the table.
-        return partial(_rows, table)
+        return _finder(table)
 
 
 def _show(visit: Visitor, rows: slice, words: NDArray[np.int32]) -> None:
@@ -160,6 +160,11 @@ def _show(visit: Visitor, rows: slice, words: NDArray[np.int32]) -> None:
 
 def _word_rows(keys: Keys) -> Rows:
     return (keys >> HALF).astype(np.uint32)
+
+
+def _finder(table: KeyTable) -> Finder:
+    del table.ids  # The keys are distinct, so their numbers are simply their rows.
+    return partial(_rows, table)
 
 
 def _rows(table: KeyTable, keys: Keys) -> Rows:

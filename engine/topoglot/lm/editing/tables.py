@@ -11,7 +11,7 @@ from topoglot.jit import kernel
 from topoglot.kernels.intrinsics import load_u64, to_int
 from topoglot.kernels.pages import populate, release
 from topoglot.lm.arena import Arena, chunks, gather
-from topoglot.lm.editing.linked import Floats, Keys
+from topoglot.lm.editing.linked import Backoffs, Floats, Keys
 from topoglot.lm.editing.linking import Finder, Visitor
 from topoglot.lm.keys import HALF, suffix_key
 from topoglot.lm.layout import EMPTY_KEY
@@ -107,8 +107,9 @@ class StoredOrder:
             self.slots = arena.zeros(count, np.uint32)
             self.log10_probs = arena.zeros(count, np.float32)
 
-    def log10_backoffs(self, rows: slice) -> Floats:
-        return self._tables.log10_backoffs(self._order, self.slots[rows])
+    def backoffs(self) -> Backoffs:
+        tables, order, slots = self._tables, self._order, self.slots
+        return lambda rows: tables.log10_backoffs(order, slots[rows])
 
     def scan(self, visit: Visitor) -> None:
         tables, order = self._tables, self._order

@@ -1,20 +1,24 @@
-"""Dealing the vocabulary to cells of equal load."""
+"""Dividing the vocabulary among cells so that their loads are equal."""
 
 import heapq
 
 import numpy as np
 from numpy.typing import NDArray
 
-_PLACED_SINGLY = 32  # Per cell; lighter units only fill up what those leave.
+_PLACED_SINGLY = 32  # This many of the heaviest units per cell are placed one by one.
 
 
 def split_words(loads: NDArray[np.int64], cells: int) -> NDArray[np.int32]:
-    """Into how many units each word is cut: those above half a cell, into quarters of a cell."""
+    """Return the number of units into which each word is cut.
+
+    A word that would fill over half a cell is cut into units of about a quarter of a cell. Any
+    other word is one unit.
+    """
     shares = loads * (cells / max(loads.sum(), 1))
     return np.where((shares > 0.5) & (cells > 1), np.ceil(4 * shares), 1).astype(np.int32)
 
 
-def deal(loads: NDArray[np.int64], cells: int) -> NDArray[np.int32]:
+def assign_cells(loads: NDArray[np.int64], cells: int) -> NDArray[np.int32]:
     """Give each unit a cell.
 
     The heaviest go one by one to the lightest cell. The rest fill the cells to one level in a

@@ -10,9 +10,16 @@ import numpy as np
 from topoglot.arrayfile import Arrays
 from topoglot.lm.estimation import files
 from topoglot.lm.estimation.files import Outline
-from topoglot.lm.estimation.grouping import group, group_ids, number, shared
+from topoglot.lm.estimation.grouping import group, group_ids, number_groups, shared_rows
 from topoglot.lm.estimation.names import SUMMARIES
-from topoglot.lm.estimation.records import ANCHOR, FAN, POSITION, WORD, Rows, sort_into_buckets
+from topoglot.lm.estimation.records import (
+    ANCHOR,
+    BUCKETS_PER_WORD,
+    POSITION,
+    WORD,
+    Rows,
+    sort_into_buckets,
+)
 from topoglot.lm.estimation.smoothing import adjust_counts, counts_of_counts
 
 
@@ -41,15 +48,18 @@ def count_cell(outline: Outline, cell: int, records_folder: Path, out: Path) -> 
 
 def _read_columns(path: Path, order: int) -> tuple[Rows, Rows]:
     records = np.fromfile(path, np.uint32).reshape(-1, order + 1)
-    columns, ends = np.empty(records.shape[::-1], np.uint32), np.zeros(FAN * FAN, np.uint32)
+    columns, ends = (
+        np.empty(records.shape[::-1], np.uint32),
+        np.zeros(BUCKETS_PER_WORD * BUCKETS_PER_WORD, np.uint32),
+    )
     sort_into_buckets(records, np.empty((2, len(records)), np.uint32), ends, columns)
     return columns, ends
 
 
 def _count(columns: Rows, ends: Rows, outline: Outline) -> tuple[Arrays, Rows, Rows]:
-    """The arrays of each order, the bigrams' raw counts, and the word of each one-word context."""
+    """Return each order's arrays, the bigrams' raw counts, and each one-word context's word."""
     everything = np.arange(columns.shape[1], dtype=np.uint32)
-    anchor_ends = ends[FAN - 1 :: FAN]
+    anchor_ends = ends[BUCKETS_PER_WORD - 1 :: BUCKETS_PER_WORD]
     contexts = group(columns[ANCHOR], np.zeros_like(everything), everything, anchor_ends)
     ngrams = group(columns[WORD], contexts.leaders, everything, anchor_ends)
     arrays: Arrays = {}
@@ -59,17 +69,19 @@ def _count(columns: Rows, ends: Rows, outline: Outline) -> tuple[Arrays, Rows, R
         words = columns[order]
         if order > 2:
             # A record whose context or suffix is unique has a unique n-gram.
-            contexts = group(words, contexts.leaders, shared(words, contexts, contexts.rows), ends)
-            rows = shared(words, contexts, shared(words, ngrams, ngrams.rows))
+            contexts = group(
+                words, contexts.leaders, shared_rows(words, contexts, contexts.rows), ends
+            )
+            rows = shared_rows(words, contexts, shared_rows(words, ngrams, ngrams.rows))
             ngrams = group(words, ngrams.leaders, rows, ends)
-        leaders, ids = number(words, ngrams)
-        context_leaders, context_ids = number(words, contexts)
+        leaders, ids = number_groups(words, ngrams)
+        context_leaders, context_ids = number_groups(words, contexts)
         arrays[f"{order}.contexts"] = group_ids(contexts, context_ids, leaders)
         if order > 2:
             arrays[f"{order}.positions"] = columns[POSITION].take(leaders)
             arrays[f"{order}.suffixes"] = group_ids(suffixes, suffix_ids, leaders)
         else:
-            # Only within a bucket are records in text order, and a bigram's span several.
+            # Records are in text order only within a bucket, and those of a bigram fill several.
             earliest = columns[POSITION].copy()
             np.minimum.at(earliest, ngrams.leaders, columns[POSITION])
             arrays["2.positions"], arrays["2.suffixes"] = earliest[leaders], columns[WORD][leaders]

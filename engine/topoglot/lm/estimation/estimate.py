@@ -12,7 +12,7 @@ from topoglot.lm.estimation.values import ValueWriter
 def estimate_cell(
     outline: Outline, totals: Arrays, cell: int, counted: Path, reduced: Path, out: Path
 ) -> None:
-    """`counted` and `reduced` are the folders that the count and the reduce gave this shard."""
+    """Write a cell's values, from this shard's folders of the count and of the reduce."""
     arrays = files.load(counted / f"{cell}.counts").arrays
     writer = ValueWriter(out / str(cell), outline)
     probs = totals["unigram_probs"]

@@ -24,18 +24,27 @@ def load(path: Path) -> ArrayFile:
 
 @dataclass(frozen=True, kw_only=True)
 class Outline:
-    """How a text is divided, and what is known before counting."""
+    """How a text is divided, and what is known before counting.
+
+    Attributes:
+        thresholds: The pruning threshold of each order.
+        last_counts: The correction that `last_ngram` describes.
+        block_starts: The text position at which each block starts, and then the text's end.
+        word_counts: How often each word occurs. `</s>` is counted and `<s>` is not.
+        is_split: Whether each word's n-grams are spread over several cells.
+        is_kept: Whether each word survives pruning.
+    """
 
     order: int
-    thresholds: list[int]  # Per order
-    last_counts: list[tuple[int, int]]  # See `last_ngram`
+    thresholds: list[int]
+    last_counts: list[tuple[int, int]]
     shards: int
     cells_per_shard: int
     block_tokens: int
-    block_starts: NDArray[np.int64]  # (blocks + 1,), positions
-    word_counts: NDArray[np.int64]  # (words,), with </s> and without <s>
-    is_split: NDArray[np.bool_]  # (words,), spread over several cells
-    is_kept: NDArray[np.bool_]  # (words,), not pruned
+    block_starts: NDArray[np.int64]
+    word_counts: NDArray[np.int64]
+    is_split: NDArray[np.bool_]
+    is_kept: NDArray[np.bool_]
 
     def cells(self, shard: int) -> range:
         return range(shard * self.cells_per_shard, (shard + 1) * self.cells_per_shard)

@@ -15,9 +15,9 @@ _ONE = np.uint64(1)
 
 
 class Groups(NamedTuple):
-    leaders: Rows  # Per row
-    sizes: Rows  # At leaders
-    rows: Rows  # Every row that may share its group
+    leaders: Rows  # Each row has the first row of its group.
+    sizes: Rows  # A leader's row has the size of its group.
+    rows: Rows  # Only these rows may share their group with others.
 
 
 def group(words: Rows, parents: Rows, rows: Rows, bucket_ends: Rows) -> Groups:
@@ -32,20 +32,23 @@ def group(words: Rows, parents: Rows, rows: Rows, bucket_ends: Rows) -> Groups:
     return Groups(leaders, sizes, rows)
 
 
-def shared(words: Rows, groups: Groups, rows: Rows) -> Rows:
-    """Those of `rows` that have a word and are not alone in their group."""
+def shared_rows(words: Rows, groups: Groups, rows: Rows) -> Rows:
+    """Return those of `rows` that have a word and are not alone in their group."""
     out = np.empty(len(rows), np.uint32)
     return out[: _shared(words, groups.leaders, groups.sizes, rows, out)]
 
 
-def number(words: Rows, groups: Groups) -> tuple[Rows, Rows]:
-    """Number the groups that have a word. Returns each one's leader, and the numbers at leaders."""
+def number_groups(words: Rows, groups: Groups) -> tuple[Rows, Rows]:
+    """Number the groups that have a word.
+
+    Returns each group's leader, and an array that holds each group's number at its leader's row.
+    """
     leaders, ids = np.empty(len(words), np.uint32), np.empty(len(words), np.uint32)
     return leaders[: _number(words, groups.leaders, leaders, ids)], ids
 
 
 def group_ids(groups: Groups, ids: Rows, rows: Rows) -> Rows:
-    """The number of each row's group."""
+    """Return the number of each row's group, given the numbers from `number_groups`."""
     out = np.empty(len(rows), np.uint32)
     _group_ids(groups.leaders, ids, rows, out)
     return out
@@ -61,7 +64,7 @@ def _group(
     leaders: Rows,
     sizes: Rows,
 ) -> None:
-    """A slot of the table holds a word and its leader plus one."""
+    """Write `leaders` and `sizes`. A slot of `table` holds a word and its leader's row plus one."""
     start = 0
     for end in ends:
         slots = 4 * (end - start)

@@ -16,7 +16,7 @@ _CHUNK = 1 << 22
 
 
 def last_counts(corpus: Corpus, order: int) -> list[tuple[int, int]]:
-    """From the unigram up, the adjusted and raw counts of that n-gram, while they can differ."""
+    """Return that n-gram's adjusted and raw counts from the unigram up, while they can differ."""
     tokens, offsets = corpus.tokens, corpus.sentence_offsets
     ranks = np.full(len(corpus.vocabulary), -1, np.int32)
     ranks[: EOS + 1] = range(EOS + 1)

@@ -1,4 +1,4 @@
-"""Step 5: join the cells' values to the text, which spells their n-grams."""
+"""Step 5: join the cells' values to the text, which supplies the words of their n-grams."""
 
 import itertools
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from topoglot.lm.ngrams import Ngrams
 from topoglot.lm.preparation.vocabularies import subset
 from topoglot.text.corpus import Corpus
 
-_ABSENT = np.uint32(2**32 - 1)  # As a float, not a number.
+_ABSENT = np.uint32(2**32 - 1)  # These bits are a NaN, so no probability has them.
 
 
 class Estimates:
@@ -82,6 +82,7 @@ def _join(
     words: NDArray[np.int32],
     values: NDArray[np.uint32],
 ) -> None:
+    """Write the words and values of the n-grams that end in a block of text, in text order."""
     for index in range(len(text)):
         by_position[index, PROBS], by_position[index, BACKOFFS] = _ABSENT, 0
     for row in range(len(probs)):

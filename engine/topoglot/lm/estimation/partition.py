@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.lm.disk import require_room
-from topoglot.lm.estimation.balance import deal, split_words
+from topoglot.lm.estimation.balance import assign_cells, split_words
 from topoglot.lm.estimation.files import Outline
 from topoglot.lm.estimation.last_ngram import last_counts
 from topoglot.lm.estimation.names import OUTLINE, shard_folder
@@ -21,7 +21,8 @@ from topoglot.text.vocabulary import BOS, EOS
 
 MAX_POSITIONS = 2**32 - 2
 
-_LIKELY_DISK_BYTES = 24  # Per token and order at the peak, for unpruned prose written as ARPA.
+# At its peak, writing unpruned prose as ARPA takes about this much disk per token and order.
+_LIKELY_DISK_BYTES = 24
 
 
 def partition(corpus: Corpus, settings: LmSettings, shards: int, out: Path) -> Outline:
@@ -65,16 +66,16 @@ def partition(corpus: Corpus, settings: LmSettings, shards: int, out: Path) -> O
         (out / shard_folder(shard)).mkdir()
     if cells_per_shard:
         units_of = np.stack([np.cumsum(pieces, dtype=np.int32) - pieces, pieces], axis=1)
-        cells = deal(_unit_loads(text, units_of, loads), shards * cells_per_shard)
+        cells = assign_cells(_unit_loads(text, units_of, loads), shards * cells_per_shard)
         _write_cells(text, units_of, cells.view(np.uint32), outline, out)
     return outline
 
 
 def _piece_tokens(positions: int, order: int) -> int:
-    """The size of cells and blocks.
+    """Choose the number of tokens in a cell and in a block.
 
     Small ones stay in the cache, but each block exchanges a slice with each cell, so they grow with
-    the root of the text as far as memory allows.
+    the square root of the text as far as memory allows.
     """
     affordable = runtime.current().memory_bytes // (runtime.thread_count() * (400 + 16 * order))
     return max(min(max(int(120 * math.sqrt(positions)), 1 << 17), affordable), 1 << 14)
@@ -91,7 +92,7 @@ def _routed(
 def _unit_loads(
     text: MarkedText, units_of: NDArray[np.int32], word_loads: NDArray[np.int64]
 ) -> NDArray[np.int64]:
-    """Those of split words have to be counted."""
+    """Return each unit's number of records. For split words that takes a pass over the text."""
     pieces = units_of[:, 1]
     loads, is_split = np.repeat(word_loads, pieces), np.repeat(pieces > 1, pieces)
     if split := int(is_split.sum()):

@@ -20,7 +20,7 @@ from topoglot.text.corpus import Corpus
 def count_shard(
     outline: Outline, shard: int, records: Path, out: Path, consume: bool = False
 ) -> None:
-    """With `consume`, each cell's input is deleted once it is used."""
+    """Count a shard's cells. With `consume`, each cell's input is deleted once it is used."""
 
     def count(cell: int) -> None:
         count_cell(outline, cell, records, out)
@@ -40,6 +40,7 @@ def estimate_shard(
     out: Path,
     consume: bool = False,
 ) -> None:
+    """Estimate a shard's cells. With `consume`, each cell's counts are deleted once used."""
     arrays = files.load(totals).arrays
 
     def estimate(cell: int) -> None:
@@ -72,7 +73,7 @@ def estimate(corpus: Corpus, settings: LmSettings, out: Path, scratch: Path) -> 
 
 
 def estimate_all(corpora: Sequence[Corpus], settings: LmSettings, scratch: Path) -> list[Estimates]:
-    """Models that can be listed once, while the folder `scratch` lasts."""
+    """Estimate a model of each corpus. Each can be listed once, while `scratch` exists."""
 
     def estimate_one(corpus: Corpus) -> Estimates:
         out, own = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(2))

@@ -19,10 +19,10 @@ POSITION, WORD, ANCHOR = range(3)
 NONE = np.uint32(2**32 - 1)
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)  # Independent of the choice of cell.
+_OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)  # This hash is independent of the choice of cell.
 _AHEAD = 16
 
-FAN = 32  # Buckets per word of a cell's sort key.
+BUCKETS_PER_WORD = 32  # A cell is sorted by two words, each hashed to this many buckets.
 
 
 @kernel
@@ -66,14 +66,14 @@ def sort_into_buckets(records: Records, scratch: Rows, ends: Rows, columns: Rows
     """Transpose the records into `columns`, stably bucketed by anchor, then by the word before it.
 
     Records that share a context then lie close together, so grouping them stays in the cache.
-    `scratch` is (2, records); `ends` arrives as FAN * FAN zeros and gets each bucket's end.
+    `scratch` is (2, records). `ends` arrives as a zero for each bucket and gets each bucket's end.
     """
     buckets, rows = scratch[0], scratch[1]
     before = min(ANCHOR + 1, records.shape[1] - 1)
     for row in range(len(records)):
-        major = multiply_high(np.uint64(records[row, ANCHOR]) * _ODD, FAN)
-        buckets[row] = major * FAN + multiply_high(
-            np.uint64(records[row, before]) * _OTHER_ODD, FAN
+        major = multiply_high(np.uint64(records[row, ANCHOR]) * _ODD, BUCKETS_PER_WORD)
+        buckets[row] = major * BUCKETS_PER_WORD + multiply_high(
+            np.uint64(records[row, before]) * _OTHER_ODD, BUCKETS_PER_WORD
         )
         ends[buckets[row]] += 1
     counts_to_starts(ends)

@@ -1,4 +1,4 @@
-"""Step 3: what needs every cell: the discounts, the unigrams and the bigrams of split words."""
+"""Step 3: work out what needs every cell: discounts, unigrams and the bigrams of split words."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +41,7 @@ def reduce(outline: Outline, summary_folders: Sequence[Path], out: Path) -> dict
     amounts = np.array([discounts(row) for row in tallies])
 
     zeros = np.zeros(len(counts), np.uint32)
-    uniform = np.array([1 / (tallies[0, KEPT] - 1)], np.float32)  # All words but <s>
+    uniform = np.array([1 / (tallies[0, KEPT] - 1)], np.float32)  # <s> is never predicted.
     unigram_probs = interpolate(counts, zeros, zeros, uniform, amounts[0]).probs
     unigram_probs[BOS] = 1
     result = {"counts": tallies[:, KEPT].tolist(), "discounts": amounts[:, 1:].tolist()}
@@ -55,7 +55,7 @@ def reduce(outline: Outline, summary_folders: Sequence[Path], out: Path) -> dict
 
 
 def _sum_bigrams(parts: list[Arrays], outline: Outline) -> tuple[Arrays, list[NDArray[np.intp]]]:
-    """The distinct bigrams, and which of them each cell's rows are."""
+    """Return the distinct bigrams, and for each cell which of them its rows are."""
     cuts = np.cumsum([len(part["words"]) for part in parts])[:-1]
     rows = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
     everything = np.arange(len(rows["words"]), dtype=np.uint32)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from topoglot.jit import kernel
 from topoglot.lm.settings import FALLBACK_DISCOUNTS
 
-KEPT = 5  # In counts of counts, the place of the number of n-grams that are not pruned.
+KEPT = 5  # Counts of counts hold the number of n-grams that are not pruned at this index.
 
 _GRID = 2.0**24  # Sums of multiples of its inverse are exact, and so the same in any order.
 
@@ -29,14 +29,22 @@ def adjust_counts(
 
 
 def counts_of_counts(counts: NDArray[np.int32]) -> NDArray[np.int64]:
-    """How many adjusted counts are 1 to 4, pruned or not, at those indices; then `KEPT`."""
+    """Tally the adjusted counts of one order.
+
+    Indices 1 to 4 of the result say how many n-grams have that count, pruned or not. Index `KEPT`
+    says how many n-grams are not pruned.
+    """
     sizes = np.abs(counts)
     tallies = [np.count_nonzero(sizes == count) for count in range(1, 5)]
     return np.array([0, *tallies, np.count_nonzero(counts > 0)])
 
 
 def discounts(n: NDArray[np.int64]) -> tuple[float, ...]:
-    """For counts of 0, 1, 2 and more: Chen and Goodman's equation 26, where it is defined."""
+    """Return the discounts for counts of 0, 1, 2 and more, given the counts of counts `n`.
+
+    They follow equation 26 of Chen and Goodman (1998). Where that is undefined or not positive, the
+    fallback discounts are used.
+    """
     if not n[1:4].all():
         return (0.0, *FALLBACK_DISCOUNTS)
     y = n[1] / (n[1] + 2 * n[2])
@@ -45,9 +53,17 @@ def discounts(n: NDArray[np.int64]) -> tuple[float, ...]:
 
 
 class Interpolated(NamedTuple):
-    probs: NDArray[np.float32]  # Per n-gram
-    backoffs: NDArray[np.float32]  # Per context; 0 if none of its n-grams is kept
-    first_ngrams: NDArray[np.uint32]  # Per context
+    """One order's linear values.
+
+    Attributes:
+        probs: The probability of each n-gram.
+        backoffs: The backoff of each context, or 0 if none of its n-grams is kept.
+        first_ngrams: The first n-gram of each context.
+    """
+
+    probs: NDArray[np.float32]
+    backoffs: NDArray[np.float32]
+    first_ngrams: NDArray[np.uint32]
 
 
 def interpolate(
@@ -57,7 +73,7 @@ def interpolate(
     lower_probs: NDArray[np.float32],
     amounts: NDArray[np.float64],
 ) -> Interpolated:
-    """One order's linear probabilities. Contexts are numbered from 0, without gaps."""
+    """Return one order's linear probabilities. Contexts are numbered from 0, without gaps."""
     size = int(contexts.max()) + 1 if len(contexts) else 0
     out = Interpolated(
         np.empty(len(counts), np.float32), np.zeros(size, np.float32), np.empty(size, np.uint32)

@@ -25,11 +25,13 @@ _COARSE = np.uint32(14)  # A table gives the block of every 2**14th position.
 
 
 def log10_backoffs(backoffs: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Never +0.0, which would say that nothing continues the context."""
+    """Take logarithms without giving +0.0, which would say that nothing continues the context."""
     return -np.abs(np.log10(backoffs))
 
 
 class ValueWriter:
+    """Writes the values of one cell."""
+
     def __init__(self, path: Path, outline: Outline) -> None:
         self.path, self.block_starts = path, outline.block_starts.astype(np.uint32)
         self.cuts = np.zeros((outline.order + 1, 2, len(self.block_starts)), np.int64)
@@ -46,7 +48,10 @@ class ValueWriter:
         estimated: Interpolated,
         anchors: NDArray[np.uint32],
     ) -> None:
-        """Store an order's probabilities and its contexts' backoffs; those of `anchors` by word."""
+        """Store an order's probabilities and the backoffs of its contexts.
+
+        The contexts of bigrams are the words `anchors`, so their backoffs are stored by word.
+        """
         kept = slice(None) if counts.min(initial=1) > 0 else counts > 0
         self._append(order, PROBS, positions[kept], np.log10(estimated.probs[kept]))
         continued = slice(None) if estimated.backoffs.all() else estimated.backoffs > 0
@@ -98,7 +103,7 @@ def _by_block(
 
 
 class ValueReader:
-    """The values of all cells."""
+    """Reads the values of all cells, for one block of text at a time."""
 
     def __init__(self, indexes: list[Path], words: int) -> None:
         self.paths = [str(path.with_suffix("")) for path in indexes]

@@ -14,9 +14,10 @@ from topoglot.lm.packing.kernels import ENTRY_BYTES, Entries, copy_runs
 
 
 class Spool:
-    """A region for each range of keys: in memory if they fit in `held_bytes`, else in `file`.
+    """Keeps entries in a region for each range of keys.
 
-    Keys are uniform, so the regions are of one size. At most `repeats` entries share a key.
+    The regions are in memory if they fit in `held_bytes`, and otherwise in `file`. Keys are
+    uniform, so the regions are of one size. At most `repeats` entries share a key.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class Spool:
         self._descriptor, self._released = file.fileno(), 0
 
     def add(self, entries: Entries, ends: NDArray[np.int64]) -> None:
-        """Take entries that are grouped by part. Any thread may, so they keep no order."""
+        """Take entries that are grouped by part. Threads call this in no fixed order."""
         with self._lock:
             places = self._stops
             self._stops = places + np.diff(ends, prepend=0)

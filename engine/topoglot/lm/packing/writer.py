@@ -69,7 +69,7 @@ def write_model(
 
 
 def _as_component(ngrams: Ngrams) -> Ngrams:
-    """Linear values, without the words that the component never saw."""
+    """Convert to linear values, and leave out the words that the component never saw."""
     if ngrams.words.shape[1] == 1:
         unseen = ngrams.log10_probs[UNK]
         ngrams = ngrams.take((ngrams.log10_probs != unseen) | (ngrams.log10_backoffs != 0))

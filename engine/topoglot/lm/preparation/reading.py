@@ -32,7 +32,7 @@ log = logging.getLogger("topoglot")
 def text_pieces(
     paths: Sequence[Path], tokenizer: Tokenizer, reading: ReadSettings
 ) -> Iterator[Callable[[], Corpus]]:
-    """Functions that each tokenise the next few megabytes."""
+    """Yield functions that each tokenise the next few megabytes of the files."""
     for path in paths:
         if (kind := type_of(path)) is not FileType.OTHER:
             fix = "give text here; `topoglot lm convert` changes a model's format"
@@ -54,7 +54,7 @@ def text_pieces(
 def read_text(
     paths: Sequence[Path], tokenizer: Tokenizer, reading: ReadSettings, spill: Path
 ) -> Corpus:
-    """All the text as one document. Its tokens stay on disk, in the new file `spill`."""
+    """Read all the text as one document. Its tokens stay on disk, in the new file `spill`."""
     corpus = collect(text_pieces(paths, tokenizer, reading), spill)
     if not len(corpus.tokens):
         fix = "give a file that holds text"

@@ -36,7 +36,7 @@ _REMEMBERED_TOKENS = 1 << 19
 
 
 def as_spoken(corpus: Corpus, language: str, alphabet: str, spells_numbers: bool) -> Corpus:
-    """An empty `alphabet` stands for all letters and the apostrophe."""
+    """Rewrite a corpus as spoken words. An empty `alphabet` allows letters and the apostrophe."""
     speaker = _speaker(language, alphabet, spells_numbers)
     words, tokens = corpus.vocabulary.words(), corpus.tokens.copy()
     kinds = np.array([*map(speaker.kind, words)], np.uint8)[tokens]
@@ -121,7 +121,7 @@ class _Speaker:
         return character if is_letter else self.marks.get(character, " ")
 
     def _spelt(self, word: str) -> str:
-        """In the alphabet's case and, if need be, without accents; or else empty."""
+        """Spell a word in the alphabet, without accents if need be, or else return nothing."""
         if not self.alphabet or not word.strip(self.alphabet):
             return word
         letters = [*map(self.in_alphabet, word)]

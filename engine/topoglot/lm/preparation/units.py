@@ -16,7 +16,7 @@ _TRAINING_TYPES = 500_000
 
 
 def characters(corpus: Corpus) -> Corpus:
-    """Each word's characters, with `WORD_BOUNDARY` between words."""
+    """Cut each word into its characters, with `WORD_BOUNDARY` between words."""
     spelt = rewritten(corpus, [[WORD_BOUNDARY, *word] for word in types_of(corpus)])
     return without(spelt, sentence_starts(spelt))
 
@@ -27,7 +27,7 @@ def subwords(corpus: Corpus, model: str) -> Corpus:
 
 
 def pieces_of(model: str) -> list[str]:
-    """Every piece that the model can give for text that it knows."""
+    """List every piece that the model can give for text that it knows."""
     processor = _processor(model)
     ids = range(processor.get_piece_size())
     special = processor.is_control, processor.is_unknown
@@ -35,7 +35,7 @@ def pieces_of(model: str) -> list[str]:
 
 
 def learn_subwords(corpus: Corpus, pieces: int) -> str:
-    """A byte-pair encoding of the corpus's words with at most `pieces` pieces, in Base64."""
+    """Learn a byte-pair encoding with at most `pieces` pieces, and return it in Base64."""
     import sentencepiece
 
     counted = zip(corpus.counts()[len(MARKERS) :].tolist(), types_of(corpus), strict=True)

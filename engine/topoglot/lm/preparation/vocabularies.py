@@ -14,7 +14,7 @@ from topoglot.text.vocabulary import MARKERS, Vocabulary
 
 
 def read_word_list(path: Path, tokenizer: UnitTokenizer) -> Vocabulary:
-    """The first field of each line, spelt as the tokenizer would. A lexicon is such a list."""
+    """Read the first field of each line, spelt as the tokenizer would. A lexicon is such a list."""
     rows = [fields for line in read_lines(path) if (fields := line.encode().split())]
     if not rows or (len(rows) == 1 and len(rows[0]) > 2):
         raise InputError("this is not a list of words", "give one word a line", path)
@@ -27,7 +27,7 @@ def read_word_list(path: Path, tokenizer: UnitTokenizer) -> Vocabulary:
 
 
 def most_frequent(corpus: Corpus, size: int) -> Vocabulary:
-    """The markers and `size` words; of equally frequent ones, the first."""
+    """Keep the markers and the `size` most frequent words. Ties go to the earlier word."""
     counts = corpus.counts()
     counts[: len(MARKERS)] = counts.max() + 1
     chosen = np.zeros(len(counts), np.bool_)
@@ -36,5 +36,5 @@ def most_frequent(corpus: Corpus, size: int) -> Vocabulary:
 
 
 def subset(vocabulary: Vocabulary, chosen: NDArray[np.bool_]) -> Vocabulary:
-    """The markers and the chosen words, in their order."""
+    """Keep the markers and the chosen words, in their order."""
     return vocabulary.take(np.flatnonzero(chosen).astype(np.int32))
