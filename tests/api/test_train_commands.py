@@ -81,7 +81,8 @@ def flags(options):
     [
         {},
         {"clusters": 3, "seed": 7, "order": 3},
-        {"pretokenized": True, "symmetrisation": "intersect"},
+        {"pretokenized": True, "symmetrisation": "intersect", "max_length": 5, "max_ratio": 1.2},
+        {"max_phrase_length": 2, "max_translations": 1, "min_count": 2, "smoothing": "none"},
     ],
     ids=lambda options: ",".join(options),
 )
@@ -155,6 +156,13 @@ def test_the_library_replaces_a_system_that_is_in_use(out):
     new = mt.train(["Maus"], ["mouse"], out, languages=("de", "en"), clusters=None)
     assert new.clusters is None
     assert [bool(system.tables[0].lookup(["hund"])) for system in (old, new)] == [True, False]
+
+
+def test_a_name_gives_the_language_that_the_other_sides_region_is_not(topoglot, out, tmp_path):
+    table = tmp_path / "corpus.en-de.tsv"
+    table.write_text("en\tde\n" + "".join(f"{en}\t{de}\n" for de, en in PAIRS))
+    done = topoglot("train", "--corpus", table, "--tgt-lang", "en-GB", "--out", out, "--json")
+    assert done.json["languages"] == ["de", "en-GB"]
 
 
 def test_a_development_set_tunes_the_weights(topoglot, files, out):

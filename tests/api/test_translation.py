@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -194,6 +195,14 @@ def test_an_atlas_that_does_not_match_is_refused(topoglot, atlas, tmp_path, chan
     done = topoglot("translate", tmp_path, "--atlas", atlas, stdin="Haus")
     assert done.code == 2
     assert message in done.err
+
+
+def test_an_atlas_suits_a_system_for_a_region_of_its_language(topoglot, atlas, tmp_path):
+    system = toy_system()
+    replace(system, target_tokenizer=replace(system.target_tokenizer, language="en-GB")).save(
+        tmp_path
+    )
+    assert topoglot("translate", tmp_path, "--atlas", atlas, stdin="das Haus").out == "the house\n"
 
 
 def test_a_file_of_two_subjects_is_adapted_passage_by_passage(topoglot, system, atlas):

@@ -6,6 +6,8 @@ from tests.engine.adapt.toy import toy_system
 from topoglot import Translator, lm, runtime
 from topoglot.adapt import TranslationSettings
 from topoglot.errors import InputError
+from topoglot.mt.combination import combine
+from topoglot.text import Tokenizer
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +46,15 @@ def test_a_stray_joiner_in_the_target_text_does_not_keep_hyphens_as_words():
     model = lm.train([["the", "park", "and", "house"], ["@-@"]], order=2)
     system = replace(toy_system(), language_models=[model])
     assert Translator(system).translate("das Park-Haus") == "the park house"
+
+
+def test_a_system_for_a_region_keeps_the_rules_and_combines_with_its_language():
+    system = replace(
+        toy_system(), source_tokenizer=Tokenizer("de-AT"), target_tokenizer=Tokenizer("en_GB")
+    )
+    found = Translator(system).translate(["Das Park-Haus ist alt.", "Das Haus kostet 1,5."])
+    assert found == ["The park house is old.", "The house costs 1.5."]
+    assert len(combine([system], [toy_system()]).tables) == len(system.tables)
 
 
 def test_a_string_keeps_its_lines(translator):
