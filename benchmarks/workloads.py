@@ -1,8 +1,7 @@
 """A job of many tasks that do next to nothing, which leaves only the cost of running them."""
 
-from topoglot_tasks.plan import Plan, Result
+from topoglot.planning import Plan, Result, Summary, TaskContext, task
 from topoglot_tasks.spec import Spec
-from topoglot_tasks.task import Summary, TaskContext, task
 
 
 class TinyTasksSpec(Spec):

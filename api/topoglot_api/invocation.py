@@ -16,12 +16,12 @@ from topoglot_tasks.backend import Backend
 from topoglot_tasks.settings import parse_size
 
 if TYPE_CHECKING:
+    from topoglot.planning import Input
     from topoglot_api.client.client import Client
     from topoglot_api.client.remote import RemoteJobs, RemoteNames
     from topoglot_storage.jobs import Jobs
     from topoglot_storage.names import Names
     from topoglot_tasks.context import TaskContext
-    from topoglot_tasks.inputs import Input
     from topoglot_tasks.resolve import Resolver
 
 _MIN_MEMORY_BYTES = 16 << 20
@@ -141,8 +141,8 @@ class Invocation:
 
     def locate_for_server(self, source: "Input", in_a_list: bool) -> list["Input"]:
         """Find local files, with pipes spooled. Names and addresses are left to the client."""
+        from topoglot.planning import File
         from topoglot_api.messages import is_on_server
-        from topoglot_tasks.inputs import File
 
         local = isinstance(source, File) and not is_on_server(source.name)
         return self.resolver.locate(source, in_a_list) if local else [source]

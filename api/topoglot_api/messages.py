@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from topoglot.planning.inputs import digest_of
 from topoglot.translate.results import Candidate
 from topoglot_storage.records import Job, Progress
-from topoglot_tasks.inputs import digest_of
 
 UPLOAD, JOB, SERVER_PATH, BUCKET = "upload:", "job:", "file://", "s3://"
 

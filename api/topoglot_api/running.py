@@ -12,13 +12,13 @@ import typer
 
 from topoglot.errors import InputError
 from topoglot.outputs import check_out, export
+from topoglot.planning import Ref
 from topoglot_api.invocation import Invocation
 from topoglot_api.messages import JOB
 from topoglot_api.progress import progress_bar
 from topoglot_storage.errors import Unavailable
 from topoglot_storage.records import Job, Progress
 from topoglot_tasks.failures import explain, outcome
-from topoglot_tasks.inputs import Ref
 from topoglot_tasks.registry import load
 from topoglot_tasks.resolve import share
 from topoglot_tasks.spec import Spec, inputs_of, map_inputs

@@ -2,10 +2,10 @@
 
 from topoglot.errors import InputError
 from topoglot.lm.filetypes import FileType, type_of
+from topoglot.planning import Model, Ref
 from topoglot_storage.artifacts import missing
 from topoglot_storage.records import Version
 from topoglot_tasks.backend import Backend
-from topoglot_tasks.inputs import Model, Ref
 from topoglot_tasks.resolve import share
 
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from topoglot.errors import InputError
+from topoglot.planning.inputs import File, Input, digest_of
 from topoglot_storage.bucket import Bucket, split_url
-from topoglot_tasks.inputs import File, Input, digest_of
 
 
 def objects_at(url: str) -> list[File]:

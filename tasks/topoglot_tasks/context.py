@@ -6,10 +6,10 @@ from typing import Any
 
 from topoglot import planning
 from topoglot.folders import link
+from topoglot.planning import Input, Ref
 from topoglot_storage.artifacts import Loan
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import copy_shared_files, require_unchanged
-from topoglot_tasks.inputs import Input, Ref
 
 
 class TaskContext(planning.TaskContext):

@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from sqlalchemy import Connection
 
 from topoglot.errors import InputError
+from topoglot.planning import Result, Summary
+from topoglot.planning.inputs import Model, encode
 from topoglot_storage.artifacts import FolderStore, Manifest
 from topoglot_storage.claims import Claims
 from topoglot_storage.dispatch import Dispatch
@@ -18,11 +20,9 @@ from topoglot_storage.workspace import remove
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.code import code_digest, require_unchanged_code
 from topoglot_tasks.failures import explain, is_disk_full, to_record
-from topoglot_tasks.inputs import Model, encode
-from topoglot_tasks.plan import Plan, Result
+from topoglot_tasks.plan import Plan
 from topoglot_tasks.registry import address_of, load
 from topoglot_tasks.spec import Spec, inputs_of
-from topoglot_tasks.task import Summary
 
 _MAX_REPLANS = 3
 _HAND_BACK_S = 0.2

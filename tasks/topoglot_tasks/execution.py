@@ -4,14 +4,14 @@ from contextlib import ExitStack
 
 from topoglot import __version__, runtime
 from topoglot.errors import TopoglotError
+from topoglot.planning import Task
+from topoglot.planning.inputs import encode
 from topoglot_storage.artifacts import Manifest
 from topoglot_storage.records import CODE, Claim
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.code import code_digest, require_unchanged_code
 from topoglot_tasks.context import TaskContext
-from topoglot_tasks.inputs import encode
 from topoglot_tasks.registry import load
-from topoglot_tasks.task import Task
 
 
 def execute(backend: Backend, claim: Claim, comm: object = None) -> Manifest | None:

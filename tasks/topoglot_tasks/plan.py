@@ -5,13 +5,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from topoglot import planning
-from topoglot.planning import Needs, Result
+from topoglot.planning import Needs, Result, Summary, Task
+from topoglot.planning.inputs import Ref, digest_of, encode
 from topoglot_storage.records import NewTask
 from topoglot_tasks.code import code_digest
-from topoglot_tasks.inputs import Ref, digest_of, encode
-from topoglot_tasks.task import Summary, Task
-
-__all__ = ["Needs", "Plan", "Result", "Step"]
 
 P = ParamSpec("P")
 T = TypeVar("T")

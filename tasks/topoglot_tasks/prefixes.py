@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from topoglot.errors import InputError
+from topoglot.planning.inputs import File, digest_of
 from topoglot.text.files import expand
 from topoglot_tasks.fingerprints import stamp_of
-from topoglot_tasks.inputs import File, digest_of
 from topoglot_tasks.resolve import local_file
 from topoglot_tasks.settings import Settings
 

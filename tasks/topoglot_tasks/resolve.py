@@ -11,11 +11,11 @@ from typing import BinaryIO, TypeVar
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.folders import copy
+from topoglot.planning.inputs import File, Input, Model, Ref, digest_of
 from topoglot_storage.lookup import REFERENCE, find_in_file
 from topoglot_storage.records import Version
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import InputT, fingerprint, members_of, require_unchanged
-from topoglot_tasks.inputs import File, Input, Model, Ref, digest_of
 from topoglot_tasks.spec import inputs_of, map_inputs
 
 T = TypeVar("T")

@@ -13,11 +13,11 @@ from sqlalchemy import Connection
 from topoglot.atlas import layout
 from topoglot.atlas.sources import known_digests
 from topoglot.errors import InputError
+from topoglot.planning import File
 from topoglot_storage.records import FAILED, Schedule
 from topoglot_storage.schedules import Schedules, SlotTaken
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.build.spec import BuildSpec
-from topoglot_tasks.inputs import File
 from topoglot_tasks.prefixes import checked_prefix, files_at, identity_of
 from topoglot_tasks.resolve import Resolver, named_model, share
 from topoglot_tasks.spec import Spec

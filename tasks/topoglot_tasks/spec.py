@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from topoglot.errors import InputError
 from topoglot.options import changed, nested, option, options_of
-from topoglot_tasks.inputs import File, Input
+from topoglot.planning import File, Input
 from topoglot_tasks.settings import parse_size
 
 T = TypeVar("T")

@@ -10,6 +10,7 @@ import pytest
 from tests.storage.test_database import JOB
 from topoglot.errors import InputError
 from topoglot.folders import files_under, link
+from topoglot.planning import Ref
 from topoglot_storage import catalog
 from topoglot_storage.bucket import Bucket, split_url
 from topoglot_storage.database import Database
@@ -20,7 +21,6 @@ from topoglot_storage.records import Freed
 from topoglot_tasks.backend import Backend, open_store
 from topoglot_tasks.buckets import download, list_files
 from topoglot_tasks.context import TaskContext
-from topoglot_tasks.inputs import Ref
 
 LARGE = random.Random(0).randbytes(1 << 20)
 FILES = {"a.bin": LARGE, "a.bin.x.json": b"{}", "empty": b"", "deep/ä #%?.bin": LARGE[:40_000]}

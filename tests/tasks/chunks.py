@@ -7,10 +7,8 @@ import time
 from pathlib import Path
 
 from topoglot import runtime
-from topoglot_tasks.inputs import Ref
-from topoglot_tasks.plan import Needs, Result
+from topoglot.planning import Needs, Ref, Result, task
 from topoglot_tasks.spec import Spec
-from topoglot_tasks.task import task
 
 DISK_FULL = "TEST_DISK_FULL_FLAG"  # While the file that this variable names exists, writes fail.
 

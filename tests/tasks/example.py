@@ -15,12 +15,11 @@ from pydantic import Field
 from tests.waiting import wait_until
 from topoglot import runtime
 from topoglot.errors import InputError
+from topoglot.planning import Needs, Plan, Result, Summary, TaskContext, task
+from topoglot.planning.inputs import File, Model, Ref, Source
 from topoglot.text.files import read_lines
 from topoglot_api.command import Run, command
-from topoglot_tasks.inputs import File, Model, Ref, Source
-from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.spec import Spec
-from topoglot_tasks.task import Summary, TaskContext, task
 
 
 @dataclass(frozen=True, kw_only=True)

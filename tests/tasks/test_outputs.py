@@ -10,10 +10,8 @@ from tests.api.server.conftest import running_server
 from topoglot.errors import InputError
 from topoglot.folders import files_under
 from topoglot.outputs import export
-from topoglot_tasks.inputs import Model
-from topoglot_tasks.plan import Result
+from topoglot.planning import Model, Result, task
 from topoglot_tasks.spec import Spec
-from topoglot_tasks.task import task
 
 ARPA = "\\data\\\nngram 1=1\n\n\\1-grams:\n-1\ta\n\n\\end\\\n"
 

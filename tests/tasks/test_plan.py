@@ -5,9 +5,9 @@ import numpy as np
 import orjson
 import pytest
 
-from topoglot_tasks.inputs import File, Ref, Source, encode
-from topoglot_tasks.plan import Needs, Plan, Result
-from topoglot_tasks.task import task
+from topoglot.planning import Needs, Result, task
+from topoglot.planning.inputs import File, Ref, Source, encode
+from topoglot_tasks.plan import Plan
 
 
 class Mode(Enum):

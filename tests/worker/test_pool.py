@@ -7,11 +7,10 @@ import time
 import pytest
 
 from tests.waiting import wait_until
+from topoglot.planning import Needs, Result, task
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
-from topoglot_tasks.plan import Needs, Result
 from topoglot_tasks.spec import Spec
-from topoglot_tasks.task import task
 from topoglot_worker.capacity import Capacity
 from topoglot_worker.logs import redact
 from topoglot_worker.pool import Pool

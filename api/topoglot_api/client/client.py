@@ -11,6 +11,7 @@ from typing import Any, Self, overload
 from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.outputs import check_out, export
+from topoglot.planning.inputs import File, Model, encode
 from topoglot_api.client import transfer
 from topoglot_api.client.connection import Connection, segment
 from topoglot_api.client.remote import RemoteJobs, RemoteNames, RemoteSchedules
@@ -18,7 +19,6 @@ from topoglot_api.messages import JOB, JobStatus, Routing, Score, ServiceStatus,
 from topoglot_storage.records import Freed, Progress, Version
 from topoglot_tasks import registry
 from topoglot_tasks.failures import outcome
-from topoglot_tasks.inputs import File, Model, encode
 from topoglot_tasks.settings import variable
 from topoglot_tasks.spec import Spec
 

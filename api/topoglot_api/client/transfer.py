@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from topoglot import runtime
 from topoglot.errors import InputError, TopoglotError
+from topoglot.planning import File, Input, Model
 from topoglot.text.files import expand
 from topoglot_api.client.connection import Connection, segment
 from topoglot_api.client.remote import RemoteNames, unless_missing
@@ -15,7 +16,6 @@ from topoglot_api.messages import Listing, Upload, is_on_server, is_plain_path, 
 from topoglot_storage.cache import FileCache
 from topoglot_storage.lookup import REFERENCE
 from topoglot_tasks.fingerprints import fingerprint, members_of, require_unchanged
-from topoglot_tasks.inputs import File, Input, Model
 from topoglot_tasks.resolve import is_path, local_file, only_one
 from topoglot_tasks.spec import inputs_of, map_inputs
 

@@ -50,8 +50,8 @@ def add(
     model: Annotated[str, typer.Argument(help="An atlas, system or language model.")],
 ) -> None:
     """Register a model as the current version of NAME. With --server it is uploaded."""
+    from topoglot.planning import Model
     from topoglot_tasks.adoption import adopt
-    from topoglot_tasks.inputs import Model
 
     if run.client:
         with run.progress("upload"):

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from topoglot.errors import InputError
 from topoglot.folders import is_companion
+from topoglot.planning.inputs import File, Input, Model, Ref, encode
 from topoglot_api.messages import BUCKET, JOB, SERVER_PATH, UPLOAD, Listing
 from topoglot_api.server.roots import Roots
 from topoglot_api.server.uploads import Uploads
@@ -15,7 +16,6 @@ from topoglot_storage.artifacts import Manifest
 from topoglot_storage.errors import Conflict, NotFound
 from topoglot_tasks import buckets
 from topoglot_tasks.backend import Backend
-from topoglot_tasks.inputs import File, Input, Model, Ref, encode
 from topoglot_tasks.resolve import Resolver, local_file, only_one
 from topoglot_tasks.spec import map_inputs
 

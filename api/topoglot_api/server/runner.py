@@ -8,11 +8,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, Self
 
+from topoglot.planning.inputs import Input, Model, encode
 from topoglot_api.server.limits import Busy, Limits, TooLarge
 from topoglot_storage.errors import Unavailable
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
-from topoglot_tasks.inputs import Input, Model, encode
 from topoglot_tasks.resolve import share
 from topoglot_tasks.scheduling import Scheduler
 from topoglot_tasks.spec import Spec, map_inputs

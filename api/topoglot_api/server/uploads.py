@@ -7,12 +7,12 @@ from pathlib import Path
 
 from topoglot.errors import InputError
 from topoglot.folders import link
+from topoglot.planning.inputs import File, Ref, digest_of
 from topoglot_api.messages import UPLOAD, Upload, is_plain_path, upload_id
 from topoglot_storage.artifacts import Manifest
 from topoglot_storage.errors import NotFound
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import fingerprint
-from topoglot_tasks.inputs import File, Ref, digest_of
 
 
 class Uploads:

@@ -10,10 +10,10 @@ from pydantic import Field, ValidationError
 
 from topoglot.errors import InputError
 from topoglot.options import unknown_option
+from topoglot.planning import File, Input, Model
 from topoglot.text.files import read_lines
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.experiment.spec import Domain, ExperimentSpec, FilePair, Setting
-from topoglot_tasks.inputs import File, Input, Model
 from topoglot_tasks.spec import Part, map_inputs
 from topoglot_tasks.train.spec import TrainSpec
 

@@ -5,12 +5,12 @@ from functools import cache, partial
 from itertools import product
 
 from topoglot.mt.training.steps import check_text
+from topoglot.planning import Needs, Plan, Result
+from topoglot.planning.inputs import Model, Ref, Source
 from topoglot_tasks.build.plan import plan_build
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.experiment import tasks
 from topoglot_tasks.experiment.spec import ExperimentSpec, Scoring, Setting
-from topoglot_tasks.inputs import Model, Ref, Source
-from topoglot_tasks.plan import Needs, Plan, Result
 from topoglot_tasks.train.plan import checked_files, plan_train
 from topoglot_tasks.train.spec import TrainSpec
 from topoglot_tasks.translate.plan import plan_translate

@@ -9,8 +9,8 @@ from topoglot.adapt.settings import ClusterUse, TranslationSettings
 from topoglot.errors import InputError
 from topoglot.evaluate.comparison import METRICS
 from topoglot.mt.tuning.settings import TuningSettings
+from topoglot.planning import File, Model
 from topoglot_tasks.build.spec import BuildSpec
-from topoglot_tasks.inputs import File, Model
 from topoglot_tasks.spec import Part, Spec
 from topoglot_tasks.train.spec import TrainSpec
 

@@ -11,12 +11,12 @@ from topoglot.adapt.settings import resolve_mode
 from topoglot.errors import InputError
 from topoglot.evaluate.grid import Grid
 from topoglot.folders import link
+from topoglot.planning import Summary, TaskContext, task
+from topoglot.planning.inputs import File, Model, Ref, Source
 from topoglot.text.cleaning.settings import DETECT
 from topoglot.text.parallel.segments import read_parallel
 from topoglot.text.tokenizer import Tokenizer
 from topoglot_tasks.experiment.spec import ExperimentSpec, Scoring, Setting
-from topoglot_tasks.inputs import File, Model, Ref, Source
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot_tasks.train.spec import TrainSpec

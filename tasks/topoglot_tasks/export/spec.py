@@ -8,7 +8,7 @@ from topoglot.errors import InputError
 from topoglot.lm.preparation.tokenizer import parse_alphabet
 from topoglot.lm.settings import MAX_ORDER
 from topoglot.options import option, option_like
-from topoglot_tasks.inputs import File, Model
+from topoglot.planning import File, Model
 from topoglot_tasks.lm.spec import Alphabet, Preparation
 from topoglot_tasks.spec import Spec, atlas_argument, size_option
 

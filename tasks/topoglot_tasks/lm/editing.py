@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 from topoglot import lm, runtime
 from topoglot.errors import InputError
 from topoglot.lm.filetypes import is_arpa_name
+from topoglot.planning import Model, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import Model
 from topoglot_tasks.lm.spec import EditSpec, LmConvertSpec, LmMixSpec, LmPruneSpec
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.lm.ngrams import NgramSource

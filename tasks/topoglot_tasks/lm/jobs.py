@@ -1,7 +1,7 @@
 """Plans for the `lm` commands."""
 
 from topoglot.lm.estimation.plan import MODEL_FILE, CorpusFile, plan_language_model
-from topoglot_tasks.inputs import Ref
+from topoglot.planning import Needs, Plan, Ref, Result, Summary
 from topoglot_tasks.lm import editing, text
 from topoglot_tasks.lm.spec import (
     LmBuildSpec,
@@ -11,8 +11,6 @@ from topoglot_tasks.lm.spec import (
     LmStatsSpec,
     TextSpec,
 )
-from topoglot_tasks.plan import Needs, Plan, Result
-from topoglot_tasks.task import Summary
 
 # Rough CPU seconds per byte of input.
 _TOKENIZE_S, _ESTIMATE_S, _EDIT_S = 1e-8, 5e-8, 1e-8

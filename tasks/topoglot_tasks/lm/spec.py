@@ -9,9 +9,9 @@ from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.preparation.tokenizer import Units, UnitTokenizer
 from topoglot.lm.settings import LmSettings
 from topoglot.options import option, seed_option
+from topoglot.planning import File, Model
 from topoglot.text.cleaning.rules import TokenRepair, parse_cleaning
 from topoglot.text.documents.settings import ReadSettings
-from topoglot_tasks.inputs import File, Model
 from topoglot_tasks.spec import Files, LanguageTag, Part, Spec, size_option
 
 # The result's name in its artifact, which chooses its format.

@@ -11,10 +11,9 @@ import numpy as np
 
 from topoglot.errors import InputError
 from topoglot.lm.preparation.tokenizer import Units, UnitTokenizer
+from topoglot.planning import File, Ref, Summary, TaskContext, task
 from topoglot.text.files import language_of
-from topoglot_tasks.inputs import File, Ref
 from topoglot_tasks.lm.spec import DEFAULT_PIECES, Preparation
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.text.corpus import Corpus

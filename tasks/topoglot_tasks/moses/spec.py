@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from topoglot.options import option
-from topoglot_tasks.inputs import File
+from topoglot.planning import File
 from topoglot_tasks.spec import LanguageTag, Spec
 
 

@@ -1,8 +1,8 @@
 """What a selection job is asked to do."""
 
 from topoglot.options import option
+from topoglot.planning import Model
 from topoglot.text.documents import ReadSettings
-from topoglot_tasks.inputs import Model
 from topoglot_tasks.spec import Files, Spec, atlas_argument
 
 

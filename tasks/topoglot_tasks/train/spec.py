@@ -11,10 +11,10 @@ from topoglot.mt.alignment.settings import Symmetrisation
 from topoglot.mt.settings import TrainingSettings
 from topoglot.mt.training.inputs import ParallelFiles, paired
 from topoglot.options import option, option_like
+from topoglot.planning import File
 from topoglot.text.files import language_of, plain_name
 from topoglot.text.languages import CODES, UNDETERMINED, normal_tag, primary_code
 from topoglot.text.tokenizer import Tokenizer
-from topoglot_tasks.inputs import File
 from topoglot_tasks.spec import LanguageTag, Spec, with_fields_of
 
 

@@ -1,6 +1,6 @@
 """The task graph of a translation job."""
 
-from topoglot_tasks.plan import Needs, Plan, Result
+from topoglot.planning import Needs, Plan, Result
 from topoglot_tasks.translate import tasks
 from topoglot_tasks.translate.spec import TranslateSpec
 

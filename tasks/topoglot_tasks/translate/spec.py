@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from topoglot.adapt.settings import OutputSettings, TranslationSettings, resolve_mode
 from topoglot.errors import InputError
 from topoglot.options import option
-from topoglot_tasks.inputs import File, Model
+from topoglot.planning import File, Model
 from topoglot_tasks.spec import Files, Part, Spec, system_argument
 
 TERM_FORMATS = "It may be Ding, TSV, CSV or TBX."

@@ -7,11 +7,11 @@ import orjson
 
 from topoglot.adapt.settings import OutputSettings, TranslationSettings
 from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of
+from topoglot.planning import Summary, TaskContext, task
+from topoglot.planning.inputs import File, Ref, Source
 from topoglot.runtime import checkpoint
 from topoglot.translate import streams
-from topoglot_tasks.inputs import File, Ref, Source
 from topoglot_tasks.reuse import keeping_the_last
-from topoglot_tasks.task import Summary, TaskContext, task
 
 if TYPE_CHECKING:
     from topoglot.translate.system_choice import SystemSelector

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from topoglot.adapt.settings import Mode, TranslationSettings, resolve_mode
 from topoglot.mt.tuning.settings import TuningSettings
 from topoglot.options import option, option_like
-from topoglot_tasks.inputs import File, Model
+from topoglot.planning import File, Model
 from topoglot_tasks.spec import Files, Spec, system_argument
 from topoglot_tasks.translate.spec import TERM_FORMATS, TranslationInputs
 

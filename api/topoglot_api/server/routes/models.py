@@ -4,10 +4,10 @@ import logging
 
 from fastapi import APIRouter
 
+from topoglot.planning import Model
 from topoglot_api.server.service import Body, Service, api_router
 from topoglot_storage.records import Version
 from topoglot_tasks.adoption import adopt
-from topoglot_tasks.inputs import Model
 
 log = logging.getLogger("topoglot.server")
 
