@@ -18,7 +18,7 @@ from topoglot_tasks.registry import load
 
 _TYPER_INTERRUPTED = 130
 
-# Command -> ("module:function" in topoglot_api.commands, one line of help).
+# Each command has its "module:function" in topoglot_api.commands, and one line of help.
 COMMANDS: dict[str, tuple[str, str]] = {
     # The example
     "demo": ("demo:demo", "Run the whole main job on a small bundled example."),
@@ -104,7 +104,7 @@ def main() -> NoReturn:
     sys.stderr.flush()
     if sys.argv[1:2] == ["worker"]:
         sys.exit(status)  # Celery frees its semaphores in exit handlers.
-    os._exit(status)  # Waits neither for a kernel in a cancelled task nor for modules to unload.
+    os._exit(status)  # This waits neither for a cancelled task's kernel nor for modules to unload.
 
 
 def invoke(arguments: Sequence[str]) -> int:
@@ -176,7 +176,7 @@ def _listed_only() -> None:
 
 
 class _ToStderr(logging.Handler):
-    """Looks `sys.stderr` up each time, since a progress bar replaces it."""
+    """This handler looks `sys.stderr` up each time, since a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         label = "warning: " if record.levelno >= logging.WARNING else ""

@@ -28,7 +28,7 @@ _MIN_MEMORY_BYTES = 16 << 20
 
 
 class Invocation:
-    """One run of a command. Paths that it hands out are valid until the command ends."""
+    """The resources of one command. Paths that it hands out are valid until the command ends."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class Invocation:
 
     @cached_property
     def context(self) -> "TaskContext":
-        """Gives local paths for inputs and artifacts, as it does for a task."""
+        """The context that gives local paths for inputs and artifacts, as it does for a task."""
         from topoglot_tasks.context import TaskContext
 
         return TaskContext(self.backend, self.resources)
@@ -105,7 +105,7 @@ class Invocation:
             raise
 
     def model(self, name: str | Path) -> Path:
-        """The file or folder that an ATLAS, SYSTEM or MODEL argument means."""
+        """Return the file or folder that an ATLAS, SYSTEM or MODEL argument means."""
         if "/" in str(name) and Path(name).exists():
             return Path(name)
         if self.client:
@@ -115,7 +115,7 @@ class Invocation:
         return self.context.path(model) if model.ref else Path(name)
 
     def on_server(self, model: str) -> str | None:
-        """What the server calls a model, with its version; None if there is no need of one."""
+        """Return the server's versioned reference for a model, or None if the model is local."""
         if not self.client:
             return None
         from topoglot_api.client.transfer import stored_as
@@ -123,7 +123,7 @@ class Invocation:
         return stored_as(self.client.models, model)
 
     def fetch(self, reference: str) -> Path:
-        """A copy of one of the server's models or results, through this machine's cache."""
+        """Download one of the server's models or results, through this machine's cache."""
         from topoglot_api.client import transfer
         from topoglot_storage.cache import FileCache
         from topoglot_storage.workspace import Workspace, remove
@@ -140,7 +140,7 @@ class Invocation:
             return transfer.fetch(self.client.connection, listing, workspace.path, cache)
 
     def locate_for_server(self, source: "Input", in_a_list: bool) -> list["Input"]:
-        """Find local files, with pipes spooled. Names and addresses are left to the client."""
+        """Find local files, saving pipes to disk. Names and addresses are left to the client."""
         from topoglot.planning import File
         from topoglot_api.messages import is_on_server
 
@@ -148,7 +148,7 @@ class Invocation:
         return self.resolver.locate(source, in_a_list) if local else [source]
 
     def files(self, names: Iterable[str | Path]) -> list[Path]:
-        """The files that paths, folders, patterns, s3:// prefixes and `-` mean."""
+        """Return the files that paths, folders, patterns, s3:// prefixes and `-` mean."""
         found = [file for name in names for file in self.resolver.files(str(name))]
         return [
             Path(f.name) if f.location == str(Path(f.name).absolute()) else self.context.path(f)

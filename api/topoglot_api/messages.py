@@ -16,7 +16,7 @@ def is_on_server(name: str) -> bool:
 
 
 def upload_id(digest: str, filename: str) -> str:
-    """Follows from the content, so a client can ask whether it needs to send a file at all."""
+    """Return an upload's id. It follows from the content, so a file need not be sent twice."""
     return digest_of("upload", digest, filename)
 
 
@@ -53,7 +53,7 @@ class Upload:
 class Listing:
     """The files of a model or result. `entry` names the main one, unless it is a folder."""
 
-    reference: str  # With its version, so that it goes on meaning these files.
+    reference: str  # It includes the version, so that it goes on meaning these files.
     key: str
     kind: str
     entry: str
@@ -79,7 +79,7 @@ class TranslatedText:
 
 @dataclass(frozen=True, kw_only=True)
 class Translation:
-    """`system` and `atlas` are the versions that were used. Clusters are names by id."""
+    """Translated documents, with the versions of the models used and each cluster's name by id."""
 
     system: str
     atlas: str | None

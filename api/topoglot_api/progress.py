@@ -45,7 +45,7 @@ class Bar:
             self._display.stop()
 
     def _onward(self, fraction: float) -> float:
-        """A job's fraction falls when its plan grows. The bar only goes on more slowly."""
+        """Advance the bar. If a job's plan grows, the bar slows down instead of moving back."""
         if fraction > self._reported:
             self._shown += (1 - self._shown) * (fraction - self._reported) / (1 - self._reported)
         self._reported = fraction

@@ -63,14 +63,14 @@ class Finished:
         return JOB + self.job.id if self.server else str(self.path)
 
     def report(self, filename: str) -> str:
-        """Where to read the result's report. One that is only on the server stays there."""
+        """Return the path of the result's report, or its address if it is only on the server."""
         if self.server and not self.out:
             return f"{self.server}/reports/{self.name or JOB + self.job.id}"
         return str(self.path / filename)
 
     @property
     def name(self) -> str | None:
-        """As registered, with its version."""
+        """The name under which the result was registered, with its version."""
         return self.job.name and f"{self.job.name}@{self.result['version']}"
 
     def describe(self) -> dict[str, Any]:
@@ -217,7 +217,7 @@ def _run_here(
             _interrupt(run, job_id)
             raise
     done = _deliver(run, job_id, out)
-    if not run.backend.settings.database_url:  # A shared store is its operator's to trim.
+    if not run.backend.settings.database_url:  # Only its operator trims a shared store.
         coordinator.catalog.collect(keep_bytes=max(run.backend.settings.cache_bytes, 1))
     return done
 

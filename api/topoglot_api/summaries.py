@@ -12,7 +12,7 @@ _EVENTS = {
 
 
 def describe_atlas(summary: dict[str, Any]) -> str:
-    """Its clusters, and what an update changed."""
+    """Describe an atlas's clusters, and what an update changed."""
     lines = [f"{'cluster':>7}  {'documents':>10}  {'words':>13}  name"]
     total = {**summary, "id": "total", "name": ""}
     for row in [*summary["clusters"], total]:

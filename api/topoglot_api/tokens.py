@@ -26,13 +26,13 @@ def token_path(settings: Settings) -> Path:
 
 
 def find_token(settings: Settings) -> str | None:
-    """TOPOGLOT_TOKEN, or else the one that a server on this machine made."""
+    """Return TOPOGLOT_TOKEN, or else the one that a server on this machine made."""
     path = token_path(settings)
     return variable("TOKEN") or (path.read_text().strip() if path.exists() else None)
 
 
 def ensure_token(backend: Backend) -> str:
-    """The token for a server to demand. The first start makes one that only its owner can read."""
+    """Return the token that a server demands. The first start saves one in a private file."""
     if find_token(backend.settings) is None:
         backend.make_home()
         with tempfile.NamedTemporaryFile("w", dir=backend.settings.home) as draft:

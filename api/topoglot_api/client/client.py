@@ -32,7 +32,7 @@ _REQUEST_CHARACTERS = 1 << 20
 class Result:
     """What a job made. It can stand wherever a model's name can."""
 
-    reference: str  # `name@version`, or `job:ID` if it was given no name.
+    reference: str  # It is `name@version`, or `job:ID` if the result was given no name.
     job_id: str
     summary: dict[str, Any] = field(repr=False)
 
@@ -56,7 +56,7 @@ class SubmittedJob:
         return self
 
     def wait(self, timeout_s: float | None = None) -> Result:
-        """The result, or else the job's own error. After a `TimeoutError` the job goes on."""
+        """Return the result, or raise the job's error. After a `TimeoutError` the job goes on."""
         started = time.monotonic()
         while self.progress().state == "running":
             waited_s = time.monotonic() - started
@@ -70,7 +70,7 @@ class SubmittedJob:
 
 
 class Client:
-    """Threads may share one. Failures are raised as `topoglot.errors.TopoglotError`.
+    """A connection to a topoglot server, which threads may share. Failures raise `TopoglotError`.
 
     `url` defaults to TOPOGLOT_SERVER, and `token` to TOPOGLOT_TOKEN or, for a server on this
     machine, the one that it made. A server that goes away is waited for, for `patience_s`.
@@ -196,9 +196,9 @@ class Client:
         return self.connection.call(Translation, "POST", "/translate", body)
 
     def route(self, texts: Iterable[str], atlas: str | Result) -> Routing:
-        """The domains that fit each document. Many are sent in parts, all to one version."""
+        """Return the domains that fit each document, all from the same version of the atlas."""
         reference, documents = str(atlas), []
-        # The least size of a text keeps a request below the server's limit on their number.
+        # Each text counts as 200 characters more, so that no request holds too many texts.
         parts = batched(_listed(texts), lambda text: len(text) + 200, _REQUEST_CHARACTERS)
         for part in [*parts] or [[]]:
             answer = self.connection.call(
@@ -211,7 +211,7 @@ class Client:
     def score(
         self, lines: Iterable[str], model: str | Result, *, pretokenized: bool = False
     ) -> Score:
-        """Perplexity under a language model, or under the total model of an atlas."""
+        """Score the lines with a language model, or with the total model of an atlas."""
         body = {"lines": _listed(lines), "model": str(model), "pretokenized": pretokenized}
         return self.connection.call(Score, "POST", "/score", body)
 

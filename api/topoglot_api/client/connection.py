@@ -26,7 +26,7 @@ _adapter = cache(TypeAdapter)
 
 
 def segment(text: str) -> str:
-    """`text` as one piece of a URL's path, whatever it holds."""
+    """Escape `text` so that it is one segment of a URL's path, whatever it holds."""
     return quote(text.replace("/", "%2F") or " ", safe="", errors="replace").replace(".", "%2E")
 
 

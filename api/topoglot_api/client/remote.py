@@ -31,7 +31,7 @@ class RemoteJobs:
         return self._all(list[TaskRecord], f"/jobs/{segment(job_id)}/tasks", 0)
 
     def events(self, job_id: str, after: int = 0) -> list[Event]:
-        """The job's log, from the event with the id `after` on."""
+        """Return the events of the job's log whose ids are higher than `after`."""
         return self._all(list[Event], f"/jobs/{segment(job_id)}/log", after)
 
     def cancel(self, job_id: str) -> bool:
@@ -65,7 +65,7 @@ class RemoteNames:
     _connection: Connection
 
     def get(self, reference: str) -> Version:
-        """What `name` or `name@version` points at."""
+        """Return the version that `name` or `name@version` points at."""
         return self._connection.get(Version, f"/models/{segment(reference)}")
 
     def find(self, reference: str) -> Version | None:

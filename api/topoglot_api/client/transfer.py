@@ -21,12 +21,12 @@ from topoglot_tasks.spec import inputs_of, map_inputs
 
 T = TypeVar("T")
 
-_ASK_FIRST_BYTES = 1 << 18  # Anything smaller is sent as quickly as it is asked about.
+_ASK_FIRST_BYTES = 1 << 18  # Sending a smaller file is as quick as asking for it.
 _TRANSFERS = 4
 
 
 def send_inputs(connection: Connection, spec: T) -> T:
-    """`spec` with its local inputs uploaded. All are found before any is sent."""
+    """Return `spec` with its local inputs uploaded. All are found before any is sent."""
     spec = map_inputs(spec, partial(_locate, RemoteNames(connection)))
     local = [item for item in dict.fromkeys(inputs_of(spec)) if item.location]
     sent = dict(zip(local, upload(connection, local), strict=True))
@@ -36,7 +36,7 @@ def send_inputs(connection: Connection, spec: T) -> T:
 
 
 def _locate(names: RemoteNames, source: Input, in_a_list: bool) -> list[Input]:
-    """Inputs that have a location if they are on this machine, and none if they are not."""
+    """Return the inputs that a name means. Only those on this machine get a location."""
     name = source.name
     if is_on_server(name):
         return [type(source)(name=name)]
@@ -49,7 +49,7 @@ def _locate(names: RemoteNames, source: Input, in_a_list: bool) -> list[Input]:
 
 
 def stored_as(names: RemoteNames, model: str) -> str | None:
-    """The server's reference for a model, or None if it is a path on this machine."""
+    """Return the server's reference for a model, or None if it is a path on this machine."""
     if is_on_server(model):
         return model
     version = names.find(model) if REFERENCE.fullmatch(model) else None

@@ -15,7 +15,7 @@ EXAMPLE = Path(__file__).parents[1] / "demo"
 
 log = logging.getLogger("topoglot")
 
-Lines = dict[str, list[str]]  # by document
+Lines = dict[str, list[str]]  # The keys are the names of documents.
 
 
 @command()

@@ -12,7 +12,7 @@ from topoglot.text.parallel.segments import read_parallel
 from topoglot_api.command import Run, Seed, command
 from topoglot_api.tables import table
 
-_MAX_WORDS = 2000  # in a line; TER's search grows faster than the square of this
+_MAX_WORDS = 2000  # TER's search grows faster than the square of a line's length.
 
 
 @command()

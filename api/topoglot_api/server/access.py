@@ -19,7 +19,7 @@ class Access:
         return hmac.compare_digest(text.strip().encode(errors="replace"), self._token)
 
     def new_session(self) -> str:
-        """A cookie's value. It expires, and the token cannot be had from it."""
+        """Return the value of a session cookie. It expires, and does not reveal the token."""
         return self._signed(str(int(time.time()) + SESSION_S))
 
     def allows(self, request: HTTPConnection) -> bool:

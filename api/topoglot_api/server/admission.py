@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Stored(NamedTuple):
     """A registered model, a job's result or an upload."""
 
-    reference: str  # Means the same files for as long as it means any.
+    reference: str  # It includes the version, so it never comes to mean other files.
     ref: Ref
     kind: str
     digest: str
@@ -36,7 +36,7 @@ class Admission:
         self._backend, self._uploads, self._roots = backend, uploads, roots
 
     def admit(self, spec: T) -> T:
-        """A specification or an input, checked and resolved."""
+        """Check a specification or an input, and return it with its inputs resolved."""
         refs: list[Ref] = []
         encode(spec, refs)
         if refs:
@@ -44,14 +44,14 @@ class Admission:
         return Resolver(self._backend).resolve(map_inputs(spec, self._locate))
 
     def prefix(self, url: str) -> str:
-        """A folder or bucket prefix that a schedule may list."""
+        """Check that a schedule may list a folder or bucket prefix, and return its location."""
         if url.startswith(BUCKET):
             self._roots.check_bucket(url)
             return url
         return str(self._roots.path(url))
 
     def stored(self, reference: str) -> Stored:
-        """What a reference means at this moment."""
+        """Return what a reference means at this moment."""
         if reference.startswith(UPLOAD):
             ref, manifest = self._uploads.find(reference)
             return Stored(reference, ref, "upload", manifest.summary["digest"])
@@ -66,7 +66,7 @@ class Admission:
         return Stored(reference, ref, kind, ref.location)
 
     def listing(self, reference: str) -> tuple[Listing, Ref]:
-        """The files, and the folder that their paths start from."""
+        """Return a reference's files, and the folder that their paths start from."""
         stored = self.stored(reference)
         ref, files = stored.ref, self._manifest(stored).files
         folder, entry = ref.member, ""
@@ -106,7 +106,7 @@ class Admission:
         if isinstance(source, File):
             if member not in manifest.files:
                 raise InputError("this is a folder, but a file is needed", path=name)
-            # Languages and formats are told from names.
+            # The file keeps its own name, from which its language and format are inferred.
             name = name if source.location else Path(member).name
         size = manifest.files.get(member, manifest.size_bytes)
         return type(source)(

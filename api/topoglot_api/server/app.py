@@ -102,7 +102,7 @@ def http_server(service: Service, tls: ssl.SSLContext | None = None) -> uvicorn.
         timeout_graceful_shutdown=10,
     )
     config.load()
-    config.ssl = tls  # Made beforehand, so that a wrong file gets a plain message.
+    config.ssl = tls  # It was made earlier, so that a wrong file gets a plain message.
     return uvicorn.Server(config)
 
 

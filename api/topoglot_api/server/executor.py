@@ -21,11 +21,11 @@ _ONE_THREAD_CHARACTERS = 2000  # Below this, starting helper threads costs more 
 
 
 class RequestExecutor:
-    """Bounds how many short requests wait, how many compute at once, and for how long."""
+    """Runs short requests, limiting how many wait, how many compute at once, and for how long."""
 
     def __init__(self, threads: int, limits: Limits) -> None:
         self._threads, self._limits = threads, limits
-        # More threads than cores, so that a sentence does not wait behind a long document.
+        # The extra thread keeps a short request from waiting behind long documents.
         self._executor = ThreadPoolExecutor(threads + 1, thread_name_prefix="request")
         self._waiting = 0
 
@@ -35,7 +35,7 @@ class RequestExecutor:
     async def answer(
         self, load: Callable[[], T], work: Callable[[T], object], characters: int
     ) -> Response:
-        """Loading happens on other threads, so a cold model holds up no warm one."""
+        """Answer with `work(load())`. Loading has its own threads, so it delays no one else."""
         if self._waiting >= self._limits.waiting_requests:
             raise Busy(f"{self._waiting} requests are waiting already", fix="try again shortly")
         self._waiting += 1

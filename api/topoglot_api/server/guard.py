@@ -17,7 +17,7 @@ from topoglot_tasks.settings import format_size
 
 _PUBLIC = ("/health", "/login", "/static/style.css", "/static/pages.js")
 _PUBLIC_BODY_BYTES = 4096
-_STREAMED = "/v1/uploads"  # It has a limit of its own.
+_STREAMED = "/v1/uploads"  # Uploads have their own limit on size.
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 _BUCKETS_S = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
@@ -92,7 +92,7 @@ class RequestGuard:
 
 
 def respond(request: HTTPConnection, error: Exception) -> Response:
-    """A page for a browser, and JSON for everyone else."""
+    """Answer a browser with a page, and every other client with JSON."""
     status, problem = describe(error)
     if request.scope["method"] == "GET" and "text/html" in request.headers.get("accept", ""):
         if status == 401:

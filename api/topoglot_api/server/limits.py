@@ -20,13 +20,13 @@ class Forbidden(InputError):
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    upload_bytes: int = 16 << 30  # Of one file.
+    upload_bytes: int = 16 << 30  # This limits each uploaded file.
     running_jobs: int = 100
     json_bytes: int = 16 << 20
     translate_characters: int = 100_000
-    text_characters: int = 4_000_000  # To route or score.
-    waiting_requests: int = 256  # To translate, route or score.
-    request_seconds: int = 60  # Of computing one of those.
+    text_characters: int = 4_000_000  # This limits a request to route or score.
+    waiting_requests: int = 256  # These are requests to translate, route or score.
+    request_seconds: int = 60  # This limits the time that one of those computes.
     warm_models: int = 16
     embedded_ranks: int = 64  # Each is a process on the server's machine.
 

@@ -14,7 +14,7 @@ from topoglot_storage.bucket import split_url
 
 
 class Roots:
-    """A refusal is the same whether or not the thing exists, and names only what was asked for."""
+    """The places that the server may read. A refusal never reveals whether something exists."""
 
     def __init__(self, roots: Sequence[str], secret: Path) -> None:
         """The file `secret` is refused even inside a root."""
@@ -31,7 +31,7 @@ class Roots:
             raise _outside(url)
 
     def files(self, url: str) -> list[Path]:
-        """The files that a `file://` path, folder or pattern means."""
+        """Return the files that a `file://` path, folder or pattern means."""
         return self._listed(url, lambda pattern: expand([pattern]))
 
     def model(self, url: str) -> Path:
@@ -70,7 +70,7 @@ def _prefix(url: str) -> str:
 
 
 def _under(folder: Path) -> list[Path]:
-    """Files at any depth, and links to folders, which are not followed."""
+    """List the files at any depth, and the links to folders, which are not followed."""
     return [path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()]
 
 

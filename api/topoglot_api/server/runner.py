@@ -109,7 +109,7 @@ class Runner:
                 log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
 
     def _look_after_home(self) -> None:
-        """What commands do for their own store, and beat for a cluster's."""
+        """Clear abandoned jobs, fire schedules and free space, as beat does for a cluster."""
         self._coordinator.clear_abandoned()
         self._scheduler.fire_due(partial(self._coordinator.submit, **self._size))
         settings = self._backend.settings
@@ -120,7 +120,7 @@ class Runner:
 
 
 def _most_ranks(data: Any) -> int:
-    """Of a specification and those nested in it."""
+    """Return the most ranks that a specification, or one nested in it, asks for."""
     if isinstance(data, dict):
         ranks = data.get("ranks")
         return max(ranks if isinstance(ranks, int) else 1, _most_ranks(list(data.values())))

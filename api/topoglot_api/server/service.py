@@ -40,7 +40,7 @@ class Service:
 
 @contextmanager
 def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iterator[Service]:
-    """It computes with the threads and memory of the current runtime."""
+    """Start a service that computes with the threads and memory of the current runtime."""
     settings, threads = backend.settings, runtime.thread_count()
     access, uploads = Access(ensure_token(backend)), Uploads(backend)
     admission = Admission(backend, uploads, Roots(roots, token_path(settings)))

@@ -20,7 +20,7 @@ class Uploads:
         self._backend = backend
 
     def find(self, reference: str) -> tuple[Ref, Manifest]:
-        """Its summary has the `digest`. Finding it counts as a use, which keeps it from `gc`."""
+        """Return an upload and its manifest. This counts as a use, which keeps it from `gc`."""
         catalog, id_ = self._backend.catalog, reference.removeprefix(UPLOAD)
         key = catalog.prefix + id_
         manifest = catalog.find([key]).get(key) if re.fullmatch("[0-9a-f]{32}", id_) else None
@@ -29,7 +29,7 @@ class Uploads:
         return Ref(key, manifest.summary["entry"]), manifest
 
     def keep(self, path: Path) -> Upload:
-        """Consume a file that lies alone in a folder of the workspace."""
+        """Move a file, which must be alone in a folder of the workspace, into the store."""
         digest = fingerprint(File(name=path.name), path).digest
         return self._publish(upload_id(digest, path.name), path.parent, path.name, digest)
 

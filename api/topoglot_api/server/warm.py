@@ -61,7 +61,7 @@ class WarmModels:
             from topoglot.atlas import Atlas
 
             loaded = Atlas.load(path)
-            _ = loaded.mixture  # Mapped now, so that `gc` cannot take it from a request.
+            _ = loaded.mixture  # Mapping it now keeps `gc` from taking it during a request.
             return loaded
 
         return self._model(atlas, "atlas", load)

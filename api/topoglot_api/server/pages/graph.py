@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from topoglot_storage.records import PLAN, TaskRecord
 
-ROW = 36  # Pixels; the style sheet gives table rows this height.
+ROW = 36  # The style sheet gives table rows this height, in pixels.
 
 _NODE_ROOM = 14
-_LANE = 9
+_COLUMN = 9
 _PRECEDENCE = ("failed", "running", "cancelled", "queued", "ready", "waiting", "done", "reused")
 
 
@@ -20,7 +20,7 @@ class Step:
 
     name: str
     tasks: list[TaskRecord]
-    needs: list[int]  # Earlier rows, without those that another of them implies.
+    needs: list[int]  # These are earlier rows, without any that another of them implies.
 
     @property
     def states(self) -> Counter[str]:
@@ -46,16 +46,16 @@ class Step:
 
 
 class Drawing(NamedTuple):
-    """Nodes lie at x = 0, and lanes to the left of them."""
+    """The lines of the graph. Steps lie at x = 0, and the lines run in columns to their left."""
 
     left: int
     width: int
     ys: list[float]
-    paths: list[str]  # SVG path data.
+    paths: list[str]  # Each is the data of an SVG path.
 
 
 def steps_of(tasks: Sequence[TaskRecord]) -> list[Step]:
-    """In the order of planning, as far as that puts each step after all that it needs."""
+    """Group tasks into steps, in the order of planning but each after all that it needs."""
     depth: dict[int, int] = {}
     groups: dict[tuple[int, str], list[TaskRecord]] = defaultdict(list)
     for task in sorted(tasks, key=lambda task: task.id):
@@ -82,7 +82,7 @@ def steps_of(tasks: Sequence[TaskRecord]) -> list[Step]:
 
 
 def draw(steps: Sequence[Step]) -> Drawing:
-    """Neighbours are joined directly. Other lines from one step share a lane while it is free."""
+    """Join neighbouring steps directly, and other steps by lines in a column that is free."""
     ys = [ROW * (row + 0.5) for row in range(len(steps))]
     distant: dict[int, list[int]] = defaultdict(list)
     paths = []
@@ -94,12 +94,12 @@ def draw(steps: Sequence[Step]) -> Drawing:
                 distant[need].append(row)
     free_from: list[int] = []
     for need, rows in sorted(distant.items()):
-        lane = next((i for i, row in enumerate(free_from) if row <= need), len(free_from))
-        free_from[lane : lane + 1] = [rows[-1]]
-        x, top, bend = -_LANE * (lane + 2), ys[need], ROW / 2
+        column = next((i for i, row in enumerate(free_from) if row <= need), len(free_from))
+        free_from[column : column + 1] = [rows[-1]]
+        x, top, bend = -_COLUMN * (column + 2), ys[need], ROW / 2
         paths += [
             f"M0 {top}Q{x} {top} {x} {top + bend}V{y - bend}Q{x} {y} 0 {y}"
             for y in (ys[row] for row in rows)
         ]
-    left = -_NODE_ROOM - _LANE * len(free_from)
+    left = -_NODE_ROOM - _COLUMN * len(free_from)
     return Drawing(left, _NODE_ROOM - left, ys, paths)

@@ -87,21 +87,21 @@ def router(service: Service) -> APIRouter:
         upload_id: str,
         size: Annotated[int, Query(ge=0, description="Refuse now if this would be too large.")] = 0,
     ) -> Upload:
-        """Whether the server has a file already."""
+        """Say whether the server has a file already."""
         limits.check_upload(size, upload_id)
         _, manifest = uploads.find(upload_id)
         return Upload(reference=UPLOAD + upload_id.removeprefix(UPLOAD), size=manifest.size_bytes)
 
     @api.get("/files/{reference}")
     def list_files(reference: str) -> Listing:
-        """The files of `NAME`, `NAME@3`, `job:ID` or `upload:ID`."""
+        """List the files of `NAME`, `NAME@3`, `job:ID` or `upload:ID`."""
         return service.admission.listing(reference)[0]
 
     content: dict[int | str, dict[str, Any]] = {200: _BINARY}
 
     @api.get("/files/{reference}/{path:path}", response_class=FileResponse, responses=content)
     def download_file(reference: str, path: str) -> FileResponse:
-        """One of those files. `Range` requests work."""
+        """Download one file of a model or result. `Range` requests work."""
         return StoredFile(service, reference, path, headers={"Content-Disposition": "attachment"})
 
     return api

@@ -27,13 +27,13 @@ def router(service: Service) -> APIRouter:
         openapi_extra={"security": []},
     )
     def health() -> Response:
-        """Whether the server can reach its database. It needs no token, and so says no more."""
+        """Say whether the server can reach its database. This needs no token."""
         ok = run_check("database", backend).status != "failed"
         return Json({"ok": ok}, 200 if ok else 503)
 
     @api.get("/v1/status", responses=DOCUMENTED)
     def status() -> ServiceStatus:
-        """The version, the kinds of job, the limits and the state of each connection."""
+        """Give the version, the kinds of job, the limits and the state of each connection."""
         checks = [name for name in CHECKS if name != "mpi"]  # Ranks start on the workers.
         return ServiceStatus(
             version=__version__,
@@ -47,12 +47,12 @@ def router(service: Service) -> APIRouter:
     def collect_garbage(
         older_than_s: Annotated[float, Query(ge=0, le=1e10)] = 0, dry_run: bool = False
     ) -> Freed:
-        """Free the artifacts that no name or running job needs, and that are unused so long."""
+        """Free the artifacts that no name or running job needs, if unused for `older_than_s`."""
         return backend.catalog.clean(older_than_s=older_than_s, dry_run=dry_run)
 
     @api.get("/metrics", response_class=PlainTextResponse, responses={401: {}, 503: {}})
     def metrics() -> Response:
-        """In Prometheus's text format."""
+        """Give the service's metrics in Prometheus's text format."""
         text = render_metrics(backend) + generate_latest(service.metrics)
         return Response(text, media_type="text/plain; version=0.0.4")
 

@@ -57,22 +57,22 @@ def router(service: Service) -> APIRouter:
 
     @api.get("/jobs")
     def list_jobs(limit: Limit = 20, state: State | None = None) -> list[JobStatus]:
-        """The latest jobs, newest first."""
+        """List the latest jobs, newest first."""
         return [status_of(jobs, job) for job in jobs.recent(limit, state)]
 
     @api.get("/jobs/{job_id}")
     def get_job(job_id: str) -> JobStatus:
-        """A job's specification and progress, and its result or error once it has one."""
+        """Give a job's specification and progress, and its result or error once it has one."""
         return status_of(jobs, jobs.get(job_id))
 
     @api.get("/jobs/{job_id}/progress")
     def get_progress(job_id: str) -> Progress:
-        """Only the progress, for polling."""
+        """Give only a job's progress, for polling."""
         return jobs.progress(job_id if job_id.isalnum() else jobs.get(job_id).id)
 
     @api.get("/jobs/{job_id}/tasks")
     def list_tasks(job_id: str, limit: Limit = 1000, after: After = 0) -> list[TaskRecord]:
-        """The task graph so far, in the order of planning. `needs` holds ids of tasks."""
+        """List the tasks planned so far, in order. `needs` holds the ids of other tasks."""
         return jobs.tasks(jobs.get(job_id).id, limit, after)
 
     @api.get("/jobs/{job_id}/log")

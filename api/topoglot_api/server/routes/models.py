@@ -25,12 +25,12 @@ def router(service: Service) -> APIRouter:
 
     @api.get("/models")
     def list_models(name: str | None = None) -> list[Version]:
-        """Every version of every name, or of one."""
+        """List every version of every name, or of one."""
         return names.versions(name)
 
     @api.get("/models/{reference}")
     def get_model(reference: str) -> Version:
-        """What `NAME` or `NAME@3` means."""
+        """Give the version that `NAME` or `NAME@3` means."""
         return names.get(reference)
 
     @api.put("/models/{reference}")

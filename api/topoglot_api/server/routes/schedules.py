@@ -37,7 +37,7 @@ def router(service: Service) -> APIRouter:
 
     @api.get("/schedules/{name}/runs")
     def list_runs(name: str, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[ScheduleRun]:
-        """What came of the latest slots, newest first."""
+        """List the outcomes of the schedule's latest slots, newest first."""
         return scheduler.runs(scheduler.get(name).name, limit)
 
     @api.post("/schedules/{name}/pause")

@@ -101,7 +101,7 @@ def router(service: Service) -> APIRouter:
 
     @api.post("/route", response_model=Routing)
     async def route(request: RouteRequest) -> Response:
-        """The nearest cluster, mixture weights and perplexity of texts in the atlas's language."""
+        """Give each text's nearest cluster, mixture weights and perplexity."""
         return await answer(
             lambda: (atlas := stored(request.atlas), models.atlas(atlas)),
             lambda got: Routing(
@@ -112,7 +112,7 @@ def router(service: Service) -> APIRouter:
 
     @api.post("/score", response_model=Score)
     async def score(request: ScoreRequest) -> Response:
-        """Perplexity under a language model, or under the total model of an atlas."""
+        """Score the lines with a language model, or with the total model of an atlas."""
         return await answer(
             lambda: (model := stored(request.model), models.language_model(model)),
             lambda got: score_lines(got[1], got[0].reference, request.lines, request.pretokenized),
