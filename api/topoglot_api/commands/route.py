@@ -1,6 +1,8 @@
 """`route`: which of an atlas's domains fit each document."""
 
+import logging
 import sys
+from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -26,8 +28,9 @@ def route(
     """Print each document's id, nearest cluster, mixture weights and perplexity as JSON Lines."""
     router = _router(run, atlas)
     settings = ReadSettings(**options)
+    dropped: Counter[str] | None = Counter() if settings.skip_bad else None
     documents = (
-        found for path in run.files(docs) for found in read_documents(path, None, settings)
+        found for path in run.files(docs) for found in read_documents(path, None, settings, dropped)
     )
     records = (
         {"id": document.id} | vars(found)
@@ -40,10 +43,12 @@ def route(
         run.show({"documents": list(records)}, "")
     else:
         sys.stdout.writelines(orjson.dumps(record).decode() + "\n" for record in records)
+    for reason, count in (dropped or {}).items():
+        logging.getLogger("topoglot").warning("Skipped %d record(s): %s.", count, reason)
 
 
 def _router(run: Run, atlas: str) -> Callable[[list[str]], list[RoutedText]]:
-    """What routes texts, where the atlas is."""
+    """Return a function that routes texts, on the server if the atlas is there."""
     if (client := run.client) and (reference := run.on_server(atlas)):
         return lambda texts: client.route(texts, reference).documents
     from topoglot.atlas import Atlas

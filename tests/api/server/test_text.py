@@ -128,6 +128,15 @@ def test_commands_give_the_same_on_the_server(remote, topoglot, copies):
     assert json.loads(routes.splitlines()[0])["cluster"]
 
 
+def test_route_reports_the_records_that_it_skips(topoglot, copies, tmp_path):
+    (path := tmp_path / "a.jsonl").write_text(
+        '{"text": "A tree."}\n{"text": \n{"text": "A bank."}\n'
+    )
+    assert topoglot("route", copies[1], path).code == 2
+    done = topoglot("route", copies[1], path, "--skip-bad")
+    assert len(done.out.splitlines()) == 2 and "Skipped 1 record" in done.err
+
+
 def test_a_command_that_is_no_job_fetches_the_servers_model(remote, topoglot, copies, tmp_path):
     (lists := tmp_path / "n-best").write_text(
         topoglot("translate", copies[0], PARK, "--n-best", 3).out
