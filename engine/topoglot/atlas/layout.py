@@ -2,7 +2,7 @@
 
 from topoglot import arrayfile
 
-FORMAT = arrayfile.Format("atlas", 1)
+FORMAT = arrayfile.Format("atlas", 2)
 
 MANIFEST = "atlas.json"
 MODEL = "model.lm"
@@ -10,6 +10,7 @@ VECTORIZER = "vectorizer.bin"
 MAP = "map.bin"
 PARTITION = "clusters.bin"
 UNIT_TERMS = "unit-terms.json"
+LABELS = "labels.bin"
 ASSIGNMENTS = "assignments.tsv"
 SOURCES = "sources.json"
 REPORT = "report.html"

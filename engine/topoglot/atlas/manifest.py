@@ -10,8 +10,9 @@ from pydantic import BaseModel, ConfigDict
 
 from topoglot import arrayfile
 from topoglot.atlas import layout
+from topoglot.atlas.components import Component
 from topoglot.atlas.settings import AtlasSettings
-from topoglot.cluster.summary import Cluster
+from topoglot.cluster.summary import Cluster, Topic
 from topoglot.errors import InputError
 from topoglot.text.tokenizer import Tokenizer
 
@@ -72,8 +73,13 @@ class Manifest:
     """The content of `atlas.json`."""
 
     tokenizer: Tokenizer
-    clusters: tuple[Cluster, ...]  # They are in the order of the model's components.
+    clusters: tuple[Cluster, ...]  # These are the domains.
+    topics: tuple[Topic, ...]
+    # The mixture has these components, the domains first and in their order, and then the total
+    # model. An atlas without language models has none.
+    components: tuple[Component, ...]
     next_cluster_id: int  # No cluster of this atlas or its ancestors has had this id or a higher.
+    next_topic_id: int
     parts: tuple[int, ...]  # This is the number of documents in each part.
     details: Details = field(default_factory=Details)
 
@@ -94,13 +100,27 @@ class Manifest:
             unused = {"languages", "boilerplate_lines"}
         details = self.details.model_dump(mode="json", exclude=unused)
         fields = asdict(self) | {"tokenizer": self.tokenizer.to_json(), "details": details}
+        fields["components"] = [list(component) for component in self.components]
         return layout.FORMAT._asdict() | fields
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Manifest":
+        clusters = tuple(map(Cluster.from_json, stored["clusters"]))
+        if stored["version"] == 1:  # Each domain was one topic, and had one model.
+            stored = {
+                "topics": [asdict(Topic.of_whole(cluster)) for cluster in clusters],
+                "components": [("domain", cluster.id) for cluster in clusters],
+                "next_topic_id": stored["next_cluster_id"],
+                **stored,
+            }
+        topics = tuple(map(Topic.from_json, stored["topics"]))
+        arrayfile.require({topic.domain for topic in topics} == {c.id for c in clusters})
         return cls(
             tokenizer=Tokenizer.from_json(stored["tokenizer"]),
-            clusters=tuple(map(Cluster.from_json, stored["clusters"])),
+            clusters=clusters,
+            topics=topics,
+            components=tuple(Component(kind, int(id_)) for kind, id_ in stored["components"]),
+            next_topic_id=int(stored["next_topic_id"]),
             next_cluster_id=int(stored["next_cluster_id"]),
             parts=tuple(map(int, stored["parts"])),
             details=Details.model_validate(stored["details"]),

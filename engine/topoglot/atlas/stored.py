@@ -21,6 +21,7 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from topoglot.cluster.labels import Labels
     from topoglot.cluster.partition import Partition
     from topoglot.som.training import Map
     from topoglot.vectors.vectorizer import Vectorizer
@@ -40,6 +41,7 @@ class StoredAtlas:
         self.path, self.manifest = path, manifest
         self.tokenizer, self.clusters = manifest.tokenizer, manifest.clusters
         self.cluster_ids = tuple(cluster.id for cluster in self.clusters)
+        self.topics, self.components = manifest.topics, manifest.components
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -48,9 +50,12 @@ class StoredAtlas:
 
     @cached_property
     def mixture(self) -> LanguageModel:
-        """All the language models in one: a component for each of `clusters`, then the total."""
+        """All the language models in one: a component for each of `components`, then the total."""
+        if not self.components:
+            fix = "add them with `topoglot build --from ATLAS --lms`"
+            raise InputError("this atlas was built without language models", fix, self.path)
         model = LanguageModel.load(self.path / layout.MODEL)
-        self._require(model.n_components == len(self.clusters) + 1)
+        self._require(model.n_components == len(self.components) + 1)
         return model
 
     @property
@@ -62,7 +67,7 @@ class StoredAtlas:
         if cluster_id not in self.cluster_ids:
             fix = f"choose one of {', '.join(map(str, self.cluster_ids))}"
             raise InputError(f"this atlas has no cluster {cluster_id}", fix, self.path)
-        return np.eye(len(self.clusters) + 1)[self.cluster_ids.index(cluster_id)]
+        return np.eye(len(self.components) + 1)[self.cluster_ids.index(cluster_id)]
 
     @cached_property
     def vectorizer(self) -> Vectorizer:
@@ -90,12 +95,35 @@ class StoredAtlas:
         return partition
 
     @cached_property
+    def labels(self) -> Labels:
+        """The domain and topic of each of the atlas's own documents, in the order of `entries`."""
+        from topoglot.cluster.labels import Labels
+
+        domains = self.partition.documents
+        return Labels(domains, domains, np.zeros(len(domains), np.float32))
+
+    @cached_property
     def unit_terms(self) -> list[list[str]]:
         """The distinctive terms of each unit's documents."""
         path = self.path / layout.UNIT_TERMS
         self._require(path.is_file())
         with arrayfile.checking(path, layout.FORMAT):
             return [[*map(str, terms)] for terms in orjson.loads(path.read_bytes())]
+
+    def labels_of(self, corpus: Corpus) -> Labels:
+        """Label documents by the atlas's rule, which needs no language model.
+
+        Args:
+            corpus: Documents from `tokenizer.encode_documents`, in any vocabulary.
+
+        Returns:
+            Each document's domain and topic. Both are 0 if it has no known word.
+        """
+        from topoglot.cluster.labels import Labels
+
+        known = np.diff(self.vectorizer.transform(corpus).rows.offsets) > 0
+        domains = (self.assign(corpus).clusters * known).astype(np.int32)
+        return Labels(domains, domains, np.zeros(len(domains), np.float32))
 
     def assign(self, corpus: Corpus) -> Assignment:
         """Place documents on the map, without the language models.

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import orjson
 
 from topoglot.atlas import layout
+from topoglot.atlas.components import Component
 from topoglot.atlas.manifest import Details, Manifest
 from topoglot.atlas.pipeline.domains import DESCRIPTIONS, Domains
 from topoglot.atlas.pipeline.models import plan_models
@@ -14,7 +15,7 @@ from topoglot.atlas.pipeline.parts import (
 )
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.atlas.sources import Sources
-from topoglot.cluster.summary import Cluster
+from topoglot.cluster.summary import Cluster, Topic
 from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.planning import Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
@@ -89,10 +90,15 @@ def assemble(
         ctx.link(part.folder, layout.part_folder(index))
     sources.save(ctx.out)
     described = orjson.loads(ctx.path(clusters / DESCRIPTIONS).read_bytes())
+    domains = tuple(map(Cluster.from_json, described))
+    next_cluster_id = max(next_cluster_id, *(domain.id + 1 for domain in domains))
     Manifest(
         tokenizer=tokenizer,
-        clusters=tuple(map(Cluster.from_json, described)),
-        next_cluster_id=max(next_cluster_id, *(cluster["id"] + 1 for cluster in described)),
+        clusters=domains,
+        topics=tuple(map(Topic.of_whole, domains)),
+        components=tuple(Component("domain", domain.id) for domain in domains),
+        next_cluster_id=next_cluster_id,
+        next_topic_id=next_cluster_id,
         parts=tuple(part.documents for part in parts),
         details=details,
     ).save(ctx.out)

@@ -6,6 +6,7 @@ import orjson
 
 from topoglot import runtime
 from topoglot.atlas import layout
+from topoglot.atlas.components import Component
 from topoglot.atlas.pipeline.maps import load_map, plan_map, project_map
 from topoglot.atlas.pipeline.parts import (
     Part,
@@ -35,6 +36,9 @@ class Domains:
     vectorizer: Ref
     map_: Ref
     clusters: Ref
+    labels: list[Ref]  # Each part has a file of `Labels`.
+    # The mixture is to have these components, in this order, with so many words each.
+    components: dict[Component, int]
     vector_settings: VectorSettings
     map_settings: SomSettings
     summary: Summary  # It has `clusters` and `scores`, and after an update also `changes`.
@@ -95,6 +99,8 @@ def plan_domains(
         vectorizer=vectorizer,
         map_=plan.add(project_map, map_=map_, vectors=vectors) if embeddings else map_,
         clusters=clusters,
+        labels=[clusters / f"{index}-{layout.LABELS}" for index in range(len(parts))],
+        components={Component("domain", c["id"]): c["words"] for c in summary["clusters"]},
         vector_settings=vector_settings,
         map_settings=map_settings,
         summary=summary,
@@ -119,8 +125,11 @@ def find_clusters(
     The map was trained on `samples`, which are the term `vectors` or the user's embeddings.
     In an update, the clusters descend from those in the file `previous`.
     """
+    import numpy as np
+
     from topoglot.atlas.lineage import PreviousClusters
     from topoglot.cluster import naming
+    from topoglot.cluster.labels import Labels
     from topoglot.cluster.partition import Partition
     from topoglot.cluster.scores import external_scores, internal_scores
     from topoglot.cluster.usage import Usage
@@ -139,6 +148,9 @@ def find_clusters(
         partition, changes = inherited.descend(partition, trained, usage.held_out)
         names, events = inherited.names, {"changes": changes}
     partition.save(ctx.out / layout.PARTITION)
+    ends = np.cumsum([part.documents for part in parts])
+    for index, ids in enumerate(np.split(partition.documents, ends[:-1])):
+        Labels(ids, ids, np.zeros(len(ids), np.float32)).save(ctx.out / f"{index}-{layout.LABELS}")
     runtime.checkpoint(0.6)
 
     clusters = naming.describe(by_term, terms.name, partition.documents, usage.lengths, language)
