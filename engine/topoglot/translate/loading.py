@@ -72,6 +72,6 @@ def load_translation(
     for source, plain in zip(
         systems, loader.translators(systems, atlas[0] if atlas else None), strict=True
     ):
-        terms = (loader.terms(files, plain.system.languages) for files in (dictionary, glossary))
+        terms = (loader.terms(files, plain.languages) for files in (dictionary, glossary))
         translators[source.name] = plain.with_sample(texts).with_terms(*terms)
     return SystemSelector(translators, settings)

@@ -9,11 +9,15 @@ class Candidate:
 
     text: str
     score: float
-    # These two come with the setting `details`.
-    features: dict[str, list[float]] | None = None  # Unweighted
-    links: list[tuple[int, int]] | None = (
-        None  # (source, target) whitespace-separated words, from 0
-    )
+    # These two come with the setting `details`, from the engines that know them.
+    features: dict[str, list[float]] | None = None  # They are unweighted.
+    # Each link joins a source word to a target word, counting whitespace-separated words from 0.
+    links: list[tuple[int, int]] | None = None
+    # This runs from 0 to 1 and, unlike the score, can be compared between lines.
+    confidence: float | None = None
+    unknown: tuple[str, ...] = ()  # The source words that the engine could only copy.
+    # Where each protected span of the source stands in `text`, as a start and a stop.
+    places: list[tuple[int, int]] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,9 @@ from topoglot.lm.mixture_weights import nearest_model
 from topoglot.text.corpus import Corpus
 from topoglot.text.languages import primary_code
 from topoglot.text.vocabulary import UNK
+from topoglot.translate.progress import translate_each
 from topoglot.translate.streams import Translated, Window
-from topoglot.translate.translator import Translator, translate_each
+from topoglot.translate.translator import Translator
 
 _ORDER = 3
 _SMOOTHING = 0.1  # The share of all systems' text in each one's word distribution.
@@ -34,10 +35,10 @@ class SystemSelector:
     def __init__(self, translators: Mapping[str, Translator], settings: TranslationSettings):
         self.translators, self._settings = dict(translators), settings
         self._names = list(translators)
-        first = translators[self._names[0]].system
-        self._tokenizer = first.source_tokenizer
         if len(translators) == 1:
             return
+        first = translators[self._names[0]].system
+        self._tokenizer = first.source_tokenizer
         texts = []
         for name, system in ((name, t.system) for name, t in translators.items()):
             same_input = (

@@ -2,62 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import replace
-from functools import cached_property
-from itertools import count, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, overload
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, overload
 
 import topoglot
-from topoglot import runtime
-from topoglot.adapt.domain import Domain, from_excerpt
-from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import Models
-from topoglot.adapt.settings import Mode, TranslationSettings
-from topoglot.adapt.source import SourceText
-from topoglot.adapt.weights import ModeWeights
+from topoglot.adapt.settings import TranslationSettings
 from topoglot.adapt.windows import windows
-from topoglot.atlas.routing import named_weights
 from topoglot.errors import InputError
 from topoglot.mt import moses
-from topoglot.mt.features import Weights
 from topoglot.mt.system import System
-from topoglot.translate.rendering import render_lines
+from topoglot.translate.engine import Engine, Segment
+from topoglot.translate.phrase_engine import PhraseEngine
+from topoglot.translate.progress import translate_each
 from topoglot.translate.results import Passage
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
     from topoglot.dictionary.loading import Entries
-    from topoglot.text.corpus import Corpus
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Translator:
-    """A system, and optionally an atlas in its target language. Threads may share one.
+    """Translates text with a system, and optionally an atlas. Threads may share one.
 
-    Given a `sample` of lines in the target language, it adapts to that instead of to drafts.
+    Args:
+        system: A phrase-based system, or another `Engine`, which brings its own atlas.
+        atlas: An atlas in the system's target language.
+        sample: Lines in the target language to adapt to, instead of to drafts.
     """
 
     def __init__(
-        self, system: System, atlas: Atlas | None = None, sample: Iterable[str] | None = None
+        self,
+        system: System | Engine,
+        atlas: Atlas | None = None,
+        sample: Iterable[str] | None = None,
     ) -> None:
-        self.system, self.atlas, self.models = system, atlas, Models(system, atlas)
-        self._sample = None if sample is None else self._encoded_sample(sample)
+        engine: Engine = PhraseEngine(system, atlas) if isinstance(system, System) else system
+        self.engine = engine if sample is None else engine.with_sample(sample)
 
-    def _encoded_sample(self, sample: Iterable[str]) -> Corpus:
-        if self.atlas is None:
-            raise InputError("a sample needs an atlas to be placed on", "give --atlas")
-        encoded = self.atlas.tokenizer.encode_documents(sample).as_one_document()
-        if not len(encoded.tokens):
-            raise InputError("the sample is empty", "give some text in the target language")
-        return encoded
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.engine.languages
+
+    @property
+    def atlas(self) -> Atlas | None:
+        return self.engine.atlas
+
+    @property
+    def system(self) -> System:
+        return self._phrase_engine().system
+
+    @property
+    def models(self) -> Models:
+        return self._phrase_engine().models
+
+    def _phrase_engine(self) -> PhraseEngine:
+        if not isinstance(self.engine, PhraseEngine):
+            cause = "dictionaries and the choice among systems need phrase-based systems"
+            raise InputError(cause, "give a system that `topoglot train` wrote")
+        return self.engine
 
     @classmethod
     def load(
@@ -78,7 +83,7 @@ class Translator:
         if sample is None:
             return self
         other = copy(self)
-        other._sample = self._encoded_sample(sample)
+        other.engine = self.engine.with_sample(sample)
         return other
 
     def with_terms(
@@ -90,12 +95,10 @@ class Translator:
             return self
         from topoglot.dictionary import load_dictionary
 
-        other, languages, forced = copy(self), self.system.languages, self.models.glossary
-        if dictionary:
-            other.system = replace(self.system, dictionary=load_dictionary(dictionary, languages))
-            vars(other).pop("_mix_weights", None)
-        forced = load_dictionary(glossary, languages) if glossary else forced
-        other.models = Models(other.system, self.atlas, forced)
+        other = copy(self)
+        other.engine = self._phrase_engine().with_terms(
+            *(load_dictionary(e, self.languages) if e else None for e in (dictionary, glossary))
+        )
         return other
 
     @overload
@@ -121,67 +124,4 @@ class Translator:
         self, lines: Sequence[str], settings: TranslationSettings
     ) -> list[Passage]:
         """Translate one of a document's `windows`."""
-        models, mode = self.models, self.models.mode(settings.adapt)
-        source = SourceText.prepare(lines, self.system.source_tokenizer)
-        options = models.options(source.sentences)
-        with runtime.use(on_progress=None):
-            evidence = DomainEvidence.gather(models, options, mode, self._sample)
-        spans = list(pairwise(evidence.passages(mode, source.line_offsets)))
-        if settings.copy_unknown:
-            names = set(source.sentences.vocabulary.words())
-        else:
-            names = source.names(self.system.source_language) if mode == "mix" else set()
-
-        def translate(span: tuple[int, int]) -> Passage:
-            first, last = source.line_offsets[list(span)]
-            domain = evidence.domain(mode, settings.route, slice(first, last))
-            own = options.take_sentences(np.arange(first, last)) if len(spans) > 1 else options
-            weights, search = self._weights(mode, domain), settings.search(self.system.search)
-            own = models.adapted(own, mode, domain, names)
-            found = models.decode(own, mode, domain, weights, search)
-            translated = render_lines(self.system, source.take_lines(*span), found, settings)
-            return Passage(translated, *self._named(domain))
-
-        return translate_each(translate, spans)
-
-    def _weights(self, mode: Mode, domain: Domain) -> Weights:
-        if mode == "mix":
-            return self._mix_weights.blend(domain, self._anchor_places)
-        return ModeWeights.of(self.models, mode).shared
-
-    @cached_property
-    def _mix_weights(self) -> ModeWeights:
-        return ModeWeights.of(self.models, "mix")
-
-    @cached_property
-    def _anchor_places(self) -> list[Domain]:
-        return [
-            DomainEvidence(self.models, from_excerpt(a.source), from_excerpt(a.draft), True).domain(
-                "mix"
-            )
-            for a in self._mix_weights.anchors
-        ]
-
-    def _named(self, domain: Domain) -> tuple[dict[str, float], dict[str, float]]:
-        def named(weights: NDArray[np.float64] | None, ids: Sequence[int]) -> dict[str, float]:
-            found = {} if weights is None else named_weights(weights, ids)
-            return {name: weight for name, weight in found.items() if weight}
-
-        atlas_ids = () if self.atlas is None else self.atlas.cluster_ids
-        training_ids = range(1, len(self.system.clusters or ()) + 1)
-        return named(domain.atlas, atlas_ids), named(domain.training, training_ids)
-
-
-def translate_each(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
-    """`parallel_map`, with the finished parts as progress. A lone part reports its own."""
-    if len(parts) == 1:
-        return [function(parts[0])]
-    finished = count(1)
-
-    def run(part: T) -> R:
-        with runtime.use(on_progress=None):
-            result = function(part)
-        runtime.checkpoint(next(finished) / len(parts))
-        return result
-
-    return runtime.parallel_map(run, parts)
+        return self.engine.translate_segments([Segment(line) for line in lines], settings)

@@ -134,6 +134,8 @@ def _measured(texts: list[str], limit: int) -> int:
 def _translate(
     selector: "SystemSelector", texts: list[str], output: OutputSettings
 ) -> dict[str, Any]:
+    from topoglot.translate.phrase_engine import PhraseEngine
+
     windows = [
         Window(str(index), True, 0, text.replace("\r\n", "\n").split("\n"))
         for index, text in enumerate(texts)
@@ -142,6 +144,7 @@ def _translate(
     translator = next(iter(selector.translators.values()))
     clusters = translator.atlas.clusters if translator.atlas else ()
     names = {str(cluster.id): cluster.name for cluster in clusters}
-    own = translator.system.clusters.names if translator.system.clusters else ()
+    system = translator.system if isinstance(translator.engine, PhraseEngine) else None
+    own = system.clusters.names if system and system.clusters else ()
     training = {str(number): name for number, name in enumerate(own, 1)}
     return {"clusters": names, "training_clusters": training} | orjson.loads(b"".join(rendered))

@@ -1,0 +1,123 @@
+"""The phrase-based engine: a system, adapted to each passage with an atlas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot import runtime
+from topoglot.adapt.domain import Domain, from_excerpt
+from topoglot.adapt.inference import DomainEvidence
+from topoglot.adapt.models import Models
+from topoglot.adapt.settings import Mode, TranslationSettings
+from topoglot.adapt.source import SourceText
+from topoglot.adapt.weights import ModeWeights
+from topoglot.atlas.routing import named_weights
+from topoglot.errors import InputError
+from topoglot.mt.features import Weights
+from topoglot.mt.system import System
+from topoglot.translate.engine import Segment
+from topoglot.translate.progress import translate_each
+from topoglot.translate.rendering import render_lines
+from topoglot.translate.results import Passage
+
+if TYPE_CHECKING:
+    from topoglot.atlas import Atlas
+    from topoglot.dictionary import Dictionary
+    from topoglot.text.corpus import Corpus
+
+
+class PhraseEngine:
+    """An `Engine` for a phrase-based system, and optionally an atlas in its target language."""
+
+    places_spans = True
+
+    def __init__(self, system: System, atlas: Atlas | None = None) -> None:
+        self.system, self.atlas, self.models = system, atlas, Models(system, atlas)
+        self._sample: Corpus | None = None
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.system.languages
+
+    def with_sample(self, sample: Iterable[str]) -> Self:
+        if self.atlas is None:
+            raise InputError("a sample needs an atlas to be placed on", "give --atlas")
+        other = copy(self)
+        other._sample = self.atlas.tokenizer.encode_documents(sample).as_one_document()
+        if not len(other._sample.tokens):
+            raise InputError("the sample is empty", "give some text in the target language")
+        return other
+
+    def with_terms(self, dictionary: Dictionary | None, glossary: Dictionary | None) -> Self:
+        """Return an engine that may use the `dictionary`, in place of the system's own."""
+        other = copy(self)
+        if dictionary is not None:
+            other.system = replace(self.system, dictionary=dictionary)
+            vars(other).pop("_mix_weights", None)
+        other.models = Models(other.system, self.atlas, glossary or self.models.glossary)
+        return other
+
+    def translate_segments(
+        self,
+        segments: Sequence[Segment],
+        settings: TranslationSettings,
+        context: Sequence[str] = (),
+    ) -> list[Passage]:
+        lines = [segment.text for segment in segments]
+        models, mode = self.models, self.models.mode(settings.adapt)
+        source = SourceText.prepare(lines, self.system.source_tokenizer)
+        options = models.options(source.sentences)
+        with runtime.use(on_progress=None):
+            evidence = DomainEvidence.gather(models, options, mode, self._sample)
+        spans = list(pairwise(evidence.passages(mode, source.line_offsets)))
+        if settings.copy_unknown:
+            names = set(source.sentences.vocabulary.words())
+        else:
+            names = source.names(self.system.source_language) if mode == "mix" else set()
+
+        def translate(span: tuple[int, int]) -> Passage:
+            first, last = source.line_offsets[list(span)]
+            domain = evidence.domain(mode, settings.route, slice(first, last))
+            own = options.take_sentences(np.arange(first, last)) if len(spans) > 1 else options
+            weights, search = self._weights(mode, domain), settings.search(self.system.search)
+            own = models.adapted(own, mode, domain, names)
+            found = models.decode(own, mode, domain, weights, search)
+            translated = render_lines(self.system, source.take_lines(*span), found, settings)
+            return Passage(translated, *self._named(domain))
+
+        return translate_each(translate, spans)
+
+    def _weights(self, mode: Mode, domain: Domain) -> Weights:
+        if mode == "mix":
+            return self._mix_weights.blend(domain, self._anchor_places)
+        return ModeWeights.of(self.models, mode).shared
+
+    @cached_property
+    def _mix_weights(self) -> ModeWeights:
+        return ModeWeights.of(self.models, "mix")
+
+    @cached_property
+    def _anchor_places(self) -> list[Domain]:
+        return [
+            DomainEvidence(self.models, from_excerpt(a.source), from_excerpt(a.draft), True).domain(
+                "mix"
+            )
+            for a in self._mix_weights.anchors
+        ]
+
+    def _named(self, domain: Domain) -> tuple[dict[str, float], dict[str, float]]:
+        def named(weights: NDArray[np.float64] | None, ids: Sequence[int]) -> dict[str, float]:
+            found = {} if weights is None else named_weights(weights, ids)
+            return {name: weight for name, weight in found.items() if weight}
+
+        atlas_ids = () if self.atlas is None else self.atlas.cluster_ids
+        training_ids = range(1, len(self.system.clusters or ()) + 1)
+        return named(domain.atlas, atlas_ids), named(domain.training, training_ids)
