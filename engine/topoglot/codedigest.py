@@ -17,7 +17,7 @@ LIBRARIES = frozenset(
         *("numba", "numpy", "scikit_learn", "scipy"),
         *("fastwarc", "py3langid", "pyarrow", "resiliparse"),
         *("pystemmer", "sentencepiece", "simplemma", "snowballstemmer", "stop_words"),
-        *("jinja2", "matplotlib", "sacrebleu", "unicode_rbnf"),
+        *("icu4py", "jinja2", "matplotlib", "sacrebleu", "unicode_rbnf"),
     }
 )
 

@@ -188,4 +188,6 @@ def _check_match(system: System, atlas: Atlas) -> None:
 
 def _describe(tokenizer: Tokenizer) -> str:
     split = "split at whitespace" if tokenizer.pretokenized else "tokenised by topoglot"
+    if not tokenizer.segmenting:
+        split += " 0.2.0"
     return f"{split} and {'lowercased' if tokenizer.lowercase else 'cased'}"

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from topoglot.text.languages import Language
+from topoglot.text.languages import UNSPACED_LETTERS, Language
 from topoglot.text.languages import language as rules_of
 from topoglot.text.marks import ESCAPED_MARKERS, JOINER, SPACE_IN_TAG
 
@@ -81,6 +81,8 @@ def _closes_quote(words: Sequence[str], at: int, is_open: bool, rules: Language)
 
 def _is_wide(word: str) -> bool:
     """Whether the token is in a script that is written without spaces."""
+    if word >= "\u0e00" and any(low <= ord(word[0]) <= high for low, high in UNSPACED_LETTERS):
+        return True
     return (
         word >= "\u3000"
         and not "\uac00" <= word < "\ud7b0"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from topoglot.errors import InputError
 from topoglot.kernels.ragged import offsets_of
-from topoglot.text import scanning
+from topoglot.text import scanning, unspaced
 from topoglot.text.characters import classes_for
 from topoglot.text.corpus import Corpus, recode
 from topoglot.text.interning import PADDING, Spans, padded
@@ -40,6 +40,7 @@ def scan(tokenizer: "Tokenizer", data: bytes) -> Scan:
     edges = np.empty(2 * size + 1, np.int64)
     line_offsets = np.zeros(np.count_nonzero(text == ord("\n")) + 1, np.int64)
     joiners = np.empty(size // 2, np.int64)
+    words = np.empty((0, 2), np.int64)
     if tokenizer.pretokenized:
         n_tokens, n_joiners = scanning.scan_fields(text, size, edges, line_offsets[1:]), 0
     else:
@@ -48,11 +49,29 @@ def scan(tokenizer: "Tokenizer", data: bytes) -> Scan:
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise InputError(f"line {line} is not UTF-8", "convert the text to UTF-8") from error
-        rules = _rules(tokenizer.language)
+        if tokenizer.segmenting and not data.isascii():
+            words = unspaced.find_words(text)
+        rest = unspaced.blanked(text, words) if len(words) else text
         n_tokens, n_joiners = scanning.scan_words(
-            text, size, rules, edges, line_offsets[1:], joiners
+            rest, size, _rules(tokenizer.language), edges, line_offsets[1:], joiners
         )
-    return Scan(Spans(text, edges[: 2 * n_tokens]), line_offsets, joiners[:n_joiners])
+    scanned = Scan(Spans(text, edges[: 2 * n_tokens]), line_offsets, joiners[:n_joiners])
+    return _with_words(scanned, words) if len(words) else scanned
+
+
+def _with_words(scanned: Scan, words: NDArray[np.int64]) -> Scan:
+    """Put words among the tokens that were found around them. Those inside a tag stay in it."""
+    text, edges = scanned.tokens
+    edges_before = np.searchsorted(edges, words[:, 0], side="right")
+    outside = edges_before % 2 == 0
+    words, places = words[outside], edges_before[outside] // 2
+    line_offsets = scanned.line_offsets.copy()
+    line_offsets[1:] += np.searchsorted(words[:, 0], np.flatnonzero(text == ord("\n")))
+    return Scan(
+        Spans(text, np.insert(edges.reshape(-1, 2), places, words, axis=0).ravel()),
+        line_offsets,
+        scanned.joiners + np.searchsorted(places, scanned.joiners, side="right"),
+    )
 
 
 def sentence_starts(tokenizer: "Tokenizer", scanned: Scan) -> NDArray[np.bool_]:

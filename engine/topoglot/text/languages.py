@@ -89,6 +89,18 @@ _LANGUAGES = {
     "zh": Language(bleu_tokenizer="zh"),
 }
 
+# These languages are written without spaces between words. The ranges, which are in order and
+# include their ends, are the code points of their letters. A change to them changes tokens.
+UNSPACED_LANGUAGES = frozenset({"ja", "km", "lo", "my", "th", "yue", "zh"})
+UNSPACED_LETTERS = (
+    *((0x0E01, 0x0E3A), (0x0E40, 0x0E4E), (0x0E81, 0x0ECE)),  # Thai and Lao
+    *((0x1000, 0x103F), (0x1050, 0x108F), (0x1780, 0x17D3)),  # Burmese and Khmer
+    *((0x3005, 0x3007), (0x3041, 0x309F), (0x30A1, 0x30FA), (0x30FC, 0x30FF)),  # Kana
+    *((0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0xF900, 0xFAFF)),  # Ideographs
+    (0xFF66, 0xFF9F),  # Half-width kana
+    *((0x20000, 0x3347F), (0xE0100, 0xE01EF)),  # Rare ideographs, and selectors of their variants
+)
+
 _DECIMAL_COMMA = "bg ca cs da de el et fi fr hr hu id it lt lv nb nl no pl pt ro ru sk sl sv tr uk"
 _DECIMAL_POINT = "en ga he hi ja ko mt th zh"
 _DECIMAL_MARK_VARIES = "de-ch de-li en-za fr-ch it-ch"

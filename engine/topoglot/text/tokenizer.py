@@ -14,7 +14,7 @@ from topoglot.kernels.batching import batched
 from topoglot.runtime import parallel_map
 from topoglot.text.documents.given import texts_of
 from topoglot.text.files import BLOCK_BYTES, read_blocks
-from topoglot.text.languages import primary_code
+from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
     from topoglot.text.corpus import Corpus
 
-VERSION = 1  # A stored model is only right with the version of the rules that made it.
+# A stored model is only right with the version of the rules that made it. Version 1 is version 2
+# without `segmenting`.
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,15 @@ class Tokenizer:
         lowercase: Whether tokens are lowercased.
         pretokenized: Whether to split at ASCII whitespace only.
         factored: Whether to take only the word of each `word|tag|...`.
+        segmenting: Whether a dictionary finds the words of Chinese, Japanese, Thai, Lao, Khmer and
+            Burmese. Otherwise each ideograph is a token, and so is each run of their other letters.
     """
 
     language: str = "en"
     lowercase: bool = True
     pretokenized: bool = False
     factored: bool = field(default=False, kw_only=True)
+    segmenting: bool = field(default=True, kw_only=True)
 
     @classmethod
     def whitespace(cls, language: str = "en") -> Tokenizer:
@@ -48,11 +53,18 @@ class Tokenizer:
         return cls(language, lowercase=False, pretokenized=True)
 
     def without_region(self) -> Tokenizer:
-        """The form in which to compare tokenizers: `en-GB` and `EN` give the tokens of `en`."""
-        return replace(self, language=primary_code(self.language))
+        """The form in which to compare tokenizers: `en-GB` and `EN` give the tokens of `en`.
+
+        `segmenting` counts only for a language that needs it, since elsewhere it affects just the
+        odd quotation.
+        """
+        code = primary_code(self.language)
+        matters = code in UNSPACED_LANGUAGES and not self.pretokenized
+        return replace(self, language=code, segmenting=self.segmenting or not matters)
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": VERSION, **asdict(self)}
+        stored = asdict(self)
+        return {"version": VERSION if stored.pop("segmenting") else 1, **stored}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Tokenizer:
@@ -64,6 +76,7 @@ class Tokenizer:
             bool(stored["lowercase"]),
             bool(stored["pretokenized"]),
             factored=bool(stored.get("factored")),
+            segmenting=stored["version"] > 1,
         )
 
     def tokenize(self, line: str) -> list[str]:

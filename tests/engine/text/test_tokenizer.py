@@ -15,7 +15,7 @@ from topoglot.text.files import read_lines
 
 quick = settings(max_examples=300, deadline=None, derandomize=True, database=None)
 tricky = st.text(
-    st.sampled_from("ab Z1.-'’<>/=&;%@+:\"()ßΣ你\u00ad\u200d\u0301\0\r\x85\u2028\u00a0")
+    st.sampled_from("ab Z1.-'’<>/=&;%@+:\"()ßΣ你のカ𠮷ภ\u00ad\u200d\u0301\0\r\x85\u2028\u00a0")
     | st.characters(codec="utf-8"),
     max_size=40,
 )
@@ -35,7 +35,10 @@ ROUND_TRIPS = [
     ("de", "Die EU-Kommission zu COVID-19 an a-b@c-d.example", "Die EU @-@ Kommission zu COVID-19 an a-b@c-d.example"),
     ("fr", "L'homme n'est pas là : « oui » !", "L' homme n' est pas là : « oui » !"),
     ("el", "Σ' αυτό το «σπίτι»;", "Σ' αυτό το « σπίτι » ;"),
-    ("zh", "你好。", "你 好 。"),
+    ("zh", "我们在北京学习，银行提高了利率。", "我们 在 北京 学习 ， 银行 提高 了 利率 。"),
+    ("ja", "私は東京でコンピューターサイエンスを勉強。", "私 は 東京 で コンピューター サイエンス を 勉強 。"),
+    ("th", "ภาษาไทยสวยงาม", "ภาษา ไทย สวยงาม"),
+    ("de", 'Die 東京 EU-Firma <a title="東京">x</a>', 'Die 東京 EU @-@ Firma <a␣title="東京"> x </a>'),
 ]  # fmt: skip
 
 
@@ -108,6 +111,28 @@ def test_documents_are_cut_into_sentences():
 def test_bytes_that_are_not_utf8_never_reach_a_kernel():
     with pytest.raises(InputError, match="line 2"):
         Tokenizer().encode_bytes(b"fine\n\xf7")
+
+
+def test_latin_words_and_addresses_end_where_kana_start():
+    tokens = Tokenizer("ja").tokenize("iPhoneを3台、https://a.example/bから")
+    assert tokens == ["iphone", "を", "3", "台", "、", "https://a.example/b", "から"]
+
+
+def test_a_long_run_of_kana_becomes_short_words():
+    text = "わたしはまいにちがっこうへいきます" * 200
+    tokens = Tokenizer("ja").tokenize(text)
+    assert "".join(tokens) == text
+    assert max(map(len, tokens)) < 10
+
+
+def test_a_model_stored_with_the_first_rules_tokenises_as_it_was_built():
+    stored = {"version": 1, "language": "ja", "lowercase": True, "pretokenized": False}
+    old = Tokenizer.from_json(stored)
+    assert old.tokenize("東京のコンピューター") == ["東", "京", "のコンピューター"]
+    assert Tokenizer.from_json(old.to_json()) == old
+    assert old.without_region() != Tokenizer("ja").without_region()
+    english = Tokenizer.from_json(stored | {"language": "en"})
+    assert english.without_region() == Tokenizer("en").without_region()
 
 
 def test_newer_rules_are_refused():
