@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -186,4 +186,11 @@ schedule_files = Table(
     Column("name", Text, ForeignKey("schedules.name", ondelete="CASCADE"), primary_key=True),
     Column("identity", Text, primary_key=True),
     Column("job_id", Text),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("expires_at", Double),
 )

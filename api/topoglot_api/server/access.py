@@ -1,9 +1,12 @@
 """Who may call: whoever has the token, or a browser that has been shown it."""
 
 import hmac
-import time
+import secrets
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
+
+from topoglot_storage.sessions import Sessions
 
 COOKIE = "topoglot_session"
 SESSION_S = 12 * 3600
@@ -12,26 +15,31 @@ _FROM_OUR_PAGE = "x-topoglot-page"
 
 
 class Access:
-    def __init__(self, token: str) -> None:
-        self._token = token.encode()
+    def __init__(self, token: str, sessions: Sessions) -> None:
+        self._token, self._sessions = token.encode(), sessions
 
     def is_token(self, text: str) -> bool:
         return hmac.compare_digest(text.strip().encode(errors="replace"), self._token)
 
     def new_session(self) -> str:
-        """Return the value of a session cookie. It expires, and does not reveal the token."""
-        return self._signed(str(int(time.time()) + SESSION_S))
+        """Begin a session, and return the value of its cookie."""
+        session = secrets.token_urlsafe(32)
+        self._sessions.begin(self._digest(session), SESSION_S)
+        return session
 
-    def allows(self, request: HTTPConnection) -> bool:
+    def end_session(self, request: HTTPConnection) -> None:
+        self._sessions.end(self._digest(request.cookies.get(COOKIE, "")))
+
+    async def allows(self, request: HTTPConnection) -> bool:
         if header := request.headers.get("authorization"):
             scheme, _, token = header.partition(" ")
             return scheme.lower() == "bearer" and self.is_token(token)
         if request.scope["method"] not in ("GET", "HEAD") and _FROM_OUR_PAGE not in request.headers:
             return False
-        session = request.cookies.get(COOKIE, "")
-        expiry = session.partition(".")[0]
-        genuine = hmac.compare_digest(session.encode(), self._signed(expiry).encode())
-        return genuine and int(expiry) > time.time()
+        if not (session := request.cookies.get(COOKIE)):
+            return False
+        return await run_in_threadpool(self._sessions.is_live, self._digest(session))
 
-    def _signed(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._token, expiry.encode(), 'sha256').hex()}"
+    def _digest(self, session: str) -> str:
+        """The digest depends on the token, so changing the token ends every session."""
+        return hmac.digest(self._token, session.encode(errors="replace"), "sha256").hex()

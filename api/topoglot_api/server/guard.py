@@ -54,7 +54,7 @@ class RequestGuard:
 
         request = HTTPConnection(scope)
         try:
-            if scope["path"] not in _PUBLIC and not self._access.allows(request):
+            if scope["path"] not in _PUBLIC and not await self._access.allows(request):
                 fix = "set TOPOGLOT_TOKEN to it, or send it as `Authorization: Bearer TOKEN`"
                 raise Unauthorized("the server's token is missing or wrong", fix)
             await self._app(scope, self._bounded(request, receive), answer)

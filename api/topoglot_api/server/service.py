@@ -22,6 +22,7 @@ from topoglot_api.server.runner import Runner
 from topoglot_api.server.uploads import Uploads
 from topoglot_api.server.warm import WarmModels
 from topoglot_api.tokens import ensure_token, token_path
+from topoglot_storage.sessions import Sessions
 from topoglot_tasks.backend import Backend
 
 
@@ -42,7 +43,7 @@ class Service:
 def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iterator[Service]:
     """Start a service that computes with the threads and memory of the current runtime."""
     settings, threads = backend.settings, runtime.thread_count()
-    access, uploads = Access(ensure_token(backend)), Uploads(backend)
+    access, uploads = Access(ensure_token(backend), Sessions(backend.database)), Uploads(backend)
     admission = Admission(backend, uploads, Roots(roots, token_path(settings)))
     memory_bytes = runtime.current().memory_bytes
     executor = RequestExecutor(threads, limits)

@@ -44,6 +44,23 @@ def test_a_session_expires_and_changes_nothing_for_another_site(server, monkeypa
         assert browser.get("/v1/jobs").status_code == 401
 
 
+def test_a_session_outlives_a_restart_but_not_logging_out_or_a_new_token(serve, home, monkeypatch):
+    def status(server, cookies):
+        return httpx.get(f"{server.url}/v1/jobs", cookies=cookies, trust_env=False).status_code
+
+    first, second = serve(home=home), serve(home=home)
+    ended, kept = (
+        dict(httpx.post(f"{first.url}/login", data={"token": first.token}, trust_env=False).cookies)
+        for _ in range(2)
+    )
+    assert status(second, ended) == 200
+    ours = {"X-Topoglot-Page": "1"}
+    httpx.post(f"{first.url}/logout", cookies=ended, headers=ours, trust_env=False)
+    assert [status(first, ended), status(second, ended), status(second, kept)] == [401, 401, 200]
+    monkeypatch.setenv("TOPOGLOT_TOKEN", "another-token-for-this-test")
+    assert status(serve(home=home), kept) == 401
+
+
 def test_the_token_in_the_home_is_only_for_this_machine(serve, home, monkeypatch):
     server = serve(home=home)
     monkeypatch.delenv("TOPOGLOT_TOKEN")

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, quote
 import jinja2
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from starlette.concurrency import run_in_threadpool
 
 from topoglot.adapt.settings import MODES
 from topoglot.atlas.layout import REPORT
@@ -28,8 +29,8 @@ _STATIC = {"style.css": "text/css", "pages.js": "text/javascript"}
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 # A report may come from an upload, so it runs as a foreign site that can load nothing.
 _REPORT_POLICY = (
-    "sandbox allow-scripts allow-popups allow-popups-to-escape-sandbox; default-src 'none'; "
-    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:"
+    "sandbox allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox; "
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
 )
 _OWN_PAGE = re.compile(r"/(jobs|models|translate|reports)(/[\w.@:-]+)?")
 _JOBS_SHOWN, _EVENTS_SHOWN, _ITEMS_SHOWN = 100, 200, 8
@@ -108,14 +109,15 @@ def router(service: Service) -> APIRouter:
             return _page("login", 401, refused=True)
         response = RedirectResponse(next if _OWN_PAGE.fullmatch(next) else "/jobs", 303)
         secure = request.url.scheme == "https"
-        session = service.access.new_session()
+        session = await run_in_threadpool(service.access.new_session)
         response.set_cookie(
             COOKIE, session, SESSION_S, httponly=True, samesite="strict", secure=secure
         )
         return response
 
     @pages.post("/logout")
-    def log_out() -> Response:
+    def log_out(request: Request) -> Response:
+        service.access.end_session(request)
         response = Response(status_code=204)
         response.delete_cookie(COOKIE)
         return response
