@@ -22,6 +22,7 @@ from topoglot_tasks.code import code_digest, require_unchanged_code
 from topoglot_tasks.failures import explain, is_disk_full, to_record
 from topoglot_tasks.plan import Plan
 from topoglot_tasks.registry import address_of, load
+from topoglot_tasks.retrying import MayRead, with_current_inputs
 from topoglot_tasks.spec import Spec, inputs_of
 
 _MAX_REPLANS = 3
@@ -89,10 +90,17 @@ class Coordinator:
         self._hold_inputs(spec)
         return job_id
 
-    def restart(self, job_id: str, *, cores: int, memory_bytes: int) -> None:
-        """Take over a failed or cancelled job."""
-        spec = spec_of(self.jobs.get(job_id))
-        self.jobs.restart(job_id, owner=self.owner, cores=cores, memory_bytes=memory_bytes)
+    def restart(
+        self, job_id: str, may_read: MayRead | None = None, *, cores: int, memory_bytes: int
+    ) -> None:
+        """Take over a failed or cancelled job, with those inputs read again that may be."""
+        job = self.jobs.get(job_id)
+        spec = spec_of(job)
+        if job.state in ("failed", "cancelled"):
+            spec = with_current_inputs(self.backend, job, spec, may_read)
+        self.jobs.restart(
+            job_id, spec=encode(spec), owner=self.owner, cores=cores, memory_bytes=memory_bytes
+        )
         self._hold_inputs(spec)
 
     def advance(self, claim: Claim) -> Summary | None:

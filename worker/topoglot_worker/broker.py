@@ -22,6 +22,7 @@ from topoglot_storage.dispatch import Dispatch
 from topoglot_storage.errors import Unavailable
 from topoglot_storage.records import PLAN, QUEUES, Message, Worker, task_name
 from topoglot_tasks.coordinator import Coordinator
+from topoglot_tasks.retrying import MayRead
 from topoglot_tasks.settings import Settings
 from topoglot_tasks.spec import Spec
 from topoglot_worker.logs import redact
@@ -89,8 +90,8 @@ class Dispatcher:
         self.dispatch(job_id)
         return job_id
 
-    def retry(self, job_id: str) -> None:
-        self.coordinator.restart(job_id, **self._size())
+    def retry(self, job_id: str, may_read: MayRead | None = None) -> None:
+        self.coordinator.restart(job_id, may_read, **self._size())
         self.dispatch(job_id)
 
     def _size(self) -> dict[str, Any]:

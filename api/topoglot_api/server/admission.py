@@ -10,6 +10,7 @@ from topoglot.errors import InputError
 from topoglot.folders import is_companion
 from topoglot.planning.inputs import File, Input, Model, Ref, encode
 from topoglot_api.messages import BUCKET, JOB, SERVER_PATH, UPLOAD, Listing
+from topoglot_api.server.limits import Forbidden
 from topoglot_api.server.roots import Roots
 from topoglot_api.server.uploads import Uploads
 from topoglot_storage.artifacts import Manifest
@@ -49,6 +50,17 @@ class Admission:
             self._roots.check_bucket(url)
             return url
         return str(self._roots.path(url))
+
+    def may_read(self, location: str) -> bool:
+        """Whether the file, folder or object at an absolute path or an address is under a root."""
+        try:
+            if location.startswith(BUCKET):
+                self._roots.check_bucket(location)
+            else:
+                self._roots.model(SERVER_PATH + location)
+        except InputError as error:
+            return not isinstance(error, Forbidden) and not Path(location).exists()
+        return True
 
     def stored(self, reference: str) -> Stored:
         """Return what a reference means at this moment."""

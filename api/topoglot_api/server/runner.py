@@ -14,6 +14,7 @@ from topoglot_storage.errors import Unavailable
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
 from topoglot_tasks.resolve import share
+from topoglot_tasks.retrying import MayRead
 from topoglot_tasks.scheduling import Scheduler
 from topoglot_tasks.spec import Spec, map_inputs
 
@@ -77,12 +78,12 @@ class Runner:
                 spec, name=name, idempotency_key=idempotency_key, **self._size
             )
 
-    def retry(self, job_id: str) -> None:
+    def retry(self, job_id: str, may_read: MayRead) -> None:
         with self._room():
             if self.embedded:
-                self._coordinator.restart(job_id, **self._size)
+                self._coordinator.restart(job_id, may_read, **self._size)
             else:
-                self._dispatcher.retry(job_id)
+                self._dispatcher.retry(job_id, may_read)
 
     @contextmanager
     def _room(self, idempotency_key: str | None = None) -> Iterator[None]:

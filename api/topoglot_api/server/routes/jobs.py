@@ -89,11 +89,14 @@ def router(service: Service) -> APIRouter:
 
     @api.post("/jobs/{job_id}/retry")
     def retry_job(job_id: str) -> JobStatus:
-        """Run a failed or cancelled job again, from its finished tasks."""
+        """Run a failed or cancelled job again, from its finished tasks.
+
+        Inputs under the server's roots are read again. A job that failed on an upload is refused.
+        """
         if jobs.get(job_id).owner is not None:  # Its inputs were never checked against the roots.
             fix = f"run `topoglot jobs retry {job_id}` on the server's machine, without --server"
             raise Conflict(f"job {job_id} was run by a command, not by the service", fix)
-        service.runner.retry(job_id)
+        service.runner.retry(job_id, service.admission.may_read)
         log.info("A job was retried.", extra={"job": job_id})
         return get_job(job_id)
 
