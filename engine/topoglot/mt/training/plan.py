@@ -61,7 +61,8 @@ def plan_training(
         )
     recaser = None if settings.pretokenized else plan.add(steps.learn_casing, text=text)
     plan.expect(2 * n_tokens / _EXTRACTED_TOKENS_PER_SECOND)
-    clusters, summary["clusters"] = _plan_clusters(plan, settings, text, n_tokens)
+    language = files.tokenizers[1].language
+    clusters, summary["clusters"] = _plan_clusters(plan, settings, text, n_tokens, language)
 
     tables = [
         plan.add(
@@ -100,7 +101,7 @@ def plan_training(
 
 
 def _plan_clusters(
-    plan: Plan, settings: TrainingSettings, text: Ref, n_tokens: int
+    plan: Plan, settings: TrainingSettings, text: Ref, n_tokens: int, language: str
 ) -> tuple[Ref | None, list[Summary]]:
     """The clusters of the pairs and their sizes, unless there is only one."""
     wanted = None if settings.clusters == "auto" else settings.clusters
@@ -109,7 +110,12 @@ def _plan_clusters(
         return None, []
     needs = Needs(seconds=n_tokens / _CLUSTERED_TOKENS_PER_SECOND, memory_bytes=60 * n_tokens)
     clusters = plan.add(
-        steps.cluster_text, needs, text=text, n_clusters=n_clusters, seed=settings.seed
+        steps.cluster_text,
+        needs,
+        text=text,
+        n_clusters=n_clusters,
+        seed=settings.seed,
+        language=language,
     )
     found = plan.summary(clusters)["clusters"]
     return (clusters, found) if len(found) > 1 else (None, [])

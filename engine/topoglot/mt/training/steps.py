@@ -93,7 +93,9 @@ def align_text(ctx: TaskContext, *, text: Ref, symmetrisation: Symmetrisation) -
 
 
 @task()
-def cluster_text(ctx: TaskContext, *, text: Ref, n_clusters: int, seed: int) -> Summary:
+def cluster_text(
+    ctx: TaskContext, *, text: Ref, n_clusters: int, seed: int, language: str
+) -> Summary:
     """Label the pairs, and write each cluster's target text for its language model."""
     import numpy as np
 
@@ -105,7 +107,7 @@ def cluster_text(ctx: TaskContext, *, text: Ref, n_clusters: int, seed: int) -> 
     pairs = Bitext.load(ctx.path(text))
     labels = cluster_pairs(pairs, n_clusters, seed)
     np.save(ctx.out / _LABELS_FILE, labels)
-    clusters, found = describe(pairs, labels), []
+    clusters, found = describe(pairs, labels, language), []
     clusters.save(ctx.out / CLUSTERS_FILE)
     for index, name in enumerate(clusters.names):
         target = pairs.target.take_sentences(labels == index)
