@@ -20,6 +20,9 @@ class ReadSettings(Settings):
     format: Format = option("auto", "The files' format. With lines, each line is a document.")
     text_field: str = option("text", "The field of a record that holds its text.", "NAME")
     id_field: str = option("id", "The field of a record that holds its id.", "NAME")
+    label_field: str = option(
+        "", "The field of a record that holds its labels, if not labels or label.", "NAME"
+    )
     column: str = option("form", "The column to read from a vertical file.", "form|lemma|tag|N")
     tokenized: bool = option(False, "Keep a vertical file's tokens apart, even where it has <g/>.")
     skip_bad: bool = option(False, "Count bad records and truncated files instead of failing.")

@@ -79,7 +79,8 @@ class Source:
 
     def wanted_fields(self) -> set[str]:
         """The names, in lower case, of the fields that `document` may use."""
-        chosen = self.settings.text_field.lower(), self.settings.id_field.lower()
+        named = self.settings.text_field, self.settings.id_field, self.settings.label_field
+        chosen = [name.lower() for name in named if name]
         return {*chosen, *(name.split(".")[0] for name in chosen), *_URL_FIELDS}.union(
             ("title", "label", "labels")
         )
@@ -91,6 +92,8 @@ class Source:
         if not isinstance(text, str | None) or (text is None and not self._has_text(fields)):
             raise self.no_text_field(list(record), number)
         given = fields.get("labels", fields.get("label"))
+        if self.settings.label_field:
+            given = _field(fields, self.settings.label_field)
         labels = map(_string, given if isinstance(given, list) else [given])
         url = next((fields[name] for name in _URL_FIELDS if name in fields), None)
         return Document(
