@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.atlas import layout
 from topoglot.text.documents import Document
+from topoglot.text.urls import public_url, without_url_secrets
 
 _TITLE_LENGTH = 100
 _FIELD_ESCAPES = str.maketrans({"\t": "\\t", "\n": "\\n", "\r": "\\r"})
@@ -24,10 +25,16 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, document: Document) -> "Entry":
-        title = " ".join((document.title or document.text).lstrip()[: 2 * _TITLE_LENGTH].split())
+        opening = (document.title or document.text).lstrip()[: 2 * _TITLE_LENGTH]
+        title = " ".join(without_url_secrets(opening).split())
         if len(title) > _TITLE_LENGTH:
             title = title[:_TITLE_LENGTH].rsplit(" ", 1)[0] + "…"
-        return cls(document.id, title, document.url, document.labels)
+        return cls(document.id, title, document.url, document.labels).public()
+
+    def public(self) -> "Entry":
+        """Return the entry without the secrets that its URLs may hold."""
+        id_, title = without_url_secrets(self.id), without_url_secrets(self.title)
+        return Entry(id_, title, self.url and public_url(self.url), self.labels)
 
 
 def read_entries(path: Path) -> Iterator[Entry]:
@@ -36,7 +43,9 @@ def read_entries(path: Path) -> Iterator[Entry]:
     with path.open("rb") as file, arrayfile.checking(path, layout.FORMAT):
         for line in file:
             id_, title, url, labels = orjson.loads(line)
-            yield Entry(str(id_), str(title), url and str(url), tuple(map(str, labels)))
+            entry = Entry(str(id_), str(title), url and str(url), tuple(map(str, labels)))
+            # Release 0.2.0 stored URLs whole.
+            yield entry.public() if b"@" in line or b"=" in line or b"eyJ" in line else entry
 
 
 def write_assignments(path: Path, entries: Iterable[Entry], clusters: NDArray[np.int32]) -> None:

@@ -21,6 +21,7 @@ from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.corpus import Corpus
 from topoglot.text.documents import Document
 from topoglot.text.tokenizer import Tokenizer
+from topoglot.text.urls import without_url_secrets
 from topoglot.vectors.terms import Terms
 
 
@@ -43,7 +44,8 @@ def write_draft(
         def note(document: Document) -> None:
             entries.write(orjson.dumps(tuple(Entry.of(document))) + b"\n")
 
-        draft = Draft.of(documents, tokenizer, settings, languages, note)
+        public = (replace(d, text=without_url_secrets(d.text)) for d in documents)
+        draft = Draft.of(public, tokenizer, settings, languages, note)
     draft.save(folder)
     draft.fingerprints().save(folder / layout.PART_FINGERPRINTS)
     return Size(draft.n_documents, len(draft.lines.tokens))

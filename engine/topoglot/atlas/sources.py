@@ -12,6 +12,7 @@ from topoglot import arrayfile
 from topoglot.atlas import layout
 from topoglot.errors import InputError
 from topoglot.options import check_range
+from topoglot.text.urls import without_url_secrets
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Removal:
             check_range("max_age_days", max_age_days, 0, 100_000)
             first_day = max(today.toordinal() - max_age_days, 1)
         return cls(
-            ids=tuple(map(str, ids)),
+            ids=tuple(without_url_secrets(str(id_)) for id_ in ids),
             hosts=tuple(map(host_name, hosts)),
             before=datetime.date.fromordinal(first_day).isoformat(),
         )
