@@ -14,7 +14,8 @@ from topoglot.errors import InputError
 from topoglot.folders import copy, files_under, link, with_companions
 from topoglot.planning.inputs import File, Input, hash_file
 
-FOLDER_KINDS = ("atlas", "experiment", "export", "system")  # Every other kind is one file.
+# Every other kind is one file.
+FOLDER_KINDS = ("atlas", "classifier", "experiment", "export", "system")
 MARKER = ".topoglot.json"  # Lists what was written, so that only that is ever replaced.
 _ATTRIBUTE = "user.topoglot"  # Holds the hash of a one-file result, for the same purpose.
 _STAGING = ".topoglot-partial-"

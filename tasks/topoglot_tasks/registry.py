@@ -13,6 +13,7 @@ JOBS: dict[str, str] = {
     "export": "topoglot_tasks.export.spec:ExportSpec",
     "select": "topoglot_tasks.select.spec:SelectSpec",
     "classify": "topoglot_tasks.classify.spec:ClassifySpec",
+    "classifier": "topoglot_tasks.classify.spec:ClassifierSpec",
     "update": "topoglot_tasks.update.spec:UpdateSpec",
     # Language models
     "lm-build": "topoglot_tasks.lm.spec:LmBuildSpec",

@@ -52,15 +52,47 @@ def test_documents_without_labels_get_them_on_standard_output(classify):
     test = records(1, 3, several=False)
     outcome = classify(records(0, 20, False), [{"id": r["id"], "text": r["text"]} for r in test])
     expected = [{"id": row["id"], "labels": row["labels"]} for row in test]
-    assert list(map(json.loads, outcome.out.splitlines())) == expected
+    found = [*map(json.loads, outcome.out.splitlines())]
+    assert [[*row.pop("confidences")] for row in found] == [row["labels"] for row in test]
+    assert found == expected
+
+
+@pytest.mark.parametrize("classifier", ["prototypes", "vote"])
+def test_a_saved_classifier_gives_the_same_answers(classify, topoglot, tmp_path, classifier):
+    test = [{"text": row["text"]} for row in records(1, 5, several=True)]
+    options = "--classifier", classifier, "--save", tmp_path / "saved"
+    first = classify(records(0, 20, several=True), test, *options)
+    again = topoglot("classify", "--model", tmp_path / "saved", "--test", tmp_path / "test.jsonl")
+    assert len(first.out.splitlines()) == 20 and again.out == first.out
+    alone = topoglot("classify", "--train", tmp_path / "train.jsonl", *options)
+    assert "Trained on 80 documents with 4 labels" in alone.out
+    wrong = topoglot("classify", "--model", tmp_path, "--test", tmp_path / "test.jsonl")
+    assert wrong.code == 2 and "not a classifier" in wrong.err
+    assert (
+        "either --train or --model" in topoglot("classify", "--test", tmp_path / "test.jsonl").err
+    )
+
+
+def test_confidence_is_the_chance_of_being_right(classify, tmp_path):
+    train, test = records(0, 250, several=False), records(1, 25, several=False)
+    for row in train[::3]:  # A label is right three times in four.
+        row["labels"] = ["abcd"[int(row["id"][1:]) // 3 % 4]]
+    classify(train, test, "--out", tmp_path / "labels.jsonl")
+    rows = map(json.loads, (tmp_path / "labels.jsonl").read_text().splitlines())
+    assert sum(max(row["confidences"].values()) for row in rows) / 100 == pytest.approx(
+        0.75, abs=0.1
+    )
 
 
 def test_fields_can_have_other_names(classify):
     rows = records(0, 20, several=False)
-    renamed = [{"key": r["id"], "body": r["text"], "label": r["labels"][0]} for r in rows]
+    renamed = [{"key": r["id"], "body": r["text"], "kind": r["labels"][0]} for r in rows]
     new = [{"key": row["key"], "body": row["body"]} for row in renamed[:1]]
-    outcome = classify(renamed, new, "--text-field", "body", "--id-field", "key")
-    assert json.loads(outcome.out) == {"id": "r0", "labels": rows[0]["labels"]}
+    outcome = classify(
+        renamed, new, "--text-field", "body", "--id-field", "key", "--label-field", "kind"
+    )
+    found = json.loads(outcome.out)
+    assert (found["id"], found["labels"]) == ("r0", rows[0]["labels"])
 
 
 def test_only_keeps_documents_with_one_listed_label(classify):

@@ -20,6 +20,7 @@ from topoglot_tasks.translate.spec import Translating
 from topoglot_tasks.update.spec import UpdateSpec
 
 JOBS = [kind for kind in registry.JOBS if kind != "experiment"]  # That one is a TOML file.
+COMMAND_OF = {"update": "build", "classifier": "classify"}
 
 # Fields that follow from other options, and so are no options themselves.
 DERIVED = {
@@ -44,7 +45,7 @@ def test_every_field_of_a_job_is_an_option_of_its_command(kind):
     options = options_of(spec)
     declared = {".".join(each.path) for each in options.values()}
     assert set(leaves(spec)) - declared == DERIVED.get(kind, set())
-    address = COMMANDS["build" if kind == "update" else kind.replace("lm-", "lm ")][0]
+    address = COMMANDS[COMMAND_OF.get(kind, kind.replace("lm-", "lm "))][0]
     command = registry.load(f"topoglot_api.commands.{address}")
     assert options.keys() <= inspect.signature(command).parameters.keys()
 
@@ -93,6 +94,7 @@ CHANGES = {
     "format": ("lines", "auto"),
     "text_field": ("body", "text"),
     "id_field": ("url", "id"),
+    "label_field": ("a", ""),
     "column": ("form", "form"),  # Any other column changes the tokenising, which is fixed.
     "tokenized": (True, False),
     "skip_bad": (True, False),

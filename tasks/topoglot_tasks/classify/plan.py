@@ -2,14 +2,21 @@
 
 from topoglot.atlas.pipeline import classify
 from topoglot.planning import Plan, Result
-from topoglot_tasks.classify.spec import ClassifySpec
+from topoglot_tasks.classify.spec import ClassifierSpec, ClassifySpec
 
 
 def plan_classify(plan: Plan, spec: ClassifySpec) -> Result:
-    return classify.plan_classify(
+    if spec.model:
+        return classify.plan_classify(plan, spec.model, spec.test, spec.only, spec.reading)
+    trained = plan_classifier(plan, spec)
+    labelled = classify.plan_classify(plan, trained.output, spec.test, spec.only, spec.reading)
+    return Result(labelled.output, trained.summary | labelled.summary)
+
+
+def plan_classifier(plan: Plan, spec: ClassifierSpec) -> Result:
+    return classify.plan_classifier(
         plan,
         spec.train,
-        spec.test,
         only=spec.only,
         reading=spec.reading,
         tokenizer=spec.tokenizer,

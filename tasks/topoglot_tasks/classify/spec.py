@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from topoglot.atlas.settings import MapOptions, TermOptions, completed, tokenizer_section
+from topoglot.errors import InputError
 from topoglot.options import option
+from topoglot.planning import File, Model
 from topoglot.som.settings import Classifier
 from topoglot.text.documents import ReadSettings
 from topoglot.text.files import language_of
@@ -20,13 +24,12 @@ def _labels(text: str) -> list[str]:
     return [label.strip() for label in text.split(",") if label.strip()]
 
 
-class ClassifySpec(Spec):
-    kind = "classify"
-    planner = "topoglot_tasks.classify.plan:plan_classify"
-    produces = "text"
+class ClassifierSpec(Spec):
+    kind = "classifier"
+    planner = "topoglot_tasks.classify.plan:plan_classifier"
+    produces = "classifier"
 
     train: Files = option(..., "Documents with labels.")
-    test: Files = option(..., "Documents to label.")
     only: tuple[str, ...] = option(
         (), "Use just the documents whose one label is listed.", "A,B", parse=_labels
     )
@@ -50,3 +53,19 @@ class ClassifySpec(Spec):
         if isinstance(first, str | Path) and "tokenizer" not in result:
             result["lang"] = result.get("lang") or language_of(Path(first))
         return completed(result, Tokenizer())
+
+
+class ClassifySpec(ClassifierSpec):
+    kind = "classify"
+    planner = "topoglot_tasks.classify.plan:plan_classify"
+    produces = "text"
+
+    train: list[File] = option(list, "Documents with labels.")
+    model: Model | None = option(None, "A saved classifier, instead of --train.", "DIR")
+    test: Files = option(..., "Documents to label.")
+
+    @model_validator(mode="after")
+    def _has_one_classifier(self) -> Self:
+        if bool(self.train) == bool(self.model):
+            raise InputError("a classifier is needed", "give either --train or --model")
+        return self
