@@ -9,11 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import orjson
 import xxhash
 
 from topoglot.errors import InputError
 from topoglot.text.documents.reading import read_documents
+from topoglot.text.documents.records import json_line
 from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.documents.source import Document, Source
 from topoglot.text.files import expand
@@ -68,11 +68,14 @@ def documents_of(data: Documents, settings: ReadSettings) -> Iterator[Document]:
             yield source.document(_record(item, number, settings), number)
 
 
-def files_of(data: Documents, settings: ReadSettings, folder: Path) -> list[tuple[Path, str]]:
+def files_of(
+    data: Documents, settings: ReadSettings, folder: Path, *, with_fields: bool = False
+) -> list[tuple[Path, str]]:
     """Return the files that hold `data`, each with its name for ids and messages.
 
     What is in memory is written to `folder` as JSON Lines, and named by a digest of its content so
-    that the default ids of different collections differ. Here a lone string is a path.
+    that the default ids of different collections differ. Here a lone string is a path. Fields that
+    no reader uses are written only `with_fields`.
     """
     if isinstance(data, str):
         data = Path(data)
@@ -89,7 +92,7 @@ def files_of(data: Documents, settings: ReadSettings, folder: Path) -> list[tupl
         path, digest = folder / f"{len(files)}.jsonl", xxhash.xxh32()
         with path.open("wb") as file:
             for number, item in run:
-                line = _json_line(_record(item, number, settings), wanted, number)
+                line = _json_line(_record(item, number, settings), wanted, with_fields, number)
                 digest.update(line)
                 file.write(line)
         files.append((path, f"{_NAME}-{digest.hexdigest()}"))
@@ -110,7 +113,8 @@ def _names_a_file(item: object) -> bool:
 def _record(item: object, number: int, settings: ReadSettings) -> dict[str, Any]:
     if isinstance(item, Document):
         own = {"url": item.url, "title": item.title, "labels": list(item.labels)}
-        return own | {settings.id_field: item.id, settings.text_field: item.text}
+        given = {name: value for name, value in own.items() if value}
+        return given | {settings.id_field: item.id, settings.text_field: item.text}
     if isinstance(item, Mapping):
         return {str(k): v.tolist() if hasattr(v, "tolist") else v for k, v in item.items()}
     if isinstance(item, str | None):
@@ -119,14 +123,15 @@ def _record(item: object, number: int, settings: ReadSettings) -> dict[str, Any]
     raise InputError(cause, "give strings, records with a text field, or paths")
 
 
-def _json_line(record: dict[str, Any], wanted: set[str], number: int) -> bytes:
-    """Fields that no reader uses keep their names, for messages, but not their values."""
-    kept = {name: v if name.strip().lower() in wanted else None for name, v in record.items()}
+def _json_line(record: dict[str, Any], wanted: set[str], with_fields: bool, number: int) -> bytes:
+    """Fields that are left out keep their names, for messages, but not their values."""
+    kept = {}
     try:
-        return orjson.dumps(kept, default=_as_string, option=orjson.OPT_APPEND_NEWLINE)
-    except orjson.JSONEncodeError as error:
+        for name, value in record.items():
+            if name.strip().lower() in wanted:
+                kept[name] = value.decode() if isinstance(value, bytes) else value
+            else:
+                kept[name] = value if with_fields else None
+        return json_line(kept)
+    except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"document {number} cannot be read: {error}", "correct it") from error
-
-
-def _as_string(value: object) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)

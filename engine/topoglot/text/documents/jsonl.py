@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from topoglot.errors import InputError
+from topoglot.text.documents.records import parse_json
 from topoglot.text.documents.settings import MAX_RECORD_BYTES
 from topoglot.text.documents.source import Document, Source
 from topoglot.text.files import check_utf8
@@ -18,11 +19,7 @@ _ARRAY = re.compile(rb"\s*\[\s*\{")
 
 
 def read_jsonl(source: Source) -> Iterator[Document]:
-    for number, record in records(source):
-        try:
-            yield source.document(record, number)
-        except InputError as error:
-            source.reject(error)
+    return source.documents(records(source))
 
 
 def records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -64,7 +61,7 @@ def _array(source: Source, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]
 
 def _parse(source: Source, text: bytes, line: int) -> Any:
     try:
-        return orjson.loads(text)
+        return parse_json(text)
     except orjson.JSONDecodeError as error:
         check_utf8(text, source.path, line)
         cause = f"broken JSON at column {error.colno}: {error.msg}"

@@ -5,9 +5,9 @@ from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
-import orjson
 import xopen
 
+from topoglot.text.documents.records import json_line, parse_json
 from topoglot.text.documents.source import Document
 
 PIECE_CHARACTERS = 32 << 20
@@ -30,10 +30,10 @@ def write_piece(path: Path, documents: Iterable[Document]) -> None:
     """`path` ends in .zst."""
     with xopen.xopen(path, "wb", compresslevel=1, threads=0) as file:
         for document in documents:
-            file.write(orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE))
+            file.write(json_line([getattr(document, name) for name in Document.__slots__]))
 
 
 def read_piece(path: Path) -> Iterator[Document]:
     with xopen.xopen(path, "rb", threads=0) as file:
-        for fields in map(orjson.loads, file):
-            yield Document(**fields | {"labels": tuple(fields["labels"])})
+        for id_, text, url, title, labels, *rest in map(parse_json, file):
+            yield Document(id_, text, url, title, tuple(labels), *rest)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
+from topoglot.text.documents.dropped import Dropped, note_dropped, warn_of_dropped
 from topoglot.text.documents.formats import format_of
 from topoglot.text.documents.settings import Format, ReadSettings
 from topoglot.text.documents.source import Document, Source, is_damage
@@ -38,35 +39,30 @@ def read_documents(
 
     A document without an id gets `name` (by default the path) and its position. Records that give
     no document are counted in `dropped` by reason, as is an empty text file if that is given.
+    Without `dropped`, a warning in the log counts them.
     """
-    return extracted(read_raw(path, name, settings, dropped), dropped)
+    if dropped is not None:
+        yield from extracted(read_raw(path, name, settings, dropped), dropped)
+        return
+    source = Source(path, name or str(path), settings, salvage=settings.skip_bad)
+    yield from extracted(_read_all(source, may_be_empty=False), source.dropped)
+    warn_of_dropped(source.dropped, source.name)
 
 
 def read_raw(
-    path: Path, name: str | None, settings: ReadSettings, dropped: Counter[str] | None
+    path: Path,
+    name: str | None,
+    settings: ReadSettings,
+    dropped: Counter[str],
+    *,
+    with_fields: bool = False,
 ) -> Iterator[Document]:
     """The quick part of `read_documents`: web pages are left as HTML."""
-    source = Source(path, name or str(path), settings, salvage=settings.skip_bad)
-    format_ = _checked_format(path, settings)
-    found = False
-    try:
-        for document in _read(source, format_):
-            found = True
-            yield document
-    except InputError as error:
-        if is_damage(error):  # Fail again, at the exact place.
-            deque(_read(replace(source, salvage=True), format_), 0)
-        raise
-    if dropped is not None:
-        if not found and not source.dropped and (format_ == "text" or settings.skip_bad):
-            source.dropped["empty"] += 1
-        dropped.update(source.dropped)
-    if not found and (dropped is None or not source.dropped):
-        cause = "no record in this file holds text" if source.dropped else "this file is empty"
-        raise InputError(cause, "give a file that holds text", path)
+    source = Source(path, name or str(path), settings, dropped, settings.skip_bad, with_fields)
+    return _read_all(source, may_be_empty=True)
 
 
-def extracted(documents: Iterable[Document], dropped: Counter[str] | None) -> Iterator[Document]:
+def extracted(documents: Iterable[Document], dropped: Counter[str]) -> Iterator[Document]:
     """The rest of `read_documents`."""
     for document in documents:
         if not document.is_html:
@@ -76,8 +72,30 @@ def extracted(documents: Iterable[Document], dropped: Counter[str] | None) -> It
 
         if (page := main_text(document)) is not None:
             yield page
-        elif dropped is not None:
-            dropped["unreadable page"] += 1
+        else:
+            note_dropped(dropped, Dropped(document.id, "unreadable page", document.url))
+
+
+def _read_all(source: Source, may_be_empty: bool) -> Iterator[Document]:
+    """With `may_be_empty`, a file is no error if all its records are accounted for as dropped."""
+    format_, before = _checked_format(source.path, source.settings), source.dropped.total()
+    found = False
+    try:
+        for document in _read(source, format_):
+            found = True
+            yield document
+    except InputError as error:
+        if is_damage(error):  # Fail again, at the exact place.
+            deque(_read(replace(source, salvage=True, dropped=Counter()), format_), 0)
+        raise
+    has_records = source.dropped.total() > before
+    if found or (may_be_empty and has_records):
+        return
+    if may_be_empty and (format_ == "text" or source.settings.skip_bad):
+        source.drop(Dropped(source.name, "empty"))
+        return
+    cause = "no record in this file holds text" if has_records else "this file is empty"
+    raise InputError(cause, "give a file that holds text", source.path)
 
 
 def holds_records(path: Path) -> bool:

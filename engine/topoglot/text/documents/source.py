@@ -2,17 +2,18 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from topoglot.errors import InputError
+from topoglot.text.documents.dropped import Dropped, note_dropped
+from topoglot.text.documents.records import URL_FIELDS, Record, as_text, field_of, lowered, url_of
 from topoglot.text.documents.settings import MAX_RECORD_BYTES, ReadSettings
 from topoglot.text.files import check_utf8, is_decompression_error, numbered_blocks
 
 _BLOCK_BYTES = 1 << 20
-_URL_FIELDS = ("url", "uri", "link")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Document:
     title: str | None = None
     labels: tuple[str, ...] = ()
     is_html: bool = False  # This is true only until `extracted` has taken out the page's text.
+    # This is its whole record, or what its file says about it, if it was read `with_fields`.
+    fields: Record | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,19 @@ class Source:
     path: Path
     name: str  # A document without an id gets one that starts with this name.
     settings: ReadSettings
-    dropped: Counter[str] = field(default_factory=Counter)  # This counts records by the reason.
+    dropped: Counter[str] = field(default_factory=Counter)  # This may be a `DropLog`.
     salvage: bool = False  # See `open_binary`.
+    with_fields: bool = False  # Whether documents keep their whole records.
 
-    def reject(self, error: InputError, reason: str = "malformed") -> None:
-        """Raise the error in a record or, if skipping is allowed, count it."""
+    def reject(self, error: InputError, reason: str = "malformed", id_: str | None = None) -> None:
+        """Raise the error in a record or, if skipping is allowed, drop the record."""
         if not self.settings.skip_bad:
             raise InputError(error.cause, error.fix, self.path, error.line) from error.__cause__
-        self.dropped[reason] += 1
+        place = f"{self.name}:{error.line}" if error.line else self.name
+        self.drop(Dropped(id_ or place, reason, detail=error.cause))
+
+    def drop(self, document: Dropped) -> None:
+        note_dropped(self.dropped, document)
 
     def too_large(self, line: int | None, what: str = "this document") -> InputError:
         cause = f"{what} is larger than {MAX_RECORD_BYTES >> 20} MB"
@@ -81,28 +89,40 @@ class Source:
         """The names, in lower case, of the fields that `document` may use."""
         named = self.settings.text_field, self.settings.id_field, self.settings.label_field
         chosen = [name.lower() for name in named if name]
-        return {*chosen, *(name.split(".")[0] for name in chosen), *_URL_FIELDS}.union(
-            ("title", "label", "labels")
-        )
+        outermost = (name.partition(".")[0] for name in (*chosen, *URL_FIELDS))
+        return {*chosen, *outermost, "title", "label", "labels"}
 
-    def document(self, record: Mapping[str, Any], number: int) -> Document:
+    def documents(self, records: Iterable[tuple[int, Record]]) -> Iterator[Document]:
+        """The documents in numbered records. A record that holds none is rejected."""
+        for number, record in records:
+            try:
+                yield self.document(record, number)
+            except InputError as error:
+                self.reject(error, id_=self._id(lowered(record), number))
+
+    def document(self, record: Record, number: int) -> Document:
         """The document in a record of fields, whose names may have any case."""
-        fields = {key.strip().lower(): value for key, value in record.items()}
-        text = _field(fields, self.settings.text_field)
+        fields = lowered(record)
+        text = field_of(fields, self.settings.text_field)
         if not isinstance(text, str | None) or (text is None and not self._has_text(fields)):
             raise self.no_text_field(list(record), number)
+        if text and len(text) > MAX_RECORD_BYTES:
+            raise self.too_large(number)
         given = fields.get("labels", fields.get("label"))
         if self.settings.label_field:
-            given = _field(fields, self.settings.label_field)
-        labels = map(_string, given if isinstance(given, list) else [given])
-        url = next((fields[name] for name in _URL_FIELDS if name in fields), None)
+            given = field_of(fields, self.settings.label_field)
+        labels = map(as_text, given if isinstance(given, list) else [given])
         return Document(
-            _string(_field(fields, self.settings.id_field)) or f"{self.name}:{number}",
+            self._id(fields, number),
             text or "",
-            _string(url or _field(fields, "metadata.url") or _field(fields, "meta.url")),
-            _string(fields.get("title")),
+            url_of(fields),
+            as_text(fields.get("title")),
             tuple(unicodedata.normalize("NFC", label) for label in labels if label),
+            fields=record if self.with_fields else None,
         )
+
+    def _id(self, fields: Record, number: int) -> str:
+        return as_text(field_of(fields, self.settings.id_field)) or f"{self.name}:{number}"
 
     def no_text_field(self, names: list[str], line: int | None) -> InputError:
         listed = ", ".join(name[:40] for name in names[:20]) or "none"
@@ -116,18 +136,3 @@ class Source:
 def is_damage(error: InputError) -> bool:
     """Whether a fault in compressed data lies behind the error."""
     return error.__cause__ is not None and is_decompression_error(error.__cause__)
-
-
-def _field(fields: Mapping[str, Any], name: str) -> Any:
-    """A dot in `name` may lead into a nested object."""
-    if (value := fields.get(name.lower())) is not None or "." not in name:
-        return value
-    outer, _, inner = name.partition(".")
-    nested = fields.get(outer.lower())
-    if not isinstance(nested, dict):
-        return None
-    return _field({key.lower(): item for key, item in nested.items()}, inner)
-
-
-def _string(value: Any) -> str | None:
-    return None if value is None else str(value).strip() or None

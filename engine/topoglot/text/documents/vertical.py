@@ -34,7 +34,8 @@ def read_vertical(source: Source) -> Iterator[Document]:
         if text is not None:
             id_, url, title = map(start.attributes.get, ("id", "url", "title"))
             url = url or (id_ if id_ and "://" in id_ else None)
-            yield Document(id_ or f"{source.name}:{start.line}", text, url, title)
+            fields = start.attributes if source.with_fields else None
+            yield Document(id_ or f"{source.name}:{start.line}", text, url, title, fields=fields)
 
 
 def sentences(source: Source) -> Iterator[tuple[Start, str]]:
@@ -42,7 +43,7 @@ def sentences(source: Source) -> Iterator[tuple[Start, str]]:
 
     An empty text stands for each <doc>, so that one without tokens is seen as well.
     """
-    lines = source.lines()
+    lines, truncated = source.lines(), source.dropped["truncated"]
     head = list(islice(lines, _SAMPLE_LINES))
     column = _column(source, head)
     as_text = column == 0 and not source.settings.tokenized
@@ -95,7 +96,7 @@ def sentences(source: Source) -> Iterator[tuple[Start, str]]:
         elif not element:  # Files without structure end their sentences with a blank line.
             yield from flush()
     yield from flush()
-    if element and not source.dropped["truncated"]:
+    if element and source.dropped["truncated"] == truncated:
         source.reject(_unclosed(element, start, "before the file ends"), "truncated")
 
 

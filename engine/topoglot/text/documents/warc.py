@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from topoglot.errors import InputError
+from topoglot.text.documents.dropped import Dropped
 from topoglot.text.documents.settings import MAX_RECORD_BYTES
 from topoglot.text.documents.source import Document, Source, is_damage
 from topoglot.text.files import check_expansion, open_binary
@@ -27,17 +28,18 @@ class _Archive:
         # These are the decompressed positions of that record and of the next byte.
         self.start = self.offset = 0
         self._next_check = 0
+        self._fields: dict[str, str] = {}  # These are the headers of that record.
 
     def documents(self, file: BinaryIO) -> Iterator[Document]:
         self.file, lost = file, False
         while line := self._line():
             self.start = self.offset - len(line)
             if line.removeprefix(codecs.BOM_UTF8).startswith(b"WARC/"):
-                lost = False
+                lost, self._fields = False, {}
                 try:
                     yield from self._record()
                 except _Fault as fault:
-                    self.source.reject(self.placed(fault.args[0]), fault.args[1])
+                    self.source.reject(self.placed(fault.args[0]), fault.args[1], self._id())
                     lost = True
                 self.number += 1
                 self.start = self.offset
@@ -49,14 +51,15 @@ class _Archive:
         return InputError(f"record {self.number}, at byte {self.start}: {cause}", fix)
 
     def _record(self) -> Iterator[Document]:
-        headers = self._headers()
+        headers = self._fields = self._headers()
         declared = headers.get("content-length", "")
         if not (declared.isascii() and declared.isdigit() and len(declared) < 19):
             raise _Fault("it has no valid Content-Length", "malformed")
         length, kind = int(declared), headers.get("warc-type", "").lower()
         media = headers.get("content-type", "").partition(";")[0].strip().lower()
         is_http = kind == "response" and media.startswith("application/http")
-        is_document = is_http or kind in ("conversion", "resource")
+        is_log = (self._url() or "").startswith("metadata:")  # wget stores its own files so.
+        is_document = is_http or (kind in ("conversion", "resource") and not is_log)
         content = self._read(min(length, _MAX_HEADER_BYTES))
         if is_http:
             found = _CONTENT_TYPE.search(content.partition(b"\r\n\r\n")[0])
@@ -65,7 +68,7 @@ class _Archive:
         if not is_document or media not in _TEXT:
             self._pass(rest)
             if is_document:
-                self.source.dropped["not text"] += 1
+                self._drop("not text", media)
             return
         if length > MAX_RECORD_BYTES:
             self._reject_as_too_large()
@@ -75,10 +78,19 @@ class _Archive:
         self._pass(0)
         text = self._body(content, media) if is_http else _stored_text(content, media, headers)
         if text is not None:
-            id_ = headers.get("warc-record-id") or f"{self.source.name}:{self.number}"
-            url = headers.get("warc-target-uri", "").strip("<>") or None
             is_html = media in _HTML or (is_http and not media and text.lstrip()[:1] == "<")
-            yield Document(id_, text, url, is_html=is_html)
+            date = headers.get("warc-date")
+            fields = {"date": date} if date and self.source.with_fields else None
+            yield Document(self._id(), text, self._url(), is_html=is_html, fields=fields)
+
+    def _id(self) -> str:
+        return self._fields.get("warc-record-id") or f"{self.source.name}:{self.number}"
+
+    def _url(self) -> str | None:
+        return self._fields.get("warc-target-uri", "").strip("<>") or None
+
+    def _drop(self, reason: str, detail: str | None = None) -> None:
+        self.source.drop(Dropped(self._id(), reason, self._url(), detail=detail))
 
     def _headers(self) -> dict[str, str]:
         lines, room = [], _MAX_HEADER_BYTES
@@ -102,23 +114,24 @@ class _Archive:
         try:
             record = _parse_response(response)
             if record.http_headers.status_code != 200:
-                self.source.dropped["error page"] += 1
+                self._drop("error page", f"status {record.http_headers.status_code}")
                 return None
             body = record.reader.read(MAX_RECORD_BYTES + 1)
         except (OSError, ValueError):
-            self.source.dropped["unreadable page"] += 1
+            self._drop("unreadable page")
             return None
         if len(body) > MAX_RECORD_BYTES:
             self._reject_as_too_large()
         elif not media and b"\0" in body[:1024]:
-            self.source.dropped["not text"] += 1
+            self._drop("not text")
         else:
             return decode_page(body, record.http_charset)
         return None
 
     def _reject_as_too_large(self) -> None:
         cause = self.source.too_large(None, "it").cause
-        self.source.reject(self.placed(cause, "pass over it with --skip-bad"), "too large")
+        error = self.placed(cause, "pass over it with --skip-bad")
+        self.source.reject(error, "too large", self._id())
 
     def _line(self) -> bytes:
         return self._counted(self.file.readline(_MAX_HEADER_BYTES))

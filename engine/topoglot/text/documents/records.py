@@ -1,0 +1,91 @@
+"""The records of users: finding their fields, and keeping their values exact as JSON."""
+
+import base64
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+Record = dict[str, Any]
+
+# These are the places of a page's address, in the order of preference. HPLT has `u`, OSCAR has
+# `warc_headers`, and datatrove, Dolma and RedPajama have `metadata` or `meta`.
+URL_FIELDS = (
+    *("url", "uri", "link", "metadata.url", "meta.url"),
+    *("warc-target-uri", "warc_headers.warc-target-uri", "meta.warc_headers.warc-target-uri"),
+    *("metadata.warc-target-uri", "metadata.warc_headers.warc-target-uri", "u"),
+)
+_ROUNDED = 2.0**63  # orjson reads a whole number that needs more than 64 bits as a float.
+
+
+def parse_json(text: bytes) -> Any:
+    """Parse JSON with whole numbers of any size. Raises `orjson.JSONDecodeError`."""
+    value = orjson.loads(text)
+    with suppress(RecursionError):
+        if _may_be_rounded(value):
+            return json.loads(text)
+    return value
+
+
+def json_line(value: Any) -> bytes:
+    """Return a value as a line of JSON. Bytes become Base64, and unknown types become strings."""
+    try:
+        return orjson.dumps(value, default=_as_string, option=orjson.OPT_APPEND_NEWLINE)
+    except orjson.JSONEncodeError:  # It holds a very large number, or is nested very deeply.
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_as_string)
+        return f"{text}\n".encode(errors="replace")
+
+
+def lowered(record: Mapping[str, Any]) -> Record:
+    """Return the record with its field names as `field_of` needs them."""
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def field_of(fields: Mapping[str, Any], name: str) -> Any:
+    """Return a field of a `lowered` record, or None. A dot may lead into a nested object."""
+    if (value := fields.get(name.lower())) is not None or "." not in name:
+        return value
+    outer, _, inner = name.partition(".")
+    nested = fields.get(outer.lower())
+    if isinstance(nested, str) and nested.startswith("{"):  # Tables hold objects as JSON text.
+        with suppress(orjson.JSONDecodeError):
+            nested = parse_json(nested.encode(errors="replace"))
+    return field_of(lowered(nested), inner) if isinstance(nested, dict) else None
+
+
+def url_of(fields: Mapping[str, Any]) -> str | None:
+    """Return the address in a `lowered` record, wherever the common corpora keep it."""
+    for name in URL_FIELDS:
+        if name.partition(".")[0] in fields and (url := as_text(field_of(fields, name))):
+            # A field with so short a name may hold anything.
+            return url if name != "u" or "://" in url else None
+    return None
+
+
+def without_field(record: Record, name: str) -> Record:
+    """Return a copy of the record that lacks the field which `field_of` finds by this name."""
+    rest = {key: value for key, value in record.items() if key.strip().lower() != name.lower()}
+    outer, _, inner = name.lower().partition(".")
+    if inner and len(rest) == len(record):
+        for key, value in record.items():
+            if key.strip().lower() == outer and isinstance(value, dict):
+                rest[key] = without_field(value, inner)
+    return rest
+
+
+def as_text(value: Any) -> str | None:
+    return None if value is None else str(value).strip() or None
+
+
+def _may_be_rounded(value: Any) -> bool:
+    if type(value) is dict:
+        value = value.values()
+    elif type(value) is not list:
+        return type(value) is float and abs(value) >= _ROUNDED
+    return any(_may_be_rounded(item) for item in value if type(item) is not str)
+
+
+def _as_string(value: object) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
