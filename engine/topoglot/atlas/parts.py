@@ -1,6 +1,5 @@
 """Writing the parts that hold an atlas's documents."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress
@@ -31,21 +30,17 @@ class Size(NamedTuple):
 
 
 def write_draft(
-    folder: Path,
-    documents: Iterable[Document],
-    tokenizer: Tokenizer,
-    settings: CleanSettings,
-    languages: Counter[str],
+    folder: Path, documents: Iterable[Document], tokenizer: Tokenizer, settings: CleanSettings
 ) -> Size:
     """The first step towards a part. See `Draft.of`."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     with (folder / layout.PART_ENTRIES).open("wb") as entries:
 
-        def note(document: Document) -> None:
+        def noted(document: Document) -> str:
             entries.write(orjson.dumps(tuple(Entry.of(document))) + b"\n")
+            return without_url_secrets(document.text)
 
-        public = (replace(d, text=without_url_secrets(d.text)) for d in documents)
-        draft = Draft.of(public, tokenizer, settings, languages, note)
+        draft = Draft.of(map(noted, documents), tokenizer, settings)
     draft.save(folder)
     draft.fingerprints().save(folder / layout.PART_FINGERPRINTS)
     return Size(draft.n_documents, len(draft.lines.tokens))

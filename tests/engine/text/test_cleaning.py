@@ -1,3 +1,4 @@
+import json
 import random
 from collections import Counter
 from itertools import pairwise
@@ -5,16 +6,21 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from tests.api.crawls import write
 from topoglot.atlas import layout
-from topoglot.atlas.parts import finish_draft, write_draft
+from topoglot.atlas.pipeline import reading, repeats
+from topoglot.atlas.pipeline.reading import plan_dropped, plan_reading
+from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.errors import InputError
+from topoglot.planning.local import LocalPlan, local_file
 from topoglot.text import Corpus, Document, Tokenizer, read_documents
-from topoglot.text.cleaning import hashing, repeats
-from topoglot.text.cleaning.draft import Draft
+from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.language import can_identify, identify
 from topoglot.text.cleaning.noise import denoised
 from topoglot.text.cleaning.repair import repaired
+from topoglot.text.cleaning.screening import Screen
 from topoglot.text.cleaning.settings import CleanSettings
+from topoglot.text.documents import ReadSettings
 
 ENGLISH = "The children were playing in the garden while their parents talked about the weather. "
 GERMAN = "Die Kinder spielten im Garten, während ihre Eltern sich über das Wetter unterhielten. "
@@ -35,22 +41,22 @@ def edited(rng, text, count):
 def clean(tmp_path_factory):
     def run(texts, cuts=(), keep=()):
         """Each document's reason for being dropped, and the sentences of those that stay."""
-        folder, settings = tmp_path_factory.mktemp("parts"), CleanSettings.keeping(keep)
-        drafts = []
+        folder, reasons = tmp_path_factory.mktemp("parts"), [""] * len(texts)
+        files = []
         for start, stop in pairwise([0, *cuts, len(texts)]):
-            drafts.append(folder / str(start))
-            documents = (Document("", text) for text in texts[start:stop])
-            write_draft(drafts[-1], documents, Tokenizer("xx"), settings, Counter())
-        verdicts = repeats.judge([d / layout.PART_FINGERPRINTS for d in drafts], drafts, settings)
-        for draft, verdict in zip(drafts, verdicts, strict=True):
-            finish_draft(draft, verdict, draft / "part")
-        text = Corpus.concatenate([Corpus.load(d / "part" / layout.PART_TEXT) for d in drafts])
+            records = ({"id": at, "text": texts[at]} for at in range(start, stop))
+            files.append(local_file(write(folder / f"{start}.jsonl", records)))
+        settings = {"reading": ReadSettings(), "cleaning": CleanSettings.keeping(keep)}
+        plan = LocalPlan(folder)
+        read = plan_reading(plan, files, ReadingRules(tokenizer=Tokenizer("xx"), **settings))
+        for line in plan.path(plan_dropped(plan, read.dropped_lists, public=False)).open():
+            lost = json.loads(line)
+            reasons[int(lost["id"])] = f"{lost['reason']} {lost.get('duplicate_of', '')}".strip()
+        corpora = [Corpus.load(plan.path(part.folder / layout.PART_TEXT)) for part in read.parts]
+        text = Corpus.concatenate(corpora)
         assert text.counts()[3:].all()
         runs = pairwise(text.document_offsets)
-        return (
-            [repeats.REASONS[reason] for verdict in verdicts for reason in verdict.reasons],
-            [[" ".join(text.words(index)) for index in range(*run)] for run in runs],
-        )
+        return reasons, [[" ".join(text.words(index)) for index in range(*run)] for run in runs]
 
     return run
 
@@ -75,7 +81,8 @@ def test_a_language_that_cannot_be_identified_loses_nothing():
     assert [can_identify(code) for code in ("he", "nb", "zh", "xx", "kv")] == [1, 1, 1, 0, 0]
     documents = [Document("", ENGLISH), Document("", GERMAN)]
     for code, count in [("kv", 2), ("de", 1)]:
-        assert Draft.of(documents, Tokenizer(code), CleanSettings(), Counter()).n_documents == count
+        screen = Screen(Tokenizer(code), CleanSettings(), Counter())
+        assert len(list(screen.passed(documents))) == count
 
 
 def test_real_text_keeps_its_language(shared_data):
@@ -134,16 +141,17 @@ def test_the_first_of_a_kind_stays_however_the_crawl_is_cut(clean, monkeypatch):
     texts += [articles[0].upper(), " ", menu, edited(rng, articles[1], 40)]
     texts += [edited(rng, articles[2], 2) for _ in range(15)]
     reasons, kept = clean(texts)
-    assert (
-        reasons == [""] * 27 + ["duplicate", "empty", "boilerplate", ""] + ["near duplicate"] * 15
-    )
+    assert reasons[:31] == [""] * 27 + ["duplicate 12", "empty", "boilerplate", ""]
+    assert reasons[31:] == ["near duplicate 14"] * 15
     assert len(kept[0]) == 102 and {len(document) for document in kept[1:12]} == {2}
     assert kept[14] == articles[2].split("\n")
 
-    monkeypatch.setattr(repeats, "_PASS_LINES", 100)
-    assert clean(texts, cuts=[1, 5, 27, 29, 30]) == (reasons, kept)
+    monkeypatch.setattr(reading, "_PART_BYTES", 1)
+    for group_words in (repeats.GROUP_WORDS, 5000, 1):
+        monkeypatch.setattr(repeats, "GROUP_WORDS", group_words)
+        assert clean(texts, cuts=[1, 5, 14, 27, 29, 30, 35]) == (reasons, kept)
     assert Counter(clean(texts, keep=["all"])[0]) == {"": len(texts) - 1, "empty": 1}
-    assert "duplicate" not in clean(texts, keep=["duplicates"])[0]
+    assert "duplicate 12" not in clean(texts, keep=["duplicates"])[0]
 
 
 def test_an_unknown_step_is_named():

@@ -11,13 +11,16 @@ from topoglot.atlas.pipeline.parts import (
     Part,
     count_documents,
 )
+from topoglot.atlas.pipeline.reading_ids import plan_used_names
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
+from topoglot.atlas.pipeline.repeats import Repeats, plan_repeats
 from topoglot.errors import InputError
 from topoglot.planning import File, Needs, Plan, Ref
 from topoglot.text.cleaning.settings import DETECT
+from topoglot.text.documents.dropped import DROPPED_FILE, describe_dropped
 from topoglot.text.files import COMPRESSION_SUFFIXES, language_of
 
-# These sizes are in bytes of text, as `_text_bytes` estimates them.
+# These sizes are in bytes of text, as `text_bytes` estimates them.
 _PART_BYTES = 8 << 20  # Smaller files are read together by one task.
 _SPLIT_BYTES = 64 << 20  # A larger file is spread over several tasks.
 _SAMPLE_BYTES = 256 << 20
@@ -35,9 +38,10 @@ class CleanCrawl(NamedTuple):
     dropped: dict[str, int]  # This counts the documents dropped for each reason.
     languages: dict[str, int]  # This counts the documents in each language, commonest first.
     boilerplate_lines: int
+    dropped_lists: tuple[Ref, ...] = ()  # These files name the dropped documents.
 
     def figures(self) -> dict[str, Any]:
-        return {name: value for name, value in self._asdict().items() if name != "parts"}
+        return {name: getattr(self, name) for name in ("dropped", "languages", "boilerplate_lines")}
 
     def foreign_language(self, wanted: str) -> str | None:
         """The language of nearly all the documents, if that is another."""
@@ -46,10 +50,9 @@ class CleanCrawl(NamedTuple):
         return code if is_foreign and count > count_documents(self.parts) else None
 
     def why_empty(self) -> str:
-        counts = ", ".join(f"{count:,} {reason}" for reason, count in self.dropped.items())
         if self.dropped.keys() <= {"empty"}:
             return "no document has any words"
-        return f"no document is left after cleaning (dropped: {counts})"
+        return f"no document is left after cleaning (dropped: {describe_dropped(self.dropped)})"
 
     def check_usable(self, wanted: str, name: str) -> None:
         if found := self.foreign_language(wanted):
@@ -59,19 +62,40 @@ class CleanCrawl(NamedTuple):
             raise InputError(self.why_empty(), "give files of text", name)
 
 
+class JudgedCrawl(NamedTuple):
+    """The drafts of a crawl, each with the verdict on what it keeps."""
+
+    drafts: list[Part]
+    repeats: Repeats
+    readers: list[Ref]  # These are all the tasks that read, in input order.
+
+    def account(self, plan: Plan, parts: Sequence[Part] = ()) -> CleanCrawl:
+        """Wait for the verdicts, and add up what was dropped."""
+        dropped: Counter[str] = Counter()
+        languages: Counter[str] = Counter()
+        tasks, lines, lists = [*self.readers, *self.repeats.judges], 0, []
+        for ref, summary in zip(tasks, plan.summaries(tasks), strict=True):
+            dropped.update(summary["dropped"])
+            languages.update(summary.get("languages", {}))
+            lines += summary.get("boilerplate_lines", 0)
+            lists += [ref / DROPPED_FILE] if summary["dropped"] else []
+        commonest = dict(languages.most_common())
+        return CleanCrawl(list(parts), dict(dropped), commonest, lines, tuple(lists))
+
+
 def plan_language(plan: Plan, files: list[File], rules: ReadingRules) -> ReadingRules:
     """Return `rules` with the language detected, unless the user has named it."""
     tokenizer, cleaning = rules.tokenizer, rules.cleaning
     if rules.reading.column != "form":
         cleaning = replace(cleaning, other_languages=False)
     if tokenizer.language == DETECT:
-        count = min(len(files), _SAMPLE_FILES, _SAMPLE_BYTES // max(map(_text_bytes, files)) + 1)
+        count = min(len(files), _SAMPLE_FILES, _SAMPLE_BYTES // max(map(text_bytes, files)) + 1)
         sample = [files[len(files) * index // count] for index in range(count)]
         needs = Needs(seconds=0.1)
         detected = plan.add(
             reading_tasks.detect_language, needs, files=sample, reading=rules.reading
         )
-        plan.expect(sum(map(_text_bytes, files)) / 5e6)
+        plan.expect(sum(map(text_bytes, files)) / 5e6)
         language = plan.summary(detected)["language"]
         tokenizer = replace(
             tokenizer, language=language or language_of(Path(files[0].name)) or "en"
@@ -84,90 +108,89 @@ def plan_reading(
     plan: Plan, files: list[File], rules: ReadingRules, old: Sequence[Part] = ()
 ) -> CleanCrawl:
     """Read and clean the files. Documents that repeat those of the `old` parts are dropped."""
-    tokenized = rules.reading.tokenized or rules.tokenizer.pretokenized
-    rules = replace(rules, reading=replace(rules.reading, tokenized=tokenized))
-    dropped: Counter[str] = Counter()
-    languages: Counter[str] = Counter()
-    drafts: list[tuple[Ref, int]] = []
-    plan.expect(sum(map(_text_bytes, files)) / 5e6)
-    readers = _plan_readers(plan, files, rules, dropped)
-    for reader, summary in zip(readers, plan.summaries(readers), strict=True):
-        dropped.update(summary["dropped"])
-        languages.update(summary["languages"])
-        drafts += [(reader / str(index), words) for index, words in enumerate(summary["words"])]
-    dropped["other language"] = languages.total() - languages[rules.tokenizer.language]
-    if not drafts:
-        return CleanCrawl([], dict(+dropped), {}, 0)
-
-    n_words = sum(words for _, words in drafts)
-    verdicts = plan.add(
-        reading_tasks.find_repeats,
-        Needs(seconds=n_words / 5e7, memory_bytes=_READ_MEMORY + n_words),
-        old=[part.folder for part in old],
-        drafts=[draft for draft, _ in drafts],
-        settings=rules.cleaning,
-    )
+    judged = plan_verdicts(plan, files, rules, old)
     refs = [
         plan.add(
             reading_tasks.finish_part,
-            Needs(seconds=words / 5e7, memory_bytes=20 * words),
-            draft=draft,
-            verdict=verdicts / str(index),
+            Needs(seconds=draft.words / 5e7, memory_bytes=20 * draft.words),
+            draft=draft.folder,
+            verdict=verdict,
         )
-        for index, (draft, words) in enumerate(drafts)
+        for draft, verdict in zip(judged.drafts, judged.repeats.verdicts, strict=True)
     ]
-    repeats, *sizes = plan.summaries([verdicts, *refs])
-    dropped.update(repeats["dropped"])
-    parts = [Part(ref, **size) for ref, size in zip(refs, sizes, strict=True) if size["documents"]]
-    commonest = dict(languages.most_common())
-    return CleanCrawl(parts, dict(+dropped), commonest, repeats["boilerplate_lines"])
+    sizes = zip(refs, plan.summaries(refs), strict=True)
+    return judged.account(plan, [Part(ref, **size) for ref, size in sizes if size["documents"]])
+
+
+def plan_verdicts(
+    plan: Plan, files: list[File], rules: ReadingRules, old: Sequence[Part] = ()
+) -> JudgedCrawl:
+    """Read the files into drafts, and plan the search for what they repeat."""
+    tokenized = rules.reading.tokenized or rules.tokenizer.pretokenized
+    rules = replace(rules, reading=replace(rules.reading, tokenized=tokenized))
+    plan.expect(sum(map(text_bytes, files)) / 5e6)
+    readers = _plan_readers(plan, files, rules, plan_used_names(plan, old, files))
+    drafts = [
+        Part(reader / str(index), documents, words)
+        for reader, summary in zip(readers, plan.summaries(readers), strict=True)
+        for index, (documents, words) in enumerate(summary.get("drafts", ()))
+        if documents
+    ]
+    return JudgedCrawl(drafts, plan_repeats(plan, old, drafts, rules.cleaning), readers)
+
+
+def plan_dropped(plan: Plan, lists: Sequence[Ref], *, public: bool) -> Ref:
+    """Return the file that joins lists of dropped documents. An atlas's must be `public`."""
+    needs = Needs(seconds=0.01 * len(lists))
+    joined = plan.add(reading_tasks.list_dropped, needs, lists=list(lists), public=public)
+    return joined / DROPPED_FILE
 
 
 def _plan_readers(
-    plan: Plan, files: list[File], rules: ReadingRules, dropped: Counter[str]
+    plan: Plan, files: list[File], rules: ReadingRules, names: list[Ref]
 ) -> list[Ref]:
-    """The tasks that write drafts, in input order. Adds what splitting drops to `dropped`."""
+    """Plan the tasks that split files and those that write drafts, in input order."""
     firsts = []
-    for group in _grouped(files):
-        size = sum(map(_text_bytes, group))
-        if _text_bytes(group[0]) > _SPLIT_BYTES:
-            needs = Needs(seconds=size / _READ_BYTES_PER_S / 4)
-            ref = plan.add(reading_tasks.split_file, needs, file=group[0], reading=rules.reading)
-            firsts.append((ref, True))
+    for group in grouped_files(files):
+        size = sum(map(text_bytes, group))
+        if is_split := text_bytes(group[0]) > _SPLIT_BYTES:
+            ref = plan.add(
+                reading_tasks.split_file,
+                Needs(seconds=size / _READ_BYTES_PER_S / 4),
+                file=group[0],
+                reading=rules.reading,
+                with_rows=rules.with_rows,
+                names=names,
+            )
         else:
-            needs = Needs(
-                seconds=size / _READ_BYTES_PER_S, memory_bytes=min(20 * size, _READ_MEMORY)
-            )
-            firsts.append(
-                (plan.add(reading_tasks.read_files, needs, files=group, rules=rules), False)
-            )
-    readers = []
+            memory = min(20 * size, _READ_MEMORY)
+            needs = Needs(seconds=size / _READ_BYTES_PER_S, memory_bytes=memory)
+            ref = plan.add(reading_tasks.read_files, needs, files=group, rules=rules, names=names)
+        firsts.append((ref, is_split))
+    readers, needs = [], Needs(memory_bytes=_READ_MEMORY)
     for ref, is_split in firsts:
-        if not is_split:
-            readers.append(ref)
-            continue
-        summary = plan.summary(ref)
-        dropped.update(summary["dropped"])
-        pieces = (ref / reading_tasks.piece_name(index) for index in range(summary["pieces"]))
-        needs = Needs(memory_bytes=_READ_MEMORY)
+        count = plan.summary(ref)["pieces"] if is_split else 0
+        pieces = (ref / reading_tasks.piece_name(index) for index in range(count))
+        readers.append(ref)
         readers += [plan.add(reading_tasks.read_piece, needs, piece=p, rules=rules) for p in pieces]
     return readers
 
 
-def _text_bytes(file: File) -> int:
+def text_bytes(file: File) -> int:
+    """Estimate the size of a file once it is decompressed."""
     compressed = Path(file.name).suffix.lower() in (*COMPRESSION_SUFFIXES, ".parquet")
     return 1 + file.size * (4 if compressed else 1)
 
 
-def _grouped(files: list[File]) -> Iterator[list[File]]:
+def grouped_files(files: list[File]) -> Iterator[list[File]]:
     """Group small files to be read by one task. A file that is to be split stands alone."""
     group: list[File] = []
     size = 0
     for file in files:
-        if group and (size >= _PART_BYTES or _text_bytes(file) > _SPLIT_BYTES):
+        if group and (size >= _PART_BYTES or text_bytes(file) > _SPLIT_BYTES):
             yield group
             group, size = [], 0
         group.append(file)
-        size += _text_bytes(file)
+        size += text_bytes(file)
     if group:
         yield group

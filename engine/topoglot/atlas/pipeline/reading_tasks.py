@@ -2,16 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
+
+import orjson
 
 from topoglot import runtime
-from topoglot.atlas import layout
+from topoglot.atlas.pipeline.reading_ids import load_used_names, unused_id
+from topoglot.atlas.pipeline.repeats_tasks import NAMES_FILE
 from topoglot.planning import File, Ref, Summary, TaskContext, task
 from topoglot.text.cleaning.settings import CleanSettings
-from topoglot.text.documents import Document, ReadSettings, read_documents
+from topoglot.text.documents import Document, ReadSettings, pieces, read_documents
+from topoglot.text.documents.dropped import DROPPED_FILE, DropLog, Dropped
+from topoglot.text.documents.pieces import in_pieces, open_spool, write_piece
 from topoglot.text.documents.reading import extracted, read_raw
+from topoglot.text.documents.records import json_line
+from topoglot.text.documents.rows import standard_row, stored_schemas
 from topoglot.text.tokenizer import Tokenizer
+from topoglot.text.urls import public_url, without_url_secrets
+
+ROWS_FILE = "rows.jsonl.zst"
 
 _SAMPLE_DOCUMENTS = 1000
 _SAMPLE_CHARACTERS = 16 << 20
@@ -25,6 +36,7 @@ class ReadingRules:
     reading: ReadSettings
     cleaning: CleanSettings
     barred_hosts: tuple[str, ...] = ()
+    with_rows: bool = False  # Whether a draft also holds its documents as rows, in `ROWS_FILE`.
 
 
 def piece_name(index: int) -> str:
@@ -49,39 +61,55 @@ def detect_language(ctx: TaskContext, *, files: list[File], reading: ReadSetting
 
 
 @task()
-def split_file(ctx: TaskContext, *, file: File, reading: ReadSettings) -> Summary:
+def split_file(
+    ctx: TaskContext, *, file: File, reading: ReadSettings, with_rows: bool, names: list[Ref]
+) -> Summary:
     """Cut a large file into pieces for other tasks. A compressed file can only be read in order."""
-    from topoglot.text.documents.pieces import in_pieces, write_piece
-
-    dropped: Counter[str] = Counter()
     count = 0
-    for piece in in_pieces(read_raw(ctx.path(file), file.name, reading, dropped)):
-        write_piece(ctx.out / piece_name(count), piece)
-        count += 1
-        runtime.checkpoint()
-    return {"pieces": count, "dropped": dict(dropped)}
+    with DropLog.writing(ctx.out) as dropped:
+        for piece in in_pieces(_read(ctx, [file], reading, with_rows, names, dropped)):
+            write_piece(ctx.out / piece_name(count), piece)
+            count += 1
+            runtime.checkpoint()
+    schemas = stored_schemas([ctx.path(file)] if with_rows else [], reading)
+    return {"pieces": count, "dropped": dict(dropped), "schemas": schemas}
 
 
 @task()
-def read_files(ctx: TaskContext, *, files: list[File], rules: ReadingRules) -> Summary:
-    dropped: Counter[str] = Counter()
-    documents = (
-        document
-        for file in files
-        for document in read_raw(ctx.path(file), file.name, rules.reading, dropped)
-    )
-    return _write_drafts(ctx, documents, rules, dropped)
+def read_files(
+    ctx: TaskContext, *, files: list[File], rules: ReadingRules, names: list[Ref]
+) -> Summary:
+    with DropLog.writing(ctx.out) as dropped:
+        documents = _read(ctx, files, rules.reading, rules.with_rows, names, dropped)
+        summary = _write_drafts(ctx, documents, rules, dropped)
+    paths = [ctx.path(file) for file in files if rules.with_rows]
+    return summary | {"schemas": stored_schemas(paths, rules.reading)}
 
 
 @task()
 def read_piece(ctx: TaskContext, *, piece: Ref, rules: ReadingRules) -> Summary:
-    from topoglot.text.documents import pieces
+    with DropLog.writing(ctx.out) as dropped:
+        return _write_drafts(ctx, pieces.read_piece(ctx.path(piece)), rules, dropped)
 
-    return _write_drafts(ctx, pieces.read_piece(ctx.path(piece)), rules, Counter())
+
+def _read(
+    ctx: TaskContext,
+    files: list[File],
+    reading: ReadSettings,
+    with_fields: bool,
+    names: list[Ref],
+    dropped: DropLog,
+) -> Iterator[Document]:
+    """Read files under ids that the atlas does not have yet. `names` are from `find_used_names`."""
+    used = load_used_names(ctx, names)
+    for file in files:
+        name = unused_id(file.name, file, used)
+        for document in read_raw(ctx.path(file), name, reading, dropped, with_fields=with_fields):
+            yield replace(document, id=unused_id(document.id, file, used)) if used else document
 
 
 def _write_drafts(
-    ctx: TaskContext, documents: Iterable[Document], rules: ReadingRules, dropped: Counter[str]
+    ctx: TaskContext, documents: Iterable[Document], rules: ReadingRules, dropped: DropLog
 ) -> Summary:
     """Write the documents as drafts of parts, in folders named by number.
 
@@ -89,7 +117,7 @@ def _write_drafts(
     """
     from topoglot.atlas.parts import write_draft
     from topoglot.atlas.sources import is_on
-    from topoglot.text.documents.pieces import in_pieces
+    from topoglot.text.cleaning.screening import Screen
 
     hosts = frozenset(rules.barred_hosts)
 
@@ -97,39 +125,48 @@ def _write_drafts(
         for document in documents:
             runtime.checkpoint()
             if is_on(document.url, hosts):
-                dropped["removed host"] += 1
+                dropped.add(Dropped(document.id, "removed host"))  # Its address must not stay.
             else:
                 yield document
 
-    languages: Counter[str] = Counter()
-    sizes = [
-        write_draft(ctx.out / str(index), piece, rules.tokenizer, rules.cleaning, languages)
-        for index, piece in enumerate(in_pieces(extracted(allowed(), dropped)))
-    ]
-    words = [size.words for size in sizes]
-    return {"words": words, "languages": dict(languages), "dropped": dict(dropped)}
+    screen = Screen(rules.tokenizer, rules.cleaning, dropped, names_languages=rules.with_rows)
+    sizes = []
+    for index, piece in enumerate(in_pieces(extracted(allowed(), dropped))):
+        folder, passed = ctx.out / str(index), screen.passed(piece)
+        folder.mkdir()
+        kept = _listed(passed, folder, rules)
+        sizes.append(write_draft(folder, kept, rules.tokenizer, rules.cleaning))
+    return {"drafts": sizes, "languages": dict(screen.languages), "dropped": dict(dropped)}
+
+
+def _listed(
+    passed: Iterable[tuple[Document, str]], folder: Path, rules: ReadingRules
+) -> Iterator[Document]:
+    """Pass the documents on, while their names and rows are written to the draft's folder."""
+    with (folder / NAMES_FILE).open("wb") as names, open_spool(folder / ROWS_FILE, "wb") as rows:
+        for document, language in passed:
+            names.write(json_line((document.id, document.url)))
+            if rules.with_rows:
+                rows.write(json_line(standard_row(document, language, rules.reading)))
+            yield document
 
 
 @task()
-def find_repeats(
-    ctx: TaskContext, *, old: list[Ref], drafts: list[Ref], settings: CleanSettings
-) -> Summary:
-    """Decide what each draft keeps, and write that verdict to a file named by its position.
+def list_dropped(ctx: TaskContext, *, lists: list[Ref], public: bool) -> Summary:
+    """Join lists of dropped documents. In a `public` list, URLs have lost their secrets."""
+    with (ctx.out / DROPPED_FILE).open("wb") as joined:
+        for ref in lists:
+            runtime.checkpoint()
+            with ctx.path(ref).open("rb") as lines:
+                joined.writelines(map(_without_secrets, lines) if public else lines)
+    return {}
 
-    A document that repeats one in the `old` parts is dropped too.
-    """
-    from topoglot.text.cleaning.repeats import judge
 
-    folders = [ctx.path(draft) for draft in drafts]
-    fingerprints = [ctx.path(part / layout.PART_FINGERPRINTS) for part in old]
-    fingerprints += [folder / layout.PART_FINGERPRINTS for folder in folders]
-    dropped: Counter[str] = Counter()
-    verdicts = judge(fingerprints, folders, settings)
-    for index, verdict in enumerate(verdicts):
-        verdict.save(ctx.out / str(index))
-        dropped.update(verdict.dropped())
-    lines = sum(int((~verdict.lines).sum()) for verdict in verdicts)
-    return {"dropped": dict(dropped), "boilerplate_lines": lines}
+def _without_secrets(line: bytes) -> bytes:
+    fields = orjson.loads(line).items()
+    return json_line(
+        {k: public_url(v) if k == "url" else without_url_secrets(v) for k, v in fields}
+    )
 
 
 @task()

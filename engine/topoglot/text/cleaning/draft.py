@@ -1,7 +1,6 @@
 """Documents that are tokenised and cleaned one by one, but not yet compared with any others."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,12 +12,9 @@ from topoglot import arrayfile
 from topoglot.kernels.ragged import offsets_of
 from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.fingerprints import Fingerprints
-from topoglot.text.cleaning.language import can_identify, identify
 from topoglot.text.cleaning.noise import denoised
-from topoglot.text.cleaning.repair import repaired
 from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.corpus import Corpus
-from topoglot.text.documents import Document
 from topoglot.text.tokenizer import Tokenizer
 
 FORMAT = arrayfile.Format("draft of documents", 1)
@@ -33,32 +29,17 @@ class Draft:
     line_hashes: hashing.Hashes  # (lines,), 0 for a line that cannot be boilerplate
 
     @classmethod
-    def of(
-        cls,
-        documents: Iterable[Document],
-        tokenizer: Tokenizer,
-        settings: CleanSettings,
-        languages: Counter[str],
-        on_kept: Callable[[Document], object] = lambda document: None,
-    ) -> "Draft":
-        """Documents in another language are left out. `languages` counts all, if identified."""
-        wanted, n_lines = tokenizer.language, []
-        identifies = settings.other_languages and can_identify(wanted)
-        removes_noise = settings.noise and not tokenizer.pretokenized
+    def of(cls, texts: Iterable[str], tokenizer: Tokenizer, settings: CleanSettings) -> "Draft":
+        """Tokenise the texts of documents that `screening.screened` has passed."""
+        n_lines = []
 
-        def texts() -> Iterator[str]:
-            for document in documents:
-                text = repaired(document.text, wanted) if removes_noise else document.text
-                if identifies and (found := identify(text, wanted)):
-                    languages[found] += 1
-                    if found != wanted:
-                        continue
-                on_kept(document)
+        def counted() -> Iterator[str]:
+            for text in texts:
                 n_lines.append(text.count("\n") + 1)
                 yield text
 
-        lines = tokenizer.encode_documents(texts(), by_line=True)
-        lines = denoised(lines) if removes_noise else lines
+        lines = tokenizer.encode_documents(counted(), by_line=True)
+        lines = denoised(lines) if settings.noise and not tokenizer.pretokenized else lines
         return cls(lines, offsets_of(n_lines), _line_hashes(lines))
 
     @property

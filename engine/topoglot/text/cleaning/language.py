@@ -12,6 +12,8 @@ from resiliparse.parse.lang import detect_fast, supported_langs
 
 from topoglot.text.languages import primary_code
 
+UNDETERMINED = "und"  # This is the code of ISO 639 for a language that is not known.
+
 _SHORTEST = 40  # This length is in characters.
 _WINDOW = 500
 _SECOND_WINDOW = 200
@@ -50,6 +52,11 @@ def identify(text: str, expected: str) -> str | None:
         return expected
     near: Any = detect_fast(sample, 1 << 30, _RUNNERS_UP)
     return found if any(code in _family(found) for code, _ in near) else None
+
+
+def language_code(text: str, expected: str) -> str:
+    """Return the code of a text's language, or `UNDETERMINED`. Close calls go to `expected`."""
+    return (identify(text, expected) or UNDETERMINED) if can_identify(expected) else expected
 
 
 def are_swapped(texts: tuple[str, str], languages: tuple[str, str]) -> bool:

@@ -1,24 +1,22 @@
 """Finding what a crawl repeats: boilerplate lines, and duplicate and near-duplicate documents.
 
-Documents are numbered through all parts in input order, and the first of a kind stays. So neither
-the cut into parts nor the number of threads changes the outcome.
+Documents are numbered through the whole crawl in input order, and the first of a kind stays. Each
+function here needs only one draft, or only the hashes that fall into one shard, so the outcome does
+not depend on how the crawl is divided. `atlas.pipeline.repeats` passes the hashes between them.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot import arrayfile, runtime
-from topoglot.kernels.ragged import offsets_of
+from topoglot import arrayfile
 from topoglot.text.cleaning import hashing
 from topoglot.text.cleaning.draft import Draft
-from topoglot.text.cleaning.fingerprints import Fingerprints
-from topoglot.text.cleaning.settings import CleanSettings
+
+Numbers = NDArray[np.int64]  # These are the numbers of documents in the whole crawl.
 
 FORMAT = arrayfile.Format("verdict on documents", 1)
 REASONS = ("", "empty", "duplicate", "near duplicate", "boilerplate")
@@ -31,14 +29,25 @@ SIMILARITY = 0.75  # Near-duplicates have at least this share of their shingles 
 # would hide each other.
 _MENU_TOKENS = 25
 # A band has four bins. At SIMILARITY, a pair agrees in some band with probability 0.998.
-_BANDS = 16
-_PASS_LINES = 1 << 21
+BANDS = 16
 _BLOCK = 1 << 14
 
 
 class Boilerplate(NamedTuple):
     lines: hashing.Hashes  # The hashes are sorted.
-    keepers: NDArray[np.int64]  # This is the first document that has each line.
+    keepers: Numbers  # This is the first document that has each line.
+
+    @classmethod
+    def among(cls, lines: hashing.Hashes, holders: Numbers) -> "Boilerplate":
+        """Find the common lines, given each distinct line of each document in any order."""
+        ascending = np.sort(lines)
+        reach = BOILERPLATE_DOCUMENTS - 1
+        common = np.unique(ascending[reach:][ascending[reach:] == ascending[:-reach]])
+        found = cls(common, np.arange(len(common)))
+        at = found.keepers_of(lines)
+        keepers = np.full(len(common), np.iinfo(np.int64).max)
+        np.minimum.at(keepers, at[at >= 0], holders[at >= 0])
+        return cls(common, keepers)
 
     def keepers_of(self, lines: hashing.Hashes) -> NDArray[np.int64]:
         """-1 for a line that is not boilerplate."""
@@ -56,9 +65,17 @@ class Verdict:
     lines: NDArray[np.bool_]  # (lines,)
     signatures: NDArray[np.uint16]  # (documents, BINS)
 
-    def dropped(self) -> dict[str, int]:
-        counts = np.bincount(self.reasons, minlength=len(REASONS)).tolist()
-        return dict(zip(REASONS[1:], counts[1:], strict=True))
+    @classmethod
+    def of(cls, draft: Draft, start: int, boilerplate: Boilerplate) -> "Verdict":
+        """Judge the lines of a draft whose first document has the number `start`."""
+        keepers = boilerplate.keepers_of(draft.line_hashes)
+        lines = (keepers < 0) | (keepers == draft.holders + np.int64(start))
+        telling = (keepers < 0) | (np.diff(draft.token_offsets) > _MENU_TOKENS)
+        telling |= (draft.words_in(telling) == 0)[draft.holders]
+        reasons = np.zeros(draft.n_documents, np.uint8)
+        reasons[draft.words_in(lines) == 0] = BOILERPLATE
+        reasons[draft.words_in(np.ones_like(lines)) == 0] = EMPTY
+        return cls(reasons, lines, hashing.signatures(draft.lines, draft.line_offsets, telling))
 
     def save(self, path: Path) -> None:
         arrayfile.save(path, FORMAT, vars(self))
@@ -68,91 +85,48 @@ class Verdict:
         return cls(**arrayfile.load(path, FORMAT).arrays)
 
 
-def judge(
-    fingerprints: Sequence[Path], drafts: Sequence[Path], settings: CleanSettings
-) -> list[Verdict]:
-    """A verdict for each folder in `drafts`, to which the last files of `fingerprints` belong.
+class Pairs(NamedTuple):
+    """Documents, each with an earlier one that it repeats or may repeat."""
 
-    Those before them are of documents that an atlas already holds. Parts are opened one at a time;
-    what is held is about 300 bytes a document and one a line.
-    """
-    texts = [Fingerprints.load(path).texts.copy() for path in fingerprints]
-    starts, n_old = offsets_of([*map(len, texts)]), len(fingerprints) - len(drafts)
-    boilerplate = find_boilerplate(fingerprints if settings.boilerplate else [], starts)
-    signatures = np.empty((starts[-1], hashing.BINS), np.uint16)
-    reasons = np.zeros(starts[-1], np.uint8)
-    runs = [slice(*bounds) for bounds in pairwise(starts)]
-    for path, run in zip(fingerprints[:n_old], runs, strict=False):
-        signatures[run] = Fingerprints.load(path).signatures
+    later: Numbers
+    earlier: Numbers
 
-    def inspect(index: int) -> NDArray[np.bool_]:
-        draft, run = Draft.load(drafts[index]), runs[n_old + index]
-        keepers = boilerplate.keepers_of(draft.line_hashes)
-        lines = (keepers < 0) | (keepers == draft.holders + run.start)
-        telling = (keepers < 0) | (np.diff(draft.token_offsets) > _MENU_TOKENS)
-        telling |= (draft.words_in(telling) == 0)[draft.holders]
-        signatures[run] = hashing.signatures(draft.lines, draft.line_offsets, telling)
-        reasons[run][draft.words_in(lines) == 0] = BOILERPLATE
-        reasons[run][draft.words_in(np.ones_like(lines)) == 0] = EMPTY
-        runtime.checkpoint(0.8 * index / len(drafts))
-        return lines
+    @classmethod
+    def with_equal_keys(
+        cls, keys: hashing.Hashes, documents: Numbers, and_latest: bool = False
+    ) -> "Pairs":
+        """Pair each of the ascending `documents` with the first one that has its key.
 
-    lines = runtime.parallel_map(inspect, range(len(drafts)))
-    distinct = np.zeros(starts[-1], bool)
-    distinct[np.unique(np.concatenate(texts), return_index=True)[1]] = True
-    if settings.duplicates:
-        reasons[~distinct & (reasons != EMPTY)] = DUPLICATE
-    if settings.near_duplicates:
-        candidates = np.flatnonzero(distinct & (reasons != EMPTY))
-        reasons[near_duplicates(signatures, candidates)] = NEAR_DUPLICATE
-    return [
-        Verdict(reasons[run], kept, signatures[run])
-        for run, kept in zip(runs[n_old:], lines, strict=True)
-    ]
-
-
-def find_boilerplate(fingerprints: Sequence[Path], starts: NDArray[np.int64]) -> Boilerplate:
-    """Each pass counts one range of hashes, so that the lines need not fit in memory."""
-    n_passes = sum(len(Fingerprints.load(path).lines) for path in fingerprints) // _PASS_LINES + 1
-    limits = [np.uint64(2**64 * step // n_passes - 1) for step in range(1, n_passes + 1)]
-    found = []
-    for low, high in pairwise([np.uint64(0), *limits]):
-        hashes, holders = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
-        for path, start in zip(fingerprints, starts, strict=False):
-            part = Fingerprints.load(path)
-            run = slice(*np.searchsorted(part.lines, np.array([low, high]), "right"))
-            hashes.append(part.lines[run].copy())
-            holders.append(part.holders[run] + start)
-        lines, firsts, counts = np.unique(np.concatenate(hashes), True, return_counts=True)
-        common = counts >= BOILERPLATE_DOCUMENTS
-        found.append((lines[common], np.concatenate(holders)[firsts[common]]))
-        runtime.checkpoint()
-    return Boilerplate(*map(np.concatenate, zip(*found, strict=True)))
-
-
-def near_duplicates(
-    signatures: NDArray[np.uint16], documents: NDArray[np.int64]
-) -> NDArray[np.int64]:
-    """Those of the ascending `documents` that resemble an earlier one.
-
-    Each is compared with the first and the latest document that agrees with it in a whole band.
-    """
-    similar = np.zeros(len(signatures), bool)
-    for band in range(_BANDS):
-        # Neighbouring bins of a short document hold one shingle, so a band's bins lie apart.
-        bins = signatures[:, band :: hashing.BINS // 4][documents]
-        keys = np.ascontiguousarray(bins).view(np.uint64).ravel()
+        With `and_latest`, it is also paired with the last one before it that has its key.
+        """
         order = np.argsort(keys, kind="stable")
-        keys, ranked = keys[order], documents[order]
+        keys, documents = keys[order], documents[order]
         followers = np.flatnonzero(keys[1:] == keys[:-1]) + 1
-        for start in range(0, len(followers), _BLOCK):
-            at = followers[start : start + _BLOCK]
-            for earlier in (np.searchsorted(keys, keys[at]), at - 1):
-                open_ = ~similar[ranked[at]]
-                later = ranked[at[open_]]
-                agreed = np.count_nonzero(
-                    signatures[later] == signatures[ranked[earlier[open_]]], 1
-                )
-                similar[later[agreed >= SIMILARITY * hashing.BINS]] = True
-        runtime.checkpoint()
-    return np.flatnonzero(similar)
+        earlier = np.searchsorted(keys, keys[followers])
+        if and_latest:
+            followers, earlier = np.tile(followers, 2), np.append(earlier, followers - 1)
+        later, earlier = documents[followers], documents[earlier]
+        order = np.lexsort((earlier, later))
+        later, earlier = later[order], earlier[order]
+        is_new = (np.diff(later, prepend=-1) != 0) | (np.diff(earlier, prepend=-1) != 0)
+        return cls(later[is_new], earlier[is_new])
+
+
+def band_keys(signatures: NDArray[np.uint16]) -> hashing.Hashes:
+    """Return (documents, BANDS) keys. Documents that share one may be near-duplicates."""
+    # Neighbouring bins of a short document hold one shingle, so a band's bins lie apart.
+    bins = signatures.reshape(len(signatures), 4, hashing.BINS // 4)[:, :, :BANDS]
+    keys = np.ascontiguousarray(bins.transpose(0, 2, 1)).view(np.uint64)[:, :, 0]
+    return keys + np.arange(BANDS, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def are_similar(
+    ours: NDArray[np.uint16], rows: Numbers, theirs: NDArray[np.uint16], their_rows: Numbers
+) -> NDArray[np.bool_]:
+    """Whether each given row of some signatures nearly duplicates its row of some others."""
+    similar = np.empty(len(rows), bool)
+    for start in range(0, len(rows), _BLOCK):
+        run = slice(start, start + _BLOCK)
+        agreed = np.count_nonzero(ours[rows[run]] == theirs[their_rows[run]], 1)
+        similar[run] = agreed >= SIMILARITY * hashing.BINS
+    return similar

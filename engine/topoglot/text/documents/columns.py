@@ -16,7 +16,7 @@ from topoglot.text.documents.records import Record, json_line
 
 Types = Mapping[str, Any]  # This gives the Arrow type of each column by its name.
 
-_MISMATCH = (pa.ArrowException, OverflowError, TypeError, ValueError)
+_MISMATCH = (pa.ArrowException, AttributeError, OverflowError, TypeError, ValueError)
 
 
 def records_of(batch: Any) -> list[Record]:
@@ -37,11 +37,7 @@ def common_schema(schemas: Iterable[Any]) -> Any:
     found: dict[str, Any] = {}
     for schema in schemas:
         for field in schema:
-            pair = [pa.schema([("", kind)]) for kind in (found.get(field.name), field.type) if kind]
-            try:
-                found[field.name] = pa.unify_schemas(pair, promote_options="permissive")[0].type
-            except _MISMATCH:
-                found[field.name] = pa.string()
+            found[field.name] = _common_type(found.get(field.name, field.type), field.type)
     return pa.schema(found.items())
 
 
@@ -69,6 +65,16 @@ def schema_to_text(schema: Any) -> str:
 
 def schema_from_text(text: str) -> Any:
     return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
+
+
+def _common_type(first: Any, second: Any) -> Any:
+    if {first, second} == {pa.int64(), pa.uint64()}:
+        return pa.decimal128(20)  # Neither type holds all the values of the other.
+    try:
+        pair = [pa.schema([("", kind)]) for kind in (first, second)]
+        return pa.unify_schemas(pair, promote_options="permissive")[0].type
+    except _MISMATCH:
+        return pa.string()
 
 
 def _values_of(column: Any) -> list[Any]:
@@ -108,7 +114,7 @@ def _typed(values: list[Any], kind: Any) -> Any:
     plain = _plain_type(kind)
     if types.is_integer(kind) and any(type(value) is float for value in values):
         raise TypeError("Arrow would cut off the fractions")
-    if "binary" in str(plain):
+    if "binary" in str(plain) or "struct" in str(plain):
         values = [_converted(value, plain, _base64_as_bytes) for value in values]
     column = pa.array(values, plain)
     return column.cast(kind) if plain != kind else column
@@ -147,7 +153,10 @@ def _converted(value: Any, kind: Any, convert: Callable[[Any, Any], Any]) -> Any
     if value is None:
         return None
     if types.is_struct(kind):
-        return {f.name: _converted(value.get(f.name), f.type, convert) for f in kind}
+        known = {f.name: _converted(value.get(f.name), f.type, convert) for f in kind}
+        if not known.keys() >= value.keys():
+            raise TypeError("Arrow would leave out the fields that the type lacks")
+        return known
     if types.is_map(kind):
         pairs = value.items() if isinstance(value, dict) else value
         value = [(key, _converted(item, kind.item_type, convert)) for key, item in pairs]

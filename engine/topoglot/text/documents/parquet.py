@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from topoglot.errors import InputError
-from topoglot.text.documents.columns import records_of
+from topoglot.text.documents.columns import records_of, schema_to_text
 from topoglot.text.documents.records import Record
 from topoglot.text.documents.settings import MAX_RECORD_BYTES, ReadSettings
 from topoglot.text.documents.source import Document, Source
@@ -43,10 +43,14 @@ def read_parquet(source: Source) -> Iterator[Document]:
         source.reject(fault, "truncated")
 
 
-def stored_schema(path: Path, settings: ReadSettings) -> Any:
-    """Return the Arrow schema of the records that `read_parquet` gives of a sound file."""
+def stored_schema(path: Path, settings: ReadSettings) -> str | None:
+    """Return the Arrow schema of the file's records as text, or None if the file is damaged."""
     wanted = Source(path, "", settings).wanted_fields()
-    return pa.schema(field for field in parquet.read_schema(path) if not _is_text(field, wanted))
+    try:
+        fields = [field for field in parquet.read_schema(path) if not _is_text(field, wanted)]
+    except (pa.ArrowException, OSError):  # The reader reports the damage.
+        return None
+    return schema_to_text(pa.schema(fields))
 
 
 def _is_text(field: Any, wanted: set[str]) -> bool:
