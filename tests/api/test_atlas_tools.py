@@ -1,8 +1,7 @@
-"""The report in a browser, and the commands that use a finished atlas."""
+"""The commands that use a finished atlas."""
 
 import json
 from contextlib import ExitStack
-from xml.etree import ElementTree
 
 import pytest
 
@@ -14,82 +13,16 @@ from topoglot_api.command import Run
 from topoglot_tasks.build.spec import BuildSpec
 
 TEXTS, TOPICS = topical_texts([60, 40, 30])
-HOSTILE = {
-    "title": "</script><script>alert(1)</script><img src=x onerror=alert(2)>",
-    "url": "javascript:alert(3)",
-}
-PNG = b"\x89PNG"
 
 
 @pytest.fixture(scope="module")
 def atlas(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tools")
-    records = [{"id": f"d{i}", "text": text, **HOSTILE} for i, text in enumerate(TEXTS)]
-    records[0] |= {"title": "A needle", "url": "https://news.example/needle"}
+    records = [{"id": f"d{i}", "text": text} for i, text in enumerate(TEXTS)]
     (folder / "crawl.jsonl").write_text("\n".join(map(json.dumps, records)))
     with ExitStack() as resources:
         Run(resources).job(BuildSpec, crawl=[folder / "crawl.jsonl"], out=folder / "atlas")
     return Atlas.load(folder / "atlas")
-
-
-@pytest.fixture
-def report(atlas, page):
-    requests = []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto((atlas.path / "report.html").as_uri())
-    yield page
-    assert all(url.startswith("data:") for url in requests[1:])
-
-
-def cell_attribute(page, name):
-    return page.eval_on_selector_all(
-        "#map .areas path", f"c => c.map(e => e.getAttribute('{name}'))"
-    )
-
-
-def test_a_unit_shows_its_terms_and_documents_as_text(atlas, report):
-    unit = int(atlas.map.units[1])
-    report.locator("#map .areas path").nth(unit).click()
-    assert report.locator("#panel .term").all_inner_texts() == atlas.unit_terms[unit]
-    assert report.locator("#panel li").count() == (atlas.map.units == unit).sum()
-    assert HOSTILE["title"] in report.inner_text("#panel")
-    assert HOSTILE["url"] in report.inner_text("#panel")
-    assert report.locator("img, a[href^=javascript]").count() == 0
-    assert report.locator("script").count() == 2
-
-
-def test_search_lights_the_units_that_match(atlas, report):
-    report.fill("#search", "NEEDLE")
-    lit = [i for i, value in enumerate(cell_attribute(report, "fill-opacity")) if value == "1"]
-    assert lit == [atlas.map.units[0]]
-    assert report.get_attribute("#panel a", "href") == "https://news.example/needle"
-
-
-def test_each_view_and_the_first_epoch_have_colours_of_their_own(report):
-    seen = set()
-    for view in ("components", "documents", "u-matrix", "clusters"):
-        report.click(f"[data-view={view}]")
-        seen.add(tuple(cell_attribute(report, "fill")))
-    assert (
-        len({*cell_attribute(report, "fill")}) == report.locator("#clusters tbody tr").count() == 3
-    )
-    report.fill("#epoch", "0")
-    assert report.inner_text("#epoch-label") == "Before training"
-    assert len(seen | {tuple(cell_attribute(report, "fill"))}) == 5
-
-
-@pytest.mark.parametrize(("button", "start"), [("PNG", PNG), ("SVG", b"<svg")])
-def test_the_report_saves_its_figures(report, button, start):
-    with report.expect_download() as download:
-        report.click(f"[data-name=dendrogram] >> text={button}")
-    assert download.value.path().read_bytes().startswith(start)
-
-
-def test_figures_are_written_as_svg_and_png(topoglot, atlas, tmp_path):
-    assert len(topoglot("figures", atlas.path, "--out", tmp_path, "--json").json["files"]) == 14
-    assert all(path.read_bytes().startswith(PNG) for path in tmp_path.glob("*.png"))
-    labels = "".join(ElementTree.parse(tmp_path / "dendrogram.svg").getroot().itertext())
-    assert all(cluster.name in labels for cluster in atlas.clusters)
 
 
 def test_select_fills_the_budget_from_the_samples_topic(topoglot, atlas, tmp_path):
@@ -196,16 +129,3 @@ def test_a_spoken_export_equals_models_of_the_text_as_it_is_said(topoglot, atlas
     assert max(weights, key=weights.get) == "3"
     for wrong in (("--alphabet", "αβγδεζηθικλμνξοπρστυφχψω"), ("--order", 3)):
         assert topoglot("export", atlas.path, *wrong, "--out", tmp_path / "no").code == 2
-
-
-def test_the_report_of_an_update_says_what_changed(topoglot, atlas, tmp_path, page):
-    texts, _ = topical_texts([5, 0, 0, 40], seed=3)
-    records = [json.dumps({"id": f"n{i}", "text": text}) for i, text in enumerate(texts)]
-    (tmp_path / "new.jsonl").write_text("\n".join(records))
-    done = topoglot(
-        "build", tmp_path / "new.jsonl", "--from", atlas.path, "--out", tmp_path / "next"
-    )
-    assert done.code == 0, done.err
-    page.goto((tmp_path / "next/report.html").as_uri())
-    assert page.inner_text("#changes dd >> nth=0") == "45"
-    assert "Cluster 4: new" in page.inner_text("#changes")

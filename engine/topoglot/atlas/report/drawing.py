@@ -1,6 +1,7 @@
 """A figure as a list of shapes, written as SVG or PNG. Units are pixels; y runs downwards."""
 
-from dataclasses import dataclass, field
+import unicodedata
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,7 @@ from markupsafe import Markup
 
 INK, FAINT, MUTED = "#1f2933", "#dde2e8", "#66727f"
 _FONT = "system-ui, 'DejaVu Sans', sans-serif"
+_KEY_ROW = 20
 
 Points = list[tuple[float, float]]
 
@@ -41,6 +43,18 @@ class Figure:
     areas: list[Area] = field(default_factory=list)
     lines: list[Lines] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
+    phone_labels: list[Label] = field(default_factory=list)  # A narrow page shows these instead.
+
+    def with_key(self, key: list[tuple[str, str]]) -> "Figure":
+        """Return the figure with its title below it, and then each colour with its meaning."""
+        column = max(text_width(text, 12) for _, text in key) + 30
+        across, top = max(int(self.width // column), 1), self.height + 16
+        areas, labels = [*self.areas], [*self.labels, Label(6, top, self.title, size=15)]
+        for index, (colour, text) in enumerate(key):
+            x, y = 6 + index % across * column, top + 6 + (index // across + 1) * _KEY_ROW
+            areas.append(swatch(x, y, colour))
+            labels.append(Label(x + 18, y, text))
+        return replace(self, height=labels[-1].y + 16, areas=areas, labels=labels)
 
     def svg(self) -> Markup:
         """The groups `areas`, `lines` and `labels` hold one element per shape, in order."""
@@ -55,13 +69,18 @@ class Figure:
             ' role="img" aria-label="{0.title}" font-family="{1}" stroke-linejoin="round">'
             '<rect width="100%" height="100%" fill="#fff"/><g class="areas">{2}</g>'
             '<g class="lines" fill="none" stroke-linecap="round">{3}</g>'
-            '<g class="labels" stroke="#fff" paint-order="stroke">{4}</g></svg>'
+            '<g class="labels" stroke="#fff" paint-order="stroke">{4}</g>'
+            '<g class="phone-labels" display="none" stroke="#fff" paint-order="stroke">{5}</g>'
+            "</svg>"
         ).format(
             self,
             _FONT,
             Markup().join(area.format(_path(a.points), a.colour) for a in self.areas),
             Markup().join(line.format("".join(map(_path, s[0])), *s[1:]) for s in self.lines),
-            Markup().join(label.format(text, 3.5 * text.halo) for text in self.labels),
+            *(
+                Markup().join(label.format(text, text.size / 4 * text.halo) for text in labels)
+                for labels in (self.labels, self.phone_labels)
+            ),
         )
 
     def save_png(self, path: Path) -> None:
@@ -90,6 +109,16 @@ class Figure:
                 path_effects=[patheffects.withStroke(linewidth=3.5, foreground="w")] * halo,
             )
         canvas.savefig(path, format="png", dpi=144)
+
+
+def swatch(left: float, y: float, colour: str) -> Area:
+    """Return a small square of a colour."""
+    return Area([(left + dx, y + dy) for dx, dy in ((0, -6), (12, -6), (12, 6), (0, 6))], colour)
+
+
+def text_width(text: str, size: float) -> float:
+    """Estimate the width of a text in a wide font."""
+    return size * sum(1 if unicodedata.east_asian_width(c) in "WF" else 0.57 for c in text)
 
 
 def _path(points: Points) -> str:

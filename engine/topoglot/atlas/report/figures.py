@@ -3,20 +3,16 @@
 from pathlib import Path
 
 from topoglot.arrayfile import atomic_path
-from topoglot.atlas.report.drawing import Figure
 from topoglot.atlas.report.map_figure import VIEWS, MapFigure
-from topoglot.atlas.report.tree_figures import dendrogram, gain_curve, knee_curve
+from topoglot.atlas.report.tree_figures import tree_figures
 from topoglot.atlas.stored import StoredAtlas
-
-
-def tree_figures(atlas: StoredAtlas) -> dict[str, Figure]:
-    return {"dendrogram": dendrogram(atlas), "knee": knee_curve(atlas), "gain": gain_curve(atlas)}
 
 
 def write_figures(atlas: StoredAtlas, folder: Path) -> list[Path]:
     """Write each figure as SVG and as PNG, and return the paths."""
     map_ = MapFigure(atlas)
-    figures = {f"map-{view}": map_.draw(view) for view in VIEWS} | tree_figures(atlas)
+    figures = {f"map-{v}": map_.draw(v).with_key(map_.colourings[v].key) for v in VIEWS}
+    figures |= tree_figures(atlas, map_.palette)
     folder.mkdir(parents=True, exist_ok=True)
     for name, figure in figures.items():
         with atomic_path(folder / f"{name}.svg") as draft:

@@ -1,59 +1,97 @@
-"""The map: one cell per unit, with the clusters' borders and names on top."""
+"""The map: one cell per unit, with the domains' borders and names on top."""
 
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from topoglot.atlas.report import colours
-from topoglot.atlas.report.drawing import Area, Figure, Label, Lines, Points
+from topoglot.atlas.report.colours import Colouring
+from topoglot.atlas.report.drawing import Area, Figure, Label, Lines, Points, text_width
 from topoglot.atlas.stored import StoredAtlas
 from topoglot.som.views import principal_components, u_matrix
 
+# Each colouring has a short name and a title.
 VIEWS = {
-    "clusters": "Clusters",
-    "components": "Components",
-    "documents": "Documents",
-    "u-matrix": "U-matrix",
+    "clusters": ("Domains", "The domain of each unit"),
+    "documents": ("Documents", "Documents in each unit"),
+    "components": ("Components", "Principal components of each unit: like colours, like subjects"),
+    "u-matrix": ("U-matrix", "Distance of each unit from its neighbours: ridges divide subjects"),
 }
 
 _SIZE, _MARGIN = 720, 6
-_LABEL_SIZE = 13
+_LABEL_SIZE, _PHONE_LABEL_SIZE = 17, 26
+_MOST_SNAPSHOT_CELLS = 200_000
 _SQUARE = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 _HEXAGON = np.array([[0, -2], [1, -1], [1, 1], [0, 2], [-1, 1], [-1, -1]]) / [2, 12**0.5]
 
 
 class MapFigure:
+    """The figure is always equally wide and no higher, so a tall map stands in its middle."""
+
     def __init__(self, atlas: StoredAtlas) -> None:
         self._atlas, grid = atlas, atlas.map.grid
         self.counts = np.bincount(atlas.map.units, minlength=len(grid))
         corners = grid.positions[:, None, ::-1] + (_HEXAGON if grid.hexagonal else _SQUARE)
         corners -= corners.min(axis=(0, 1))
-        self._corners = corners * (_SIZE / corners.max()) + _MARGIN
+        corners *= _SIZE / corners.max()
+        corners[..., 0] += (_SIZE - corners[..., 0].max()) / 2
+        self._corners = corners + _MARGIN
+        pairs = atlas.partition.units[grid.pairs_within(1.5)].tolist()
+        neighbours = {(min(pair), max(pair)) for pair in pairs}
+        self.palette = colours.of_domains(atlas.cluster_ids, neighbours)
 
     @cached_property
-    def fills(self) -> dict[str, list[str]]:
-        """Each unit's colour in each of the `VIEWS`."""
-        palette = {id_: colours.of_cluster(id_) for id_ in self._atlas.cluster_ids}
-        clusters = [palette[id_] for id_ in self._atlas.partition.units.tolist()]
-        codebook = self._atlas.map.codebook
-        components = colours.of_components(principal_components(codebook))
-        distances = colours.of_distances(u_matrix(codebook))
-        fills = clusters, components, colours.of_counts(self.counts), distances
-        return dict(zip(VIEWS, fills, strict=True))
+    def colourings(self) -> dict[str, Colouring]:
+        """The colours of the trained map in each of the `VIEWS`."""
+        atlas, codebook = self._atlas, self._atlas.map.codebook
+        key = [(self.palette[c.id], f"{c.id} {c.name}") for c in atlas.clusters]
+        return {
+            "clusters": Colouring(self._of_domains(atlas.partition.units.tolist()), key),
+            "documents": colours.of_counts(self.counts),
+            "components": colours.of_components(principal_components(codebook)),
+            "u-matrix": colours.of_distances(u_matrix(codebook)),
+        }
 
-    def draw(self, view: str) -> Figure:
+    def snapshots(self) -> list[dict[str, Any]]:
+        """Describe the map during training: each unit's documents, and their commonest domain."""
+        history, size = self._atlas.map.history, len(self.counts)
+        ids, groups = np.unique(self._atlas.labels.domains[history.followed], return_inverse=True)
+        count = min(len(history.epochs), max(2, _MOST_SNAPSHOT_CELLS // size))
+        snapshots = []
+        for at in np.linspace(0, len(history.epochs) - 1, count).round().astype(int):
+            cells = history.units[at].astype(np.int64) * len(ids) + groups
+            votes = np.bincount(cells, minlength=size * len(ids)).reshape(size, -1)
+            domains = np.where(votes.any(axis=1), ids[votes.argmax(axis=1)], 0)
+            epoch = int(history.epochs[at])
+            snapshots.append(
+                {
+                    "epoch": epoch,
+                    "error": round(float(history.errors[epoch - 1]), 4) if epoch else None,
+                    "clusters": [self._of_domains(domains.tolist())],
+                    "documents": colours.of_counts(history.counts[at]),
+                }
+            )
+        return snapshots
+
+    def draw(self, view: str, for_phones_too: bool = False) -> Figure:
+        """Draw the map without a title or key. A page can choose between two sizes of names."""
         centres = self._corners.mean(axis=1, keepdims=True)
         cells = (centres + 0.96 * (self._corners - centres)).tolist()
-        width, height = self._corners.max(axis=(0, 1)) + _MARGIN
+        fills = self.colourings[view].fills
         return Figure(
-            f"The map: {VIEWS[view]}",
-            width,
-            height,
-            [Area(cell, fill) for cell, fill in zip(cells, self.fills[view], strict=True)],
+            VIEWS[view][1],
+            _SIZE + 2 * _MARGIN,
+            self._corners[..., 1].max() + _MARGIN,
+            [Area(cell, fill) for cell, fill in zip(cells, fills, strict=True)],
             [Lines(self._borders(), width=1.6)],
-            self._names(width),
+            self._names(_LABEL_SIZE, 3),
+            self._names(_PHONE_LABEL_SIZE, 1) if for_phones_too else [],
         )
+
+    def _of_domains(self, ids: list[int]) -> list[str]:
+        return [self.palette.get(id_, colours.EMPTY) for id_ in ids]
 
     def _borders(self) -> list[Points]:
         sides = np.stack([self._corners, np.roll(self._corners, 1, axis=1)], axis=2)
@@ -70,28 +108,43 @@ class MapFigure:
                 sharing.append(cluster)
         return borders
 
-    def _names(self, width: float) -> list[Label]:
-        """Each cluster's id and first terms, as near its middle as the larger ones leave room."""
-        centres = self._corners.mean(axis=1)
-        labels: list[Label] = []
+    def _names(self, size: int, most_terms: int) -> list[Label]:
+        """Put each domain's first terms, one a line, as near its middle as there is room.
+
+        Where not even one term fits, the domain's id stands for it.
+        """
+        centres, labels = self._corners.mean(axis=1), list[Label]()
         for cluster in sorted(self._atlas.clusters, key=lambda cluster: -cluster.documents):
             own = centres[self._atlas.partition.units == cluster.id]
             if not len(own):
                 continue
-            n_terms = 1 + (len(own) > len(centres) / 25) + (len(own) > len(centres) / 8)
-            text = f"{cluster.id} {','.join(cluster.name.split(',')[:n_terms])[:32]}"
-            reach = _half_width(text)
-            for x, y in own[np.argsort(np.square(own - np.median(own, axis=0)).sum(axis=1))]:
-                x = min(max(x, reach + _MARGIN), width - reach - _MARGIN)
-                if not any(
-                    abs(x - other.x) < reach + _half_width(other.text)
-                    and abs(y - other.y) < 1.3 * _LABEL_SIZE
-                    for other in labels
-                ):
-                    labels.append(Label(x, y, text, "middle", size=_LABEL_SIZE, halo=True))
-                    break
+            # The best place is near most of the domain's units, even if it lies in several pieces.
+            some = own[:: len(own) // 200 + 1]
+            nearness = 1 / (np.linalg.norm(some[:, None] - some, axis=2) + _SIZE / 12)
+            places = some[np.argsort(-nearness.sum(axis=1), kind="stable")].tolist()
+            terms = [term[:24] for term in cluster.name.split(", ")]
+            share = len(own) / len(centres)
+            n_lines = min(1 + (share > 1 / 60) + (share > 1 / 30), most_terms)
+            choices = [*(terms[:count] for count in range(n_lines, 0, -1)), [str(cluster.id)]]
+            trials = (_block(lines, x, y, size) for lines in choices for x, y in places)
+            labels += next((block for block in trials if not _overlap(block, labels)), [])
         return labels
 
 
-def _half_width(text: str) -> float:
-    return 0.3 * _LABEL_SIZE * len(text)
+def _block(lines: list[str], x: float, y: float, size: int) -> list[Label]:
+    reach = max(text_width(line, size) for line in lines) / 2
+    x = min(max(x, reach + _MARGIN), _SIZE + _MARGIN - reach)
+    top = max(y - 0.55 * size * (len(lines) - 1), _MARGIN + 0.6 * size)
+    return [
+        Label(x, top + 1.1 * size * row, line, "middle", size=size, halo=True)
+        for row, line in enumerate(lines)
+    ]
+
+
+def _overlap(block: list[Label], others: list[Label]) -> bool:
+    return any(
+        abs(new.y - old.y) < 1.3 * new.size
+        and 2 * abs(new.x - old.x) < text_width(f"{new.text}  {old.text}", new.size)
+        for new in block
+        for old in others
+    )
