@@ -2,7 +2,7 @@
 
 from topoglot.lazy import lazy_exports
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __getattr__ = lazy_exports(
     __name__,

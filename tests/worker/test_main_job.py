@@ -67,7 +67,7 @@ def test_two_workers_and_two_ranks_equal_the_embedded_run(
     assert distributed.keys() == embedded.keys()
     assert [name for name in embedded if distributed[name] != embedded[name]] == []
     assert warm == embedded["english"].decode().splitlines()
-    assert {task.name for task in tasks if task.queue == "mpi"} == {"build.train_map"}
+    assert {task.name for task in tasks if task.queue == "mpi"} == {"maps.train_map"}
     assert all(" is done" in worker.output() for worker in workers)
 
     def missing_in_flower():
