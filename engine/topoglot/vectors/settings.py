@@ -7,7 +7,7 @@ from topoglot.errors import InputError
 from topoglot.options import check_choice, check_range
 
 Metric = Literal["euclidean", "cosine"]
-Weighting = Literal["log-tf-idf", "tf-idf", "counts", "presence"]
+Weighting = Literal["log-tf-idf", "tf-idf", "counts", "root-counts", "presence"]
 
 MAX_NGRAM = 7
 

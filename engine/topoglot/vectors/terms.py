@@ -82,6 +82,27 @@ class Terms:
         walk = Walk.of(self, _as_documents(terms), VectorSettings(words_only=False))
         return walk.nodes(self)[np.diff(walk.offsets) - 2, walk.offsets[:-1]]
 
+    def only(self, nodes: NDArray[np.int64]) -> tuple["Terms", NDArray[np.int64]]:
+        """Return the least trie that finds these nodes, and their numbers in it."""
+        n_words = len(self.vocabulary)
+        prefixes, last_words = np.divmod(self.keys, 1 << 32)
+        # A walk reaches an n-gram only if the n-grams without its last and first word are there.
+        suffixes = last_words
+        for _ in range(2, self.order):
+            shorter = suffixes[np.maximum(prefixes - n_words, 0)]
+            longer = self.table.find(shorter << 32 | last_words) + n_words
+            suffixes = np.where(prefixes < n_words, last_words, longer.astype(np.int64))
+        needed = np.zeros(len(self.frequencies), bool)
+        needed[: len(MARKERS)] = needed[nodes] = True
+        for _ in range(1, self.order):
+            ngrams = needed[n_words:].copy()
+            needed[prefixes[ngrams]] = needed[suffixes[ngrams]] = True
+        numbers = np.cumsum(needed) - 1
+        keys = (numbers[prefixes] << 32 | numbers[last_words])[needed[n_words:]]
+        vocabulary = self.vocabulary.take(np.flatnonzero(needed[:n_words]).astype(np.int32))
+        terms = Terms(vocabulary, self.n_documents, self.frequencies[needed], keys, self.order)
+        return terms, numbers[nodes]
+
     def spell(self, node: int) -> str:
         words = []
         while node >= len(self.vocabulary):

@@ -24,9 +24,12 @@ _PIECE_TOKENS = 1 << 21
 class Vectorizer:
     """The weights are those of scikit-learn's `TfidfVectorizer`, with its smoothed idf."""
 
-    def __init__(self, terms: Terms, settings: VectorSettings) -> None:
+    def __init__(
+        self, terms: Terms, settings: VectorSettings, nodes: NDArray[np.int64] | None = None
+    ) -> None:
+        """The features are the given `nodes` of `terms`, or else those that `settings` choose."""
         self.terms, self.settings = terms, settings
-        self.nodes = _choose_features(terms, settings)
+        self.nodes = _choose_features(terms, settings) if nodes is None else nodes
         self.frequencies = terms.frequencies[self.nodes]
         self._idf = np.ones(len(self.nodes), np.float32)
         if settings.weighting.endswith("idf"):
@@ -54,6 +57,17 @@ class Vectorizer:
         """One row per document of `corpus`, which may have any vocabulary."""
         return self._weigh_all(Walk.of_each(self.terms, _pieces(corpus), self.settings))
 
+    def weighted(self, counts: Sparse) -> Sparse:
+        """Turn rows of counts into this vectorizer's weights, without scaling the rows."""
+        by_count = self._weights_of_counts(int(counts.values.max(initial=0)))
+        values = by_count[counts.values.astype(np.int32)] * self._idf[counts.indices]
+        return counts._replace(values=values)
+
+    def keeping(self, features: NDArray[np.bool_]) -> "Vectorizer":
+        """Return a vectorizer of just these features, which holds no other term's words."""
+        terms, nodes = self.terms.only(self.nodes[features])
+        return Vectorizer(terms, self.settings, nodes)
+
     def __len__(self) -> int:
         return len(self.nodes)
 
@@ -80,17 +94,22 @@ class Vectorizer:
         nodes = walk.nodes(self.terms)
         room = np.count_nonzero(nodes >= 0) + 2
         rows = Sparse(np.zeros_like(walk.offsets), np.empty(room, "u4"), np.empty(room, "f4"))
-        longest = np.diff(walk.offsets).max(initial=0)
-        by_count = np.arange(longest + 1, dtype=np.float32)
-        if self.settings.weighting == "log-tf-idf":
-            by_count[1:] = 1 + np.log(by_count[1:])
-        elif self.settings.weighting == "presence":
-            by_count[1:] = 1
+        by_count = self._weights_of_counts(np.diff(walk.offsets).max(initial=0))
         weights = by_count, self._idf, self.settings.normalize
         counts = np.zeros(len(self) + 1, np.uint32)
         _weigh_rows(nodes, walk.offsets, self._feature_of_node, *weights, counts, rows)
         end = rows.offsets[-1]
         return Sparse(rows.offsets, rows.indices[:end], rows.values[:end])
+
+    def _weights_of_counts(self, largest: int) -> NDArray[np.float32]:
+        by_count = np.arange(largest + 1, dtype=np.float32)
+        if self.settings.weighting == "log-tf-idf":
+            by_count[1:] = 1 + np.log(by_count[1:])
+        elif self.settings.weighting == "root-counts":
+            by_count = np.sqrt(by_count)
+        elif self.settings.weighting == "presence":
+            by_count[1:] = 1
+        return by_count
 
 
 def _count_next(walks: Sequence[Walk], terms: Terms) -> list[NgramCounts]:
