@@ -34,6 +34,14 @@ def test_select_fills_the_budget_from_the_samples_topic(topoglot, atlas, tmp_pat
     assert all(record["text"] == TEXTS[int(record["id"][1:])] for record in records)
 
 
+def test_select_prefers_the_samples_subject_to_its_common_phrases(atlas):
+    phrase = "we are sorry to say that it is not here"
+    sample = [f"{phrase} {text}" for text in topical_texts([0, 10], seed=1)[0]]
+    documents = [Document(str(topic), text) for text, topic in zip(TEXTS, TOPICS, strict=True)]
+    chosen = selection.select(atlas, [Document("404", phrase), *documents], sample, 600)
+    assert [document.id for document in chosen] == ["1"] * 10
+
+
 def test_select_reads_other_fields_and_skips_bad_records_if_asked(topoglot, atlas, tmp_path):
     (tmp_path / "sample.txt").write_text(TEXTS[0])
     (tmp_path / "docs.jsonl").write_text(json.dumps({"key": "k", "body": TEXTS[0]}) + "\n{\n")

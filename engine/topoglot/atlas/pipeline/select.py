@@ -34,7 +34,7 @@ def select_documents(
     words: int,
     reading: ReadSettings,
 ) -> Summary:
-    from topoglot.atlas.selection import select
+    from topoglot.atlas.selection import count_words, select
     from topoglot.atlas.stored import StoredAtlas
 
     dropped: Counter[str] = Counter()
@@ -46,11 +46,12 @@ def select_documents(
 
     own = ReadSettings(text_field=reading.text_field)
     sample = [d.text for file in like for d in read_documents(ctx.path(file), None, own)]
-    chosen = select(StoredAtlas.load(ctx.path(atlas)), candidates(), sample, words)
+    loaded = StoredAtlas.load(ctx.path(atlas))
+    chosen = select(loaded, candidates(), sample, words)
     with (ctx.out / _SELECTED).open("wb") as out:
         for document in chosen:
             extras = {name: getattr(document, name) for name in ("url", "title", "labels")}
             record = {"id": document.id, "text": document.text}
             out.write(orjson.dumps(record | {k: v for k, v in extras.items() if v}) + b"\n")
-    n_words = sum(len(document.text.split()) for document in chosen)
+    n_words = int(count_words([document.text for document in chosen], loaded.tokenizer).sum())
     return {"documents": len(chosen), "words": n_words, "dropped": dict(dropped)}
