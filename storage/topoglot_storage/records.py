@@ -70,6 +70,10 @@ class Worker:
     memory_bytes: int
 
     @property
+    def name(self) -> str:
+        return self.id.partition("@")[0]
+
+    @property
     def code(self) -> str:
         return self.id.partition("@")[2]
 

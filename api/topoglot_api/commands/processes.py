@@ -61,6 +61,6 @@ def flower(
 ) -> None:
     """Serve Flower, Celery's monitor. Log in as `topoglot` with the token as password."""
     from topoglot_api.tokens import ensure_token
-    from topoglot_worker.monitor import run_flower
+    from topoglot_worker.monitor.app import run_flower
 
-    run_flower(run.backend.settings, host=host, port=port, password=ensure_token(run.backend))
+    run_flower(run.backend, host=host, port=port, password=ensure_token(run.backend))

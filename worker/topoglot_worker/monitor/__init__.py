@@ -1,0 +1,1 @@
+"""Flower, showing what the job database knows."""
