@@ -9,9 +9,8 @@ import typer
 from topoglot.adapt.settings import MODES
 from topoglot.text.files import expand, read_lines
 from topoglot_api.command import Run, command
+from topoglot_api.example import ATLAS_NAME, EXAMPLE, SYSTEM_NAME
 from topoglot_api.tables import table
-
-EXAMPLE = Path(__file__).parents[1] / "demo"
 
 log = logging.getLogger("topoglot")
 
@@ -28,7 +27,8 @@ def demo(
 ) -> None:
     """Map a small crawl, train and tune a German-English system, and compare ways of adapting.
 
-    The example is model-written. Every step runs for real.
+    The example is model-written. Every step runs for real. The models are registered as
+    example-en and example-de-en.
     """
     folder = out or run.backend.settings.home / "demo"
     atlas, system = folder / "atlas", folder / "system"
@@ -60,6 +60,8 @@ def demo(
         f"Report: {report}",
         f"Try: topoglot translate {system} --atlas {atlas} {EXAMPLE / 'test' / 'park.de'}",
     ]
+    if run.client:
+        text.append(f"Or in a browser: {run.client.connection.url}/translate?example=1")
     data = {"bleu": bleu, "examples": examples, "report": report, "atlas": atlas, "system": system}
     run.show(data, "\n\n".join(text))
 
@@ -70,14 +72,14 @@ def _make_models(run: Run, atlas: Path, system: Path) -> None:
     from topoglot_tasks.tune.spec import TuneSpec
 
     log.info("1/4 Mapping the crawl into domains")
-    run.job(BuildSpec, crawl=[EXAMPLE / "crawl.jsonl"], out=atlas)
+    run.job(BuildSpec, crawl=[EXAMPLE / "crawl.jsonl"], out=atlas, name=ATLAS_NAME)
     log.info("2/4 Training a German-English system")
     done = run.job(TrainSpec, src=[EXAMPLE / "train.de"], tgt=[EXAMPLE / "train.en"])
     log.info("3/4 Tuning it for each way of adapting")
     dev = {"src": [EXAMPLE / "dev" / "*.de"], "tgt": [EXAMPLE / "dev" / "*.en"]}
     for mode in MODES:
-        kept = system if mode == MODES[-1] else None
-        done = run.job(TuneSpec, system=done.model, atlas=atlas, adapt=mode, out=kept, **dev)
+        kept = {"out": system, "name": SYSTEM_NAME} if mode == MODES[-1] else {}
+        done = run.job(TuneSpec, system=done.model, atlas=atlas, adapt=mode, **kept, **dev)
 
 
 def _documents(language: str) -> Lines:

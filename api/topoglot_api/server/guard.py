@@ -11,11 +11,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from topoglot_api.server.access import Access
 from topoglot_api.server.limits import Limits, TooLarge
-from topoglot_api.server.pages.views import problem_page
+from topoglot_api.server.pages.rendering import STATIC_FILES, problem_page
 from topoglot_api.server.problems import Json, Unauthorized, describe
 from topoglot_tasks.settings import format_size
 
-_PUBLIC = ("/health", "/login", "/static/style.css", "/static/pages.js")
+_PUBLIC = ("/health", "/login", *(f"/static/{name}" for name in STATIC_FILES))
 _PUBLIC_BODY_BYTES = 4096
 _STREAMED = "/v1/uploads"  # Uploads have their own limit on size.
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
@@ -96,6 +96,7 @@ def respond(request: HTTPConnection, error: Exception) -> Response:
     status, problem = describe(error)
     if request.scope["method"] == "GET" and "text/html" in request.headers.get("accept", ""):
         if status == 401:
-            return RedirectResponse(f"/login?next={quote(request.scope['path'])}", 303)
+            wanted = f"{request.scope['path']}?{request.url.query}".removesuffix("?")
+            return RedirectResponse(f"/login?next={quote(wanted)}", 303)
         return problem_page(status, problem)
     return Json(problem, status, getattr(error, "headers", None) or _ADVICE.get(status))

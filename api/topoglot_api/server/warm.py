@@ -50,9 +50,13 @@ class WarmModels:
             from topoglot.mt.system import System
             from topoglot.translate.translator import Translator
 
-            return Translator(
-                self._model(system, "system", System.load), atlas and self.atlas(atlas)
-            )
+            models = self._model(system, "system", System.load), atlas and self.atlas(atlas)
+            try:
+                return Translator(*models)
+            except TopoglotError as error:  # They do not fit. Its path would be one in the store.
+                is_system = error.path == str(models[0].folder)
+                error.path = error.path and (system if is_system else atlas or system).reference
+                raise
 
         return self._cached((system.ref, atlas and atlas.ref), load)
 

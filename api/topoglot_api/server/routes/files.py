@@ -3,15 +3,17 @@
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Request
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from topoglot.errors import InputError
 from topoglot_api.messages import UPLOAD, Listing, Upload, is_plain_path
+from topoglot_api.server.archives import zipped
 from topoglot_api.server.service import Body, Service, api_router
 from topoglot_storage.errors import NotFound
 
@@ -104,4 +106,19 @@ def router(service: Service) -> APIRouter:
         """Download one file of a model or result. `Range` requests work."""
         return StoredFile(service, reference, path, headers={"Content-Disposition": "attachment"})
 
+    @api.get("/downloads/{reference}", response_class=FileResponse, responses=content)
+    def download_whole(reference: str) -> Response:
+        """Download a model or result as one file, which is a ZIP file if it has several."""
+        listing, folder = service.admission.listing(reference)
+        if list(listing.files) == [listing.entry]:
+            headers = _attachment(listing.entry)
+            return StoredFile(service, listing.reference, listing.entry, headers=headers)
+        top = listing.reference.replace(":", "-")
+        blocks = zipped(service.backend.store, folder, listing.files, top)
+        return StreamingResponse(blocks, 200, _attachment(f"{top}.zip"), "application/zip")
+
     return api
+
+
+def _attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}"}

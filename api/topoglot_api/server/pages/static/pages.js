@@ -1,17 +1,16 @@
-// Keeps pages up to date, and sends their buttons and the translation form to the API.
+// Keeps every page up to date, and sends its buttons to the API.
 
 const REFRESH_MS = 1000;
-const DOMAINS_SHOWN = 6;
+const PATIENCE_MS = 10000;
+const UNREACHABLE = "The server cannot be reached.";
 
-const $ = (selector, root = document) => root.querySelector(selector);
-const copyOf = (template) => $(template).content.firstElementChild.cloneNode(true);
+export const $ = (selector, root = document) => root.querySelector(selector);
 
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
+let freshAt = new Date();
 
 function warn(text) {
-  Object.assign($("#alert"), { textContent: text, hidden: !text });
+  $("#alert span").textContent = text;
+  $("#alert").hidden = !text;
 }
 
 function localise(root) {
@@ -22,7 +21,13 @@ function localise(root) {
   return root;
 }
 
-async function post(path, body) {
+function describe({ path, cause, fix }) {
+  const text = path ? `${path}: ${cause}` : cause[0].toUpperCase() + cause.slice(1);
+  return fix ? `${text}\nFix: ${fix}` : text;
+}
+
+// Returns the answer, or nothing once it has shown the error, which `reword` may change first.
+export async function post(path, body, reword = (problem) => problem) {
   warn("");
   const headers = { "Content-Type": "application/json", "X-Topoglot-Page": "1" };
   try {
@@ -30,25 +35,50 @@ async function post(path, body) {
     if (response.status === 204 || response.status === 401) return location.reload();
     const answer = await response.json();
     if (response.ok) return answer;
-    warn([answer.path, answer.cause].filter(Boolean).join(": ") + (answer.fix ? `\nFix: ${answer.fix}` : ""));
+    warn(describe(reword(answer)));
   } catch {
-    warn("The server cannot be reached.");
+    warn(UNREACHABLE);
   }
 }
 
-async function refresh() {
-  const response = await fetch(location.href).catch(() => null);
+// Returns the page as it is now, or throws the reason why it cannot be had.
+async function currentPage() {
+  const options = { signal: AbortSignal.timeout(PATIENCE_MS) };
+  const response = await fetch(location.href, options).catch(() => null);
   if (response?.status === 401) return location.reload();
-  const page = response?.ok && new DOMParser().parseFromString(await response.text(), "text/html");
-  document.body.classList.toggle("stale", !page);
-  if (page) update($("main"), localise($("main", page)));
+  if (response?.ok) return new DOMParser().parseFromString(await response.text(), "text/html");
+  const problem = await response?.json().catch(() => null);
+  throw new Error(problem?.cause ? `${describe({ cause: problem.cause })}.` : UNREACHABLE);
+}
+
+async function refresh() {
+  const onErrorPage = document.title.startsWith("Error");
+  let outage = "";
+  try {
+    const page = await currentPage();
+    if (!page) return;
+    if (onErrorPage) return location.reload();
+    update($("#live"), localise($("#live", page)));
+    freshAt = new Date();
+    document.dispatchEvent(new Event("refreshed"));
+  } catch ({ message }) {
+    const age = `This page shows the state at ${freshAt.toLocaleTimeString()}, and keeps trying.`;
+    if (!onErrorPage) outage = `${message} ${age}`;
+  }
+  document.body.classList.toggle("stale", Boolean(outage));
+  if ($("#outage").textContent !== outage) {
+    Object.assign($("#outage"), { textContent: outage, hidden: !outage });
+  }
 }
 
 // Changes only what differs, so that focus, scrolling and a half-made click survive.
+// A button never turns into another, so a click meant for the old one cannot reach the new one.
 function update(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   const alike = old.nodeName === fresh.nodeName && old.childNodes.length === fresh.childNodes.length;
-  if (!alike || !old.attributes) return old.replaceWith(fresh);
+  if (!alike || !old.attributes || old.dataset.post !== fresh.dataset.post) {
+    return old.replaceWith(fresh);
+  }
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
   const children = [...fresh.childNodes];
@@ -57,63 +87,28 @@ function update(old, fresh) {
 
 async function keepFresh() {
   const started = performance.now();
-  if ("live" in $("main").dataset && !document.hidden) await refresh().catch(() => null);
-  setTimeout(keepFresh, Math.max(REFRESH_MS, 5 * (performance.now() - started)));
+  if (!document.hidden) await refresh();
+  const spent = performance.now() - started;
+  setTimeout(keepFresh, Math.max(REFRESH_MS, Math.min(5 * spent, PATIENCE_MS)));
 }
 
-function domainList(title, weights, names) {
-  const ranked = Object.entries(weights ?? {}).sort((a, b) => b[1] - a[1]);
-  const rows = ranked.filter(([, weight]) => weight >= 0.005).slice(0, DOMAINS_SHOWN).map(([id, weight]) => {
-    const row = copyOf("#domain");
-    const label = id === "total" ? "all of the text" : `${id} · ${names[id]}`;
-    Object.assign($(".clipped", row), { textContent: label, title: label });
-    $("progress", row).value = weight;
-    $(".bar span", row).textContent = `${Math.round(100 * weight)}%`;
-    return row;
-  });
-  return rows.length ? [element("h3", title), ...rows] : [];
-}
-
-function showTranslation(answer) {
-  const [{ text, passages }] = answer.documents;
-  const lines = text.split("\n");
-  const cards = passages.map((passage) => {
-    const card = copyOf("#passage");
-    $(".output", card).textContent = lines.slice(passage.first_line - 1, passage.last_line).join("\n");
-    const lists = [
-      ...domainList("Domains of the atlas", passage.domains, answer.clusters),
-      ...domainList("Domains of the parallel text", passage.training_domains, answer.training_clusters),
-    ];
-    $(".domains", card).append(...(lists.length ? lists : [element("p", "Not adapted.", "quiet")]));
-    return card;
-  });
-  const models = [answer.system, answer.atlas].filter(Boolean).join(" and ");
-  $("#translation").replaceChildren(...cards, element("p", `Translated with ${models}.`, "quiet"));
-}
-
-async function whileDisabled(button, work) {
+export async function whileDisabled(button, work) {
   if (button.disabled) return;
   button.disabled = true;
   await work().finally(() => (button.disabled = false));
 }
 
-document.addEventListener("click", ({ target }) => {
-  if (target.dataset.post) whileDisabled(target, () => post(target.dataset.post).then(refresh));
-});
+async function press({ post: path, then: nextPage }) {
+  const answer = await post(path);
+  if (answer && nextPage) location.assign(nextPage);
+  else await refresh();
+}
 
-const form = $("#translate");
-form?.addEventListener("submit", (event) => {
-  event.preventDefault();
-  const { text, system, atlas, adapt } = Object.fromEntries(new FormData(form));
-  whileDisabled($("button", form), async () => {
-    const request = { texts: [text], system, atlas: atlas || null, adapt: adapt || null };
-    const answer = await post("/v1/translate", request);
-    answer ? showTranslation(answer) : $("#translation").replaceChildren();
-  });
+document.addEventListener("click", ({ target, detail: clicks }) => {
+  if (target.id === "logout") sessionStorage.clear();
+  if (target.dataset.post && clicks <= 1) whileDisabled(target, () => press(target.dataset));
 });
-form?.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-});
+$("#alert button").addEventListener("click", () => warn(""));
 
 localise(document);
-setTimeout(keepFresh, REFRESH_MS);
+if ($("#live")) setTimeout(keepFresh, REFRESH_MS);
