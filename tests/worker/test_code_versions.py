@@ -102,7 +102,7 @@ def test_an_upgrade_makes_results_anew_and_keeps_names(words, topoglot, asset):
     asset.write_text("new")
     restart()
     failed = topoglot("jobs", "list", "--state", "failed", "--json").json["jobs"][0]["id"]
-    assert "this line is refused" in topoglot("jobs", "retry", failed).err
+    assert "this line is refused" in topoglot("jobs", "retry", failed, "--threads", 1).err
     assert "Reused 1 of 3" in words("a.txt", "--out", "r").err  # The retry counted a.txt again.
     assert words("a.txt", "--base", "web", "--top", 1, "--out", "r").out == "the\n"
 
