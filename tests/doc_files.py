@@ -1,9 +1,12 @@
 """The folder in which the examples of the manual run: the demo's text and models, by many names."""
 
+import gzip
 import json
 import shutil
+from itertools import cycle
 
 from tests.engine.mwe.example import DING, german_model
+from tests.engine.text import archives
 from topoglot_api.commands.demo import EXAMPLE
 
 
@@ -27,6 +30,9 @@ def write_files(folder, demo):
     (folder / "text.txt").write_text(
         "".join(r["text"].replace(". ", ".\n") + "\n" for r in records)
     )
+    pages = [json.loads(line) for line in (EXAMPLE / "crawl.jsonl").read_text().splitlines()]
+    archive = b"".join(map(archives.page, range(len(pages) + 3), cycle(p["text"] for p in pages)))
+    (folder / "crawl.warc.gz").write_bytes(gzip.compress(archive))
     (folder / "ding.txt").write_text(DING)
     (folder / "terms.csv").write_text("de,en\nBank,bench\n")
     german_model().save(folder / "de.lm")

@@ -12,10 +12,8 @@ if TYPE_CHECKING:
 
 
 def route_texts(atlas: "Atlas", texts: Sequence[str]) -> list[RoutedText]:
-    return [
-        RoutedText(cluster=r.cluster, name=r.name, weights=r.weights, perplexity=r.perplexity)
-        for r in atlas.route(texts)
-    ]
+    routed = (vars(found).items() for found in atlas.route(texts))
+    return [RoutedText(**{name: value for name, value in r if name != "id"}) for r in routed]
 
 
 def score_lines(

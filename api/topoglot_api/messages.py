@@ -92,8 +92,10 @@ class Translation:
 class RoutedText:
     cluster: int | None
     name: str | None
+    topic: int | None
     weights: dict[str, float]
     perplexity: float | None
+    fluency: float
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,9 @@ __getattr__ = lazy_exports(
     {
         "Atlas": ".atlas",
         "Translator": ".translate.translator",
+        "clean": ".curation.calls",
+        "label": ".curation.calls",
+        "sample": ".curation.calls",
         "lm": ".lm",
         "mwe": ".mwe",
         "som": ".som",

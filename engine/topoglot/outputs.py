@@ -15,7 +15,7 @@ from topoglot.folders import copy, files_under, link, with_companions
 from topoglot.planning.inputs import File, Input, hash_file
 
 # Every other kind is one file.
-FOLDER_KINDS = ("atlas", "classifier", "experiment", "export", "system")
+FOLDER_KINDS = ("atlas", "corpus", "classifier", "experiment", "export", "system")
 MARKER = ".topoglot.json"  # Lists what was written, so that only that is ever replaced.
 _ATTRIBUTE = "user.topoglot"  # Holds the hash of a one-file result, for the same purpose.
 _STAGING = ".topoglot-partial-"

@@ -15,6 +15,10 @@ JOBS: dict[str, str] = {
     "classify": "topoglot_tasks.classify.spec:ClassifySpec",
     "classifier": "topoglot_tasks.classify.spec:ClassifierSpec",
     "update": "topoglot_tasks.update.spec:UpdateSpec",
+    # Training sets
+    "clean": "topoglot_tasks.curation.spec:CleanSpec",
+    "label": "topoglot_tasks.curation.spec:LabelSpec",
+    "sample": "topoglot_tasks.curation.spec:SampleSpec",
     # Language models
     "lm-build": "topoglot_tasks.lm.spec:LmBuildSpec",
     "lm-stats": "topoglot_tasks.lm.spec:LmStatsSpec",

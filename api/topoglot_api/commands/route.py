@@ -2,7 +2,6 @@
 
 import logging
 import sys
-from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -11,11 +10,24 @@ import typer
 
 from topoglot.kernels.batching import batched
 from topoglot.text.documents import ReadSettings, read_documents
+from topoglot.text.documents.dropped import DropLog, Dropped
 from topoglot_api.answers import route_texts
 from topoglot_api.command import Run, command
 from topoglot_api.messages import RoutedText
 
 _BATCH_CHARACTERS = 16 << 20
+_NAMED = 20  # So many of the skipped records are named. `label` lists them all.
+
+log = logging.getLogger("topoglot")
+
+
+class _Skipped(DropLog):
+    """Counts the records that hold no document, and names the first of them in the log."""
+
+    def add(self, document: Dropped) -> None:
+        self[document.reason] += 1
+        if self.total() <= _NAMED:
+            log.warning("Skipped %s: %s.", document.id, document.reason)
 
 
 @command(ReadSettings)
@@ -25,10 +37,10 @@ def route(
     docs: Annotated[list[str], typer.Argument(help="Documents in the atlas's language.")],
     **options: Any,
 ) -> None:
-    """Print each document's id, nearest cluster, mixture weights and perplexity as JSON Lines."""
+    """Print each document's id, domain, topic, mixture weights and fluency as JSON Lines."""
     router = _router(run, atlas)
     settings = ReadSettings(**options)
-    dropped: Counter[str] | None = Counter() if settings.skip_bad else None
+    dropped = _Skipped()
     documents = (
         found for path in run.files(docs) for found in read_documents(path, None, settings, dropped)
     )
@@ -40,11 +52,12 @@ def route(
         for document, found in zip(batch, router([each.text for each in batch]), strict=True)
     )
     if run.json:
-        run.show({"documents": list(records)}, "")
+        listed = list(records)
+        run.show({"documents": listed, "dropped": dict(dropped)}, "")
     else:
         sys.stdout.writelines(orjson.dumps(record).decode() + "\n" for record in records)
-    for reason, count in (dropped or {}).items():
-        logging.getLogger("topoglot").warning("Skipped %d record(s): %s.", count, reason)
+    for reason, count in dropped.items():
+        log.warning("Skipped %d record(s): %s.", count, reason)
 
 
 def _router(run: Run, atlas: str) -> Callable[[list[str]], list[RoutedText]]:

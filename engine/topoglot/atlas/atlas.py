@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from topoglot.atlas.manifest import Manifest
-from topoglot.atlas.routing import route_documents
+from topoglot.atlas.routing import named_weights, route_documents
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.atlas.sources import Removal, current_day
 from topoglot.atlas.stored import StoredAtlas
@@ -29,17 +29,23 @@ class RoutedDocument:
 
     Attributes:
         id: The document's own id, or else its source and position.
-        cluster: The id of its cluster, or None if the atlas has no evidence for any.
-        name: That cluster's name.
-        weights: The weights of the mixture that fits it best, by cluster id and `total`.
-        perplexity: The perplexity of its known words under that mixture.
+        cluster: The id of its domain, or None if the atlas knows none of its words.
+        name: That domain's name.
+        topic: The id of its topic within that domain, or None.
+        weights: The weights of the mixture of language models that fits it best, by component
+            and `total`. They are empty if the atlas has no language models.
+        perplexity: Its perplexity under the atlas's fluency model, with unknown words counted.
+            It is NaN for a text without tokens.
+        fluency: How much it reads like the atlas's language. Most junk is below 0.
     """
 
     id: str
     cluster: int | None
     name: str | None
+    topic: int | None
     weights: dict[str, float]
     perplexity: float
+    fluency: float
 
 
 class Atlas(StoredAtlas):
@@ -145,7 +151,7 @@ class Atlas(StoredAtlas):
         return updated
 
     def route(self, documents: Documents, **options: Any) -> list[RoutedDocument]:
-        """Find the cluster of each document, and the mixture of language models that fits it.
+        """Find each document's domain, topic and fluency, and the mixture that fits it.
 
         Args:
             documents: Strings, records, `Path`s, or a pandas or Arrow column or table.
@@ -161,17 +167,27 @@ class Atlas(StoredAtlas):
                 ids.append(document.id)
                 yield document.text
 
-        routes = route_documents(self.mixture, self.tokenizer.encode_documents(texts()))
-        clusters = (*self.clusters, None)  # The last component is the total model.
+        corpus = self.tokenizer.encode_documents(texts())
+        labels, scores = self.labels_of(corpus), self.fluency.score(corpus)
+        weights: list[dict[str, float]] = [{} for _ in ids]
+        if self.components:
+            routes = route_documents(self.mixture, corpus)
+            weights = [named_weights(found.weights, self.components) for found in routes]
+        names = {domain.id: domain.name for domain in self.clusters}
+        columns = labels.domains, labels.topics, scores.perplexity, scores.fluency
         return [
             RoutedDocument(
                 id=id_,
-                cluster=cluster.id if (cluster := clusters[found.nearest]) else None,
-                name=cluster.name if cluster else None,
-                weights=found.named_weights(self.cluster_ids),
-                perplexity=found.perplexity,
+                cluster=domain or None,
+                name=names.get(domain),
+                topic=topic or None,
+                weights=own,
+                perplexity=perplexity,
+                fluency=fluency,
             )
-            for id_, found in zip(ids, routes, strict=True)
+            for id_, own, domain, topic, perplexity, fluency in zip(
+                ids, weights, *(column.tolist() for column in columns), strict=True
+            )
         ]
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -28,9 +28,9 @@ class Route:
         return named_weights(self.weights, cluster_ids)
 
 
-def named_weights(weights: NDArray[np.float64], cluster_ids: Sequence[int]) -> dict[str, float]:
-    """A mixture's weights keyed by cluster id and `total`."""
-    return dict(zip([*map(str, cluster_ids), "total"], weights.tolist(), strict=True))
+def named_weights(weights: NDArray[np.float64], components: Sequence[object]) -> dict[str, float]:
+    """A mixture's weights keyed by component and `total`."""
+    return dict(zip([*map(str, components), "total"], weights.tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)

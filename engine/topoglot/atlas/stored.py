@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.atlas import layout
 from topoglot.atlas.documents import Entry, read_entries
+from topoglot.atlas.fluency import spread_evenly
 from topoglot.atlas.manifest import Manifest
 from topoglot.errors import InputError
 from topoglot.lm.model import LanguageModel
@@ -21,6 +22,7 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from topoglot.atlas.fluency.model import FluencyModel
     from topoglot.cluster.labels import Labels
     from topoglot.cluster.partition import Partition
     from topoglot.som.training import Map
@@ -61,6 +63,17 @@ class StoredAtlas:
     @property
     def vocabulary(self) -> Vocabulary:
         return self.mixture.vocabulary
+
+    @cached_property
+    def fluency(self) -> FluencyModel:
+        """The model of fluency and perplexity. Earlier releases stored none, so it is fitted."""
+        from topoglot.atlas.fluency.fitting import fit_fluency
+        from topoglot.atlas.fluency.model import FluencyModel
+
+        if (self.path / layout.FLUENCY).exists():
+            return FluencyModel.load(self.path / layout.FLUENCY)
+        folders = spread_evenly(self._part_folders())
+        return fit_fluency((Corpus.load(f / layout.PART_TEXT) for f in folders), len(folders))
 
     def weights_of(self, cluster_id: int) -> NDArray[np.float64]:
         """The weights with which `mixture` is that cluster's model alone."""

@@ -18,6 +18,8 @@ from topoglot.errors import InputError
 from topoglot.text.languages import CODES, normal_tag, primary_code
 
 STDIN = Path("-")
+# `clean`, `label` and `sample` write these two side by side. Such a list holds no documents.
+DOCUMENTS_FOLDER, DROPPED_FILE = "documents", "dropped.jsonl"
 BLOCK_BYTES = 8 << 20
 _CHECKED_BYTES = 8 << 10
 MAX_LINE_BYTES = 256 << 20
@@ -54,7 +56,10 @@ def _files_in(path: Path) -> list[Path]:
     if path == STDIN or not path.is_dir():
         return [path]
     visible = (child for child in sorted(path.iterdir()) if not child.name.startswith("."))
-    return [file for child in visible for file in _files_in(child)]
+    files = [file for child in visible for file in _files_in(child)]
+    if (path / DOCUMENTS_FOLDER).is_dir():
+        return [file for file in files if file != path / DROPPED_FILE]
+    return files
 
 
 def plain_name(path: Path) -> Path:

@@ -11,6 +11,11 @@ def record(body, kind="conversion", media="text/plain", number=0, length=None):
     return header.encode() + body + b"\r\n\r\n"
 
 
-def response(body, *headers, status="200 OK"):
+def response(body, *headers, status="200 OK", number=0):
     head = "\r\n".join([f"HTTP/1.1 {status}", *headers, "", ""]).encode()
-    return record(head + body, "response", "application/http; msgtype=response")
+    return record(head + body, "response", "application/http; msgtype=response", number)
+
+
+def page(number, text, status="200 OK"):
+    html = f"<html><title>Page {number}</title><body><main><p>{text}</p></main></body></html>"
+    return response(html.encode(), "Content-Type: text/html", status=status, number=number)

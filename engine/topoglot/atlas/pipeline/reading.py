@@ -17,7 +17,7 @@ from topoglot.atlas.pipeline.repeats import Repeats, plan_repeats
 from topoglot.errors import InputError
 from topoglot.planning import File, Needs, Plan, Ref
 from topoglot.text.cleaning.settings import DETECT
-from topoglot.text.documents.dropped import DROPPED_FILE, describe_dropped
+from topoglot.text.documents.dropped import DROPPED_FILE, listed_counts
 from topoglot.text.files import COMPRESSION_SUFFIXES, language_of
 
 # These sizes are in bytes of text, as `text_bytes` estimates them.
@@ -52,7 +52,7 @@ class CleanCrawl(NamedTuple):
     def why_empty(self) -> str:
         if self.dropped.keys() <= {"empty"}:
             return "no document has any words"
-        return f"no document is left after cleaning (dropped: {describe_dropped(self.dropped)})"
+        return f"no document is left after cleaning (dropped: {listed_counts(self.dropped)})"
 
     def check_usable(self, wanted: str, name: str) -> None:
         if found := self.foreign_language(wanted):

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 import orjson
 
-DROPPED_FILE = "dropped.jsonl"
+from topoglot.text.files import DROPPED_FILE
 
 
 class Dropped(NamedTuple):
@@ -49,11 +49,11 @@ def note_dropped(counts: Counter[str], document: Dropped) -> None:
         counts[document.reason] += 1
 
 
-def describe_dropped(counts: Mapping[str, int]) -> str:
+def listed_counts(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
 
 
 def warn_of_dropped(counts: Mapping[str, int], name: str) -> None:
     """Tell the user of dropped documents that no result accounts for."""
     if counts:
-        logging.getLogger("topoglot").warning("Skipped in %s: %s.", name, describe_dropped(counts))
+        logging.getLogger("topoglot").warning("Skipped in %s: %s.", name, listed_counts(counts))

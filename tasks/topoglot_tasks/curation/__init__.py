@@ -1,0 +1,1 @@
+"""The jobs that hand a crawl back: `clean`, `label` and `sample`."""
