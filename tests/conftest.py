@@ -44,6 +44,11 @@ def _no_real_settings(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
         patch.delenv("TOPOGLOT_S3_INSTANCE_ROLE", raising=False)
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
+        # Nothing can listen on port 0, so a test without its own S3 server reaches none.
+        for name in ("AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT"):
+            patch.setenv(name, "http://127.0.0.1:0")
         patch.setenv("TOPOGLOT_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("PYTHONPATH", os.pathsep.join([str(Path(__file__).parents[1]), *sys.path]))
         yield

@@ -4,11 +4,12 @@ A runner installs a `Runtime` with `use`; library calls made without one get eve
 """
 
 import ctypes
+import math
 import os
 import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
@@ -20,28 +21,38 @@ from topoglot.errors import Cancelled
 T = TypeVar("T")
 R = TypeVar("R")
 
+_CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+
 
 def allowed_cpus() -> int:
-    """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may run on, or fewer if its cgroup has a CPU quota."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()]
+    for words in _cgroup_limits("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        quota_us, period_us = map(int, words)
+        limits.append(math.ceil(quota_us / period_us))
+    return min(limit or 1 for limit in limits)
 
 
 def allowed_memory_bytes() -> int:
     """Physical memory, or the tightest limit on this process's cgroup or its ancestors."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    membership = Path("/proc/self/cgroup")
-    for entry in membership.read_text().splitlines() if membership.exists() else []:
+    limits = [int(words[0]) for words in _cgroup_limits("memory", ["memory.limit_in_bytes"])]
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
+
+
+def _cgroup_limits(controller: str, version_1_files: list[str]) -> Iterator[list[str]]:
+    """The numbers of each limit that is set on this process's cgroup or one of its ancestors."""
+    for entry in _CGROUP_MEMBERSHIP.read_text().splitlines() if _CGROUP_MEMBERSHIP.exists() else []:
         _, controllers, group = entry.split(":", 2)
-        if controllers not in ("", "memory"):
+        if controllers and controller not in controllers.split(","):
             continue
-        name = "memory.limit_in_bytes" if controllers else "memory.max"
         for folder in (Path(group), *Path(group).parents):
-            file = Path("/sys/fs/cgroup", controllers, folder.relative_to("/"), name)
-            if file.exists() and (text := file.read_text().strip()).isdigit():
-                limits.append(int(text))
-    return min(limits)
+            place = _CGROUP_ROOT / controllers / folder.relative_to("/")
+            names = version_1_files if controllers else [f"{controller}.max"]
+            with suppress(OSError):
+                words = [word for name in names for word in (place / name).read_text().split()]
+                if words and words[0].isdigit():  # No limit is written as "max" or "-1".
+                    yield words
 
 
 def reuse_freed_memory() -> None:

@@ -1,22 +1,25 @@
 """Immutable folders, stored under a key and made visible in one step."""
 
-import errno
 import os
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
 from topoglot.errors import TopoglotError
-from topoglot.folders import files_under
-from topoglot_storage.errors import NotFound
-from topoglot_storage.workspace import Workspace, remove
+from topoglot_storage.checksums import checksum_of_bytes
+from topoglot_storage.errors import Damaged, NotFound
+from topoglot_storage.workspace import Workspace
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no checksums.
+
+_SEAL = b'{"checksum":"%s",'  # A manifest starts with the checksum of all the bytes after this.
+_SEAL_BYTES = len(_SEAL % checksum_of_bytes(b"").encode())
 
 
 class Manifest(NamedTuple):
@@ -28,6 +31,7 @@ class Manifest(NamedTuple):
     details: dict[str, Any]  # Each kind of store keeps here what it needs to find the files.
     # A borrowed file is stored with another artifact. This maps its path to its place, "KEY/...".
     borrowed: Mapping[str, str] = {}
+    checksums: Mapping[str, str] = {}  # A file that was stored in version 1 has none.
 
     @property
     def size_bytes(self) -> int:
@@ -41,17 +45,36 @@ class Manifest(NamedTuple):
     def lenders(self) -> set[str]:
         return {place.partition("/")[0] for place in self.borrowed.values()}
 
+    def under(self, member: str) -> list[str]:
+        """The paths of the files that make up `member`, which is a file, a folder or empty."""
+        if member in self.files:
+            return [member]
+        return [name for name in self.files if not member or name.startswith(f"{member}/")]
+
     def encode(self) -> bytes:
-        return orjson.dumps({"version": FORMAT_VERSION, **self._asdict()})
+        return _sealed(orjson.dumps({"version": FORMAT_VERSION, **self._asdict()})[1:])
 
     @classmethod
-    def decode(cls, data: bytes) -> "Manifest":
-        fields = orjson.loads(data)
-        if (version := fields.pop("version", None)) != FORMAT_VERSION:
+    def decode(cls, data: bytes, key: str) -> "Manifest":
+        try:
+            fields = orjson.loads(data)
+            version = fields.pop("version")
+            if version == 1 and "checksum" not in fields:
+                return cls(**fields)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise damaged(key, "the manifest") from None
+        if _sealed(data[_SEAL_BYTES:]) != data:
+            raise damaged(key, "the manifest")
+        if version != FORMAT_VERSION:
             raise TopoglotError(
                 f"the store holds an artifact of format {version}", fix="upgrade topoglot"
             )
+        del fields["checksum"]
         return cls(**fields)
+
+
+def _sealed(rest: bytes) -> bytes:
+    return _SEAL % checksum_of_bytes(rest).encode() + rest
 
 
 class Loan(NamedTuple):
@@ -59,12 +82,15 @@ class Loan(NamedTuple):
 
     place: str  # It has the form of a value of `Manifest.borrowed`.
     size_bytes: int
+    checksum: str | None
 
 
 class Store(ABC):
     """Where artifacts live. Keys are hexadecimal."""
 
-    workspace: Workspace  # It is on the same file system as the paths that `open` gives.
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace  # It is on the same file system as the paths that `open` gives.
+        self._open_files: dict[object, tuple[str, dict[tuple[int, int], str]]] = {}
 
     @abstractmethod
     def manifest(self, key: str) -> Manifest | None:
@@ -86,18 +112,59 @@ class Store(ABC):
 
     @abstractmethod
     def open(self, key: str, member: str = "") -> AbstractContextManager[Path]:
-        """A local, read-only path of the artifact, or of one file or folder in it."""
+        """A local, read-only path of the artifact, or of one file or folder in it.
+
+        It raises `Damaged` if a file that had to be fetched, or has changed, fails its checksum.
+        """
 
     @abstractmethod
-    def delete(self, key: str) -> None: ...
+    def verify(self, key: str, sound: set[Any] | None = None) -> Manifest:
+        """Read all the stored files, and raise unless they match their checksums.
+
+        Pass one set as `sound` to several calls, so that a file which they share is read once.
+        """
+
+    @abstractmethod
+    def delete(self, key: str, keep: Collection[str] = ()) -> None:
+        """Delete an artifact, except for the places in `keep`, which others have borrowed."""
 
     @abstractmethod
     def listing(self) -> dict[str, float]:
         """When each key was last written to, unfinished uploads included."""
 
-    def lend(self, key: str, member: str) -> Loan | None:
-        """Offer a file to `publish` without a copy. Return None if a link is just as cheap."""
-        return None
+    @abstractmethod
+    def lend(self, key: str, member: str) -> dict[str, Loan | None]:
+        """Offer the files of `member` to `publish`, by path. None means that a link is as cheap."""
+
+    @abstractmethod
+    def _loans_of(self, key: str) -> dict[str, Loan]:
+        """What is known of an artifact's files without reading them."""
+
+    @contextmanager
+    def _tracking(self, key: str, found: Mapping[str, os.stat_result]) -> Iterator[None]:
+        """Note that these files of an artifact are open, so that `_linked` recognises them."""
+        token = object()
+        self._open_files[token] = key, {_identity(stat): name for name, stat in found.items()}
+        try:
+            yield
+        finally:
+            del self._open_files[token]
+
+    def _linked(self, found: Mapping[str, os.stat_result]) -> dict[str, Loan | None]:
+        """For each file of a draft, the stored file that it is a hard link to, if any."""
+        opened = list(self._open_files.values())
+        origins = {file: (key, name) for key, files in opened for file, name in files.items()}
+        loans_of = cache(self._loans_of)
+        linked: dict[str, Loan | None] = dict.fromkeys(found)
+        for name, stat in found.items():
+            if origin := origins.get(_identity(stat)):
+                with suppress(FileNotFoundError, NotFound):
+                    linked[name] = loans_of(origin[0]).get(origin[1])
+        return linked
+
+    def withdraw(self, key: str) -> None:
+        """Make an artifact missing, without harm to those that share its files."""
+        self.delete(key)
 
     def make_room(self) -> None:  # noqa: B027
         """Free disk space by dropping local copies of what is stored elsewhere."""
@@ -124,94 +191,13 @@ def missing(key: str, member: str = "") -> NotFound:
     )
 
 
-class FolderStore(Store):
-    """Artifacts in a local folder. Publishing renames, so nothing is copied or hashed."""
+def damaged(key: str, name: str) -> Damaged:
+    return Damaged(
+        f"{name} of the artifact {key} is damaged: it does not match its checksum",
+        fix="run its job again, or restore the store from a backup; "
+        "`topoglot doctor models` lists the damaged models",
+    )
 
-    def __init__(self, root: Path) -> None:
-        self.root = root / "artifacts"
-        self.root.mkdir(parents=True, exist_ok=True)
-        self.workspace = Workspace(root / "work")
 
-    def __str__(self) -> str:
-        return str(self.root.parent)
-
-    def manifest(self, key: str) -> Manifest | None:
-        path = self.root / key / "manifest.json"
-        try:
-            with path.open("rb") as file:
-                manifest, manifest_ns = (
-                    Manifest.decode(file.read()),
-                    os.fstat(file.fileno()).st_mtime_ns,
-                )
-            found = {name: (path.parent / "files" / name).stat() for name in manifest.files}
-        except (FileNotFoundError, orjson.JSONDecodeError):
-            return None
-        if any(found[name].st_size != size for name, size in manifest.files.items()):
-            return None
-        times = {name: stat.st_mtime_ns for name, stat in found.items()}
-        if times == manifest.details:
-            return manifest
-        if manifest_ns == max(manifest.details.values()):
-            return None  # A file was edited in place, perhaps through a link that 0.2.0 exported.
-        # The manifest's time changed too: the store was copied or restored from a backup.
-        manifest = manifest._replace(details=times)
-        with suppress(OSError):
-            self._write_manifest(manifest, path)
-        return manifest
-
-    def _write_manifest(self, manifest: Manifest, path: Path) -> None:
-        """Write the manifest with the modification time of the artifact's newest file.
-
-        An edit changes one file's time, whereas copying the store changes the manifest's too.
-        """
-        draft, newest_ns = self.workspace.new_path(), max(manifest.details.values(), default=0)
-        draft.write_bytes(manifest.encode())
-        os.utime(draft, ns=(newest_ns, newest_ns))
-        draft.replace(path)
-
-    def publish(
-        self,
-        key: str,
-        draft: Path,
-        summary: dict[str, Any],
-        provenance: dict[str, Any],
-        loans: Mapping[str, Loan] = {},
-    ) -> Manifest:
-        found = files_under(draft)
-        manifest = Manifest(
-            files={name: stat.st_size for name, stat in found.items()},
-            summary=summary,
-            provenance=provenance,
-            details={name: stat.st_mtime_ns for name, stat in found.items()},
-        )
-        with self.workspace.folder() as whole:
-            draft.rename(whole / "files")
-            self._write_manifest(manifest, whole / "manifest.json")
-            while True:
-                try:
-                    whole.rename(self.root / key)
-                    return manifest
-                except OSError as error:
-                    if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                        raise
-                if earlier := self.manifest(key):
-                    return earlier
-                self.delete(key)
-
-    @contextmanager
-    def open(self, key: str, member: str = "") -> Iterator[Path]:
-        path = self.root / key / "files" / member
-        if not path.exists():
-            raise missing(key, member)
-        yield path
-
-    def delete(self, key: str) -> None:
-        trash = self.workspace.new_path()
-        try:
-            (self.root / key).rename(trash)
-        except FileNotFoundError:
-            return
-        remove(trash)
-
-    def listing(self) -> dict[str, float]:
-        return {entry.name: entry.stat().st_mtime for entry in os.scandir(self.root)}
+def _identity(stat: os.stat_result) -> tuple[int, int]:
+    return stat.st_ino, stat.st_mtime_ns

@@ -1,27 +1,51 @@
-"""An S3 bucket, with failures turned into errors that say what to do."""
+"""An S3 bucket, with transfers that resume and failures that say what to do."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import timedelta
+import base64
+import io
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from obstore import exceptions
-from obstore.store import S3Store
+from botocore import exceptions
+from urllib3.exceptions import HTTPError
 
-from topoglot.errors import InputError
-from topoglot_storage.errors import NotFound, Unavailable
+from topoglot.errors import InputError, TopoglotError
+from topoglot_storage.errors import Conflict, NotFound, Unavailable
+from topoglot_storage.s3client import NO_CREDENTIALS, s3_client
 
-_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
-_CREDENTIALS = (
-    "AWS_ACCESS_KEY_ID",
-    "AWS_WEB_IDENTITY_TOKEN_FILE",
-    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
-    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
-    "AWS_SKIP_SIGNATURE",
-    "TOPOGLOT_S3_INSTANCE_ROLE",
+T = TypeVar("T")
+
+_PART_BYTES = 16 << 20
+_PARTS_AT_ONCE = 2
+_BLOCK_BYTES = 1 << 18
+_DELETED_AT_ONCE = 1000
+_RESUMING_PATIENCE = 6  # A transfer that is under way waits so many times longer.
+# Apart from server errors, these answers may be different next time.
+_PASSING = (
+    *("RequestTimeout", "SlowDown", "IncompleteBody", "ConditionalRequestConflict", "429"),
+    *("BadDigest", "InvalidDigest", "XAmzContentChecksumMismatch"),
 )
+_CUT_OFF = (
+    exceptions.ConnectionError,
+    exceptions.HTTPClientError,
+    exceptions.IncompleteReadError,
+    HTTPError,
+)
+
+
+class Object(NamedTuple):
+    key: str
+    size_bytes: int
+    e_tag: str
+    written_at: float
+
+
+class Refused(InputError):
+    """S3 does not let these credentials do that."""
 
 
 def split_url(url: str) -> tuple[str, str]:
@@ -37,98 +61,194 @@ def split_url(url: str) -> tuple[str, str]:
 
 
 class Bucket:
-    """Endpoint, region and credentials come from the usual `AWS_*` variables."""
+    """The objects under an `s3://` address.
 
-    def __init__(self, url: str, *, patience_s: float = 20.0) -> None:
+    A request is repeated if it fails, or if no byte moves for `stall_s`. It is given up
+    `patience_s` after the first of an unbroken run of failures.
+    """
+
+    def __init__(
+        self, url: str, *, signed: bool = True, patience_s: float = 20.0, stall_s: float = 30.0
+    ) -> None:
         root, prefix = split_url(url)
         self.url = f"{root}/{prefix}".removesuffix("/")
-        if not any(map(os.environ.get, _CREDENTIALS)):
-            # obstore would ask EC2's metadata service, which elsewhere only times out.
-            raise InputError(
-                "no S3 credentials are set",
-                fix="set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; AWS_SKIP_SIGNATURE=true for "
-                "a public bucket; or TOPOGLOT_S3_INSTANCE_ROLE=1 on EC2",
-                path=self.url,
-            )
-        endpoint = next(filter(None, map(os.environ.get, _ENDPOINTS)), "")
-        self._store = S3Store(
-            root.removeprefix("s3://"),
-            prefix=prefix or None,
-            client_options={
-                "allow_http": endpoint.startswith("http://"),
-                "timeout": timedelta(hours=1),  # For a whole body; `read_timeout` finds stalls.
-                "read_timeout": timedelta(seconds=60),
-            },
-            retry_config={
-                "max_retries": int(patience_s),
-                "retry_timeout": timedelta(seconds=patience_s),
-                "backoff": {
-                    "init_backoff": timedelta(seconds=0.1),
-                    "max_backoff": timedelta(seconds=2),
-                    "base": 2,
-                },
-            },
-        )
+        self._name, self._prefix = root.removeprefix("s3://"), prefix and f"{prefix}/"
+        self._patience_s = patience_s
+        self._client = s3_client(signed=signed, stall_s=stall_s)
+        if self._client is None:
+            raise Refused("no S3 credentials are set", NO_CREDENTIALS, self.url)
 
-    def head(self, key: str) -> Any:
-        """The object's `path`, `size`, `e_tag` and `last_modified`, or None."""
-        with suppress(NotFound), self._explained(key):
-            return self._store.head(key)
+    def head(self, key: str) -> Object | None:
+        with suppress(NotFound):
+            found = self._call("head_object", key)
+            return Object(
+                key, found["ContentLength"], found["ETag"], found["LastModified"].timestamp()
+            )
         return None
 
-    def list(self, prefix: str) -> Sequence[Any]:
-        with self._explained(prefix):
-            return self._store.list(prefix or None, chunk_size=1000).collect()
+    def list(self, folder: str) -> Sequence[Object]:
+        """The objects at any depth, without the markers that stand for folders."""
+        request = {"Bucket": self._name, "Prefix": self._prefix + (folder and f"{folder}/")}
+        items = []
+        while True:
+            page = self._persist(folder, lambda: self._client.list_objects_v2(**request))
+            items += page.get("Contents", [])
+            if not page.get("IsTruncated"):
+                break
+            request["ContinuationToken"] = page["NextContinuationToken"]
+        start = len(self._prefix)
+        return [
+            Object(
+                item["Key"][start:], item["Size"], item["ETag"], item["LastModified"].timestamp()
+            )
+            for item in items
+            if not item["Key"].endswith("/")
+        ]
 
     def read(self, key: str) -> bytes | None:
-        with suppress(NotFound), self._explained(key):
-            return bytes(self._store.get(key).bytes())
+        with suppress(NotFound):
+            return self._persist(key, lambda: self._send("get_object", key)["Body"].read())
         return None
 
-    def download(self, key: str, path: Path) -> str | None:
-        """Stream an object into a file and return its ETag."""
-        with self._explained(key):
-            response = self._store.get(key)
-            e_tag = response.meta["e_tag"]
-            chunks = iter(response.stream(min_chunk_size=1 << 20))
+    def stream(self, key: str, consume: Callable[[bytes], object]) -> str:
+        """Pass an object to `consume` in blocks, and return its ETag.
+
+        After a break it goes on from the byte that it had reached.
+        """
+        received, e_tag = 0, ""
+
+        def resume() -> None:
+            nonlocal received, e_tag
+            rest = {"Range": f"bytes={received}-", "IfMatch": e_tag} if received else {}
+            response = self._send("get_object", key, **rest)
+            e_tag = response["ETag"]
+            with closing(response["Body"]) as body:
+                while block := body.read(_BLOCK_BYTES):
+                    consume(block)
+                    received += len(block)
+
+        self._persist(key, resume, lambda: received)
+        return e_tag
+
+    def download(self, key: str, path: Path) -> str:
+        """Write an object to a file, and return its ETag."""
         with path.open("wb") as file:
-            while True:
-                with self._explained(key):
-                    chunk = next(chunks, None)
-                if chunk is None:
-                    return e_tag
-                file.write(chunk)
+            return self.stream(key, file.write)
 
     def create(self, key: str, data: bytes) -> bool:
         """Write an object unless it exists; return whether this call made it."""
-        with self._explained(key), suppress(exceptions.AlreadyExistsError):
-            self._store.put(key, data, mode="create", use_multipart=False)
+        with suppress(Conflict):
+            self._put("put_object", key, data, IfNoneMatch="*")
             return True
         return False
 
+    def write(self, key: str, data: bytes) -> None:
+        self._put("put_object", key, data)
+
     def upload(self, key: str, path: Path) -> None:
-        part_bytes = max(16 << 20, path.stat().st_size // 9000)  # S3 allows 10,000 parts.
-        with self._explained(key):
-            self._store.put(key, path, chunk_size=part_bytes, max_concurrency=4)
+        """Write a file to an object. After a break, only its unfinished parts are sent again."""
+        size = path.stat().st_size
+        if size <= _PART_BYTES:
+            self.write(key, path.read_bytes())
+            return
+        part_bytes = max(_PART_BYTES, size // 9000)  # S3 allows 10,000 parts.
+        begun = self._call("create_multipart_upload", key, ChecksumAlgorithm="CRC32")
+        upload = {"UploadId": begun["UploadId"]}
+
+        def send(number: int) -> dict[str, Any]:
+            with path.open("rb") as file:
+                file.seek((number - 1) * part_bytes)
+                data = file.read(part_bytes)
+            part = self._put("upload_part", key, data, PartNumber=number, **upload)
+            return {"PartNumber": number, **part}
+
+        try:
+            with ThreadPoolExecutor(_PARTS_AT_ONCE) as threads:
+                parts = list(threads.map(send, range(1, -(-size // part_bytes) + 1)))
+            self._call("complete_multipart_upload", key, MultipartUpload={"Parts": parts}, **upload)
+        except TopoglotError as error:
+            if isinstance(error, NotFound) and self.head(key):
+                return  # The upload was completed, but the answer was lost.
+            with suppress(exceptions.ClientError, *_CUT_OFF):
+                self._send("abort_multipart_upload", key, **upload)
+            raise
 
     def delete(self, keys: Sequence[str]) -> None:
-        with self._explained(""):
-            self._store.delete(keys)
+        for start in range(0, len(keys), _DELETED_AT_ONCE):
+            self._delete_batch(keys[start : start + _DELETED_AT_ONCE])
 
-    @contextmanager
-    def _explained(self, key: str) -> Iterator[None]:
-        place = f"{self.url}/{key}"
-        try:
-            yield
-        except (FileNotFoundError, exceptions.NotFoundError) as error:
-            raise NotFound("there is no such bucket or object", path=place) from error
-        except (exceptions.BaseError, OSError) as error:
-            reason = str(error).partition("\n\nDebug source")[0]
-            refusals = exceptions.PermissionDeniedError | exceptions.UnauthenticatedError
-            if isinstance(error, refusals) or "403 Forbidden" in reason:
-                fix = "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the bucket's policy"
-                raise InputError("S3 refused access", fix, place) from error
-            if "NoSuchBucket" in reason:
-                raise NotFound("there is no such bucket", "create it first", place) from error
-            fix = "check AWS_ENDPOINT_URL and AWS_REGION, and that the server is up and has space"
-            raise Unavailable(f"S3 failed: {' '.join(reason.split())[:400]}", fix, place) from error
+    def _delete_batch(self, keys: Sequence[str]) -> None:
+        if len(keys) == 1:
+            self._call("delete_object", keys[0])
+            return
+        batch = {"Objects": [{"Key": self._prefix + key} for key in keys], "Quiet": True}
+        done = self._persist(
+            "", lambda: self._client.delete_objects(Bucket=self._name, Delete=batch)
+        )
+        for error in done.get("Errors", ()):
+            fix = "check the bucket's policy"
+            raise Unavailable(f"S3 did not delete {error['Key']}: {error['Code']}", fix, self.url)
+
+    def _put(self, method: str, key: str, data: bytes, **options: Any) -> dict[str, str]:
+        """Send a body with its checksum, by which the server refuses one that arrives changed."""
+        checksum = {"ChecksumCRC32": base64.b64encode(zlib.crc32(data).to_bytes(4)).decode()}
+
+        def send() -> Any:
+            # A stream is sent in blocks, so the time limit is for each block and not for the whole.
+            body = io.BytesIO(data) if len(data) > _BLOCK_BYTES else data
+            return self._send(method, key, Body=body, **checksum, **options)
+
+        done = self._persist(key, send, lambda: options.get("PartNumber", 0))
+        return {"ETag": done["ETag"], **checksum}
+
+    def _send(self, method: str, key: str, **options: Any) -> Any:
+        return getattr(self._client, method)(Bucket=self._name, Key=self._prefix + key, **options)
+
+    def _call(self, method: str, key: str, **options: Any) -> Any:
+        return self._persist(key, lambda: self._send(method, key, **options))
+
+    def _persist(
+        self, key: str, attempt: Callable[[], T], progress: Callable[[], int] = lambda: 0
+    ) -> T:
+        """Repeat `attempt` while its failure may pass. Any `progress` renews the patience."""
+        reached, deadline, pause_s = -1, 0.0, 0.0
+        while True:
+            try:
+                return attempt()
+            except (exceptions.ClientError, exceptions.BotoCoreError, HTTPError) as error:
+                if progress() > reached:
+                    reached, pause_s = progress(), 0.05
+                    patience_s = self._patience_s * (_RESUMING_PATIENCE if reached else 1)
+                    deadline = time.monotonic() + patience_s
+                if not _may_pass(error) or time.monotonic() >= deadline:
+                    raise _explained(error, f"{self.url}/{key}") from error
+            time.sleep(pause_s)
+            pause_s = min(2 * pause_s, 2.0)
+
+
+def _answer_in(error: Exception) -> tuple[int, str]:
+    """The HTTP status and S3's error code, if the server answered."""
+    if not isinstance(error, exceptions.ClientError):
+        return 0, ""
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    return status, error.response.get("Error", {}).get("Code", "")
+
+
+def _may_pass(error: Exception) -> bool:
+    status, code = _answer_in(error)
+    return isinstance(error, _CUT_OFF) or (status >= 500 and status != 501) or code in _PASSING
+
+
+def _explained(error: Exception, place: str) -> TopoglotError:
+    status, code = _answer_in(error)
+    if code == "NoSuchBucket":
+        return NotFound("there is no such bucket", "create it first", place)
+    if status == 404:
+        return NotFound("there is no such bucket or object", path=place)
+    if status == 412:
+        return Conflict("it changed while it was being read", "try again", place)
+    if status in (401, 403):
+        fix = "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, and the policy"
+        return Refused("S3 refused access", fix, place)
+    fix = "check AWS_ENDPOINT_URL, and that the server is up and has space"
+    return Unavailable(f"S3 failed: {' '.join(str(error).split())[:400]}", fix, place)

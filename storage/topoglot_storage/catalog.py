@@ -1,10 +1,9 @@
 """Which artifacts exist and when they were last wanted; freeing those that nothing needs."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from graphlib import TopologicalSorter
+from functools import cache, cached_property
 from typing import Any
 
 from sqlalchemy import Connection, delete, func, or_, select, update
@@ -16,6 +15,8 @@ from topoglot_storage.schema import artifacts, jobs, key_prefix, loans, schedule
 
 GRACE_S = 30.0  # The result of a job that has just ended is kept this long for its client.
 HISTORY_S = 30 * 86400.0  # The record of a job is kept this long.
+
+_UNLENT = ~select(loans).where(loans.c.lender == artifacts.c.key).exists()
 
 
 class Catalog:
@@ -70,19 +71,28 @@ class Catalog:
                 row.key: row.size_bytes for row in connection.execute(query.order_by("used_at"))
             }
             lent = connection.execute(select(loans)).all()
-        kept = {loan.lender for loan in lent if loan.key not in sizes}
-        while more := {loan.lender for loan in lent if loan.key in kept} - kept:
-            kept |= more
-        borrowers = {key: set[str]() for key in sizes if key not in kept}
-        for loan in lent:
-            borrowers.get(loan.lender, set()).add(loan.key)
-        unlent = ~select(loans).where(loans.c.lender == artifacts.c.key).exists()
+        lenders = {loan.lender for loan in lent}
         count = size_bytes = 0
-        for key in TopologicalSorter(borrowers).static_order():  # Lenders are deleted last.
+        retired = []
+        for key, size in sizes.items():
             if keep_bytes and (total or 0) - size_bytes <= keep_bytes:
                 break
-            if dry_run or self._delete(key, unlent, *unneeded):
-                count, size_bytes = count + 1, size_bytes + sizes[key]
+            if key in lenders:
+                retired.append(key)
+            elif dry_run or self._delete(key, _UNLENT, *unneeded):
+                count, size_bytes = count + 1, size_bytes + size
+        if not dry_run:  # What an unneeded artifact has borrowed need not be kept for it.
+            retired = [key for key in retired if self._retire(key, *unneeded)]
+        manifest_of = cache(self.store.manifest)
+        for key in retired:
+            left: int | None
+            if dry_run:
+                borrowers = [row.key for row in lent if row.lender == key and row.key not in sizes]
+                left = sum(_places_in(key, map(manifest_of, borrowers)).values())
+            else:
+                left = self._keep_only_lent(key, manifest_of, *unneeded)
+            if left is not None and (left < sizes[key] or not left):
+                count, size_bytes = count + 1, size_bytes + sizes[key] - left
         return Freed(count, size_bytes)
 
     def clean(self, *, older_than_s: float, dry_run: bool = False) -> Freed:
@@ -118,6 +128,32 @@ class Catalog:
         now, oldest = connection.execute(select(NOW, func.min(jobs.c.started_at)).where(live)).one()
         return min(now - max(older_than_s, GRACE_S), oldest or now)
 
+    def _retire(self, key: str, *conditions: Any) -> bool:
+        """Withdraw an artifact and end its loans, but leave its own files to their borrowers."""
+        with self.database.write(slow=True) as connection:
+            if locked := _lock(connection, key, *conditions):
+                self.store.withdraw(key)
+                connection.execute(delete(loans).filter_by(key=key))
+            return locked
+
+    def _keep_only_lent(
+        self, key: str, manifest_of: Callable[[str], Manifest | None], *conditions: Any
+    ) -> int | None:
+        """Delete a retired artifact's files that none borrows; return the bytes that are left."""
+        with self.database.write(slow=True) as connection:
+            if not _lock(connection, key, *conditions):
+                return None
+            borrowers = connection.scalars(select(loans.c.key).filter_by(lender=key)).all()
+            manifests = [manifest_of(borrower) for borrower in borrowers]
+            if None in manifests:  # What that borrower needs is unknown until it is mended or gone.
+                return None
+            places = _places_in(key, manifests)
+            self.store.delete(key, keep=places)
+            left = sum(places.values())
+            change = update(artifacts).values(size_bytes=left) if places else delete(artifacts)
+            connection.execute(change.where(artifacts.c.key == key))
+            return left
+
     def _delete(self, key: str, *conditions: Any) -> bool:
         # The row stays locked until the files are gone, so `find` sees both or neither.
         with self.database.write(slow=True) as connection:
@@ -125,3 +161,18 @@ class Catalog:
             if gone.rowcount:
                 self.store.delete(key)
             return bool(gone.rowcount)
+
+
+def _lock(connection: Connection, key: str, *conditions: Any) -> bool:
+    query = select(artifacts.c.key).where(artifacts.c.key == key, *conditions)
+    return connection.scalar(query.with_for_update()) is not None
+
+
+def _places_in(lender: str, borrowers: Iterable[Manifest | None]) -> dict[str, int]:
+    """The sizes of the lender's files that the borrowers hold, by place."""
+    return {
+        place: manifest.files[name]
+        for manifest in filter(None, borrowers)
+        for name, place in manifest.borrowed.items()
+        if place.startswith(f"{lender}/")
+    }

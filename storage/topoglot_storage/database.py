@@ -57,9 +57,12 @@ def batches(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
 
 
 class Database:
-    """An open job database with an up-to-date schema."""
+    """An open job database with an up-to-date schema.
 
-    def __init__(self, url: str) -> None:
+    With `relay`, the address of a `topoglot_storage.relay.Relay`, it uses that relay's connections.
+    """
+
+    def __init__(self, url: str, relay: str = "") -> None:
         try:
             self.url = make_url(url)
         except (ArgumentError, ValueError):
@@ -74,6 +77,10 @@ class Database:
                 "TOPOGLOT_DATABASE_URL is not a PostgreSQL or SQLite address",
                 fix="use postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE",
             )
+        if relay:
+            from topoglot_storage.relay import RelayedConnection
+
+            options = {"creator": lambda: RelayedConnection(relay), "use_native_hstore": False}
         self.engine = create_engine(
             self.url,
             json_serializer=lambda value: orjson.dumps(value).decode(),
@@ -86,9 +93,10 @@ class Database:
         self._writer: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
             self._writer = threading.RLock()
-        configure = _configure_sqlite if self.is_sqlite else _configure_postgresql
-        event.listen(self.engine, "connect", configure)
-        self._prepare()
+        if not relay:  # A relay's connections have been through this already.
+            configure = _configure_sqlite if self.is_sqlite else _configure_postgresql
+            event.listen(self.engine, "connect", configure)
+            self._prepare()
 
     def __str__(self) -> str:
         return self.url.set(query={}).render_as_string(hide_password=True)

@@ -13,3 +13,7 @@ class NotFound(InputError):
 
 class Conflict(InputError):
     """The request does not fit the present state of a job or name."""
+
+
+class Damaged(InputError):
+    """A stored or transferred file does not match its checksum."""

@@ -68,6 +68,7 @@ class Worker:
     queues: list[str]
     cores: int
     memory_bytes: int
+    ranks: int | None = None  # The most MPI ranks that it can start, if a scheduler limits them.
 
     @property
     def name(self) -> str:
@@ -79,7 +80,7 @@ class Worker:
 
     def can_run(self, claim: Claim) -> bool:
         fits = claim.queue in self.queues and claim.memory_bytes <= self.memory_bytes
-        return fits and claim.code == self.code
+        return fits and claim.ranks <= (self.ranks or claim.ranks) and claim.code == self.code
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,39 +5,47 @@ one can succeed, and readers go by the manifest alone, so a partial upload is ne
 """
 
 import base64
+import os
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from topoglot.errors import TopoglotError
 from topoglot.folders import files_under, is_companion
-from topoglot_storage.artifacts import Loan, Manifest, Store, missing
+from topoglot_storage.artifacts import Loan, Manifest, Store, damaged, missing
 from topoglot_storage.bucket import Bucket
 from topoglot_storage.cache import FileCache
-from topoglot_storage.errors import Unavailable
+from topoglot_storage.checksums import checksum_of, new_checksum
+from topoglot_storage.errors import Damaged, NotFound
 from topoglot_storage.workspace import Workspace
 
 _INLINE_BYTES = 32 << 10  # Small files travel inside the manifest, up to this much in all.
-_BORROWED_BYTES = 1 << 20  # A smaller file is not worth keeping its whole artifact for.
 _TRANSFERS = 4
+_DOWNLOADS = 3  # An object counts as damaged once it has arrived wrong so many times.
+_REMEMBER_S = 5.0  # A task that opens many members of an artifact reads its manifest once.
 
 
 class BucketStore(Store):
     def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
         self.bucket = Bucket(url)
         self.cache = FileCache(cache, cache_bytes)
-        self.workspace = Workspace(cache / "work")
-        # This maps each open file's inode to its object, so that a link is not uploaded again.
-        self._origins: dict[int, tuple[str, int]] = {}
+        super().__init__(Workspace(cache / "work"))
+        self._remembered = lru_cache(maxsize=256)(lambda key, _: self._read_manifest(key))
 
     def __str__(self) -> str:
         return self.bucket.url
 
     def manifest(self, key: str) -> Manifest | None:
-        data = self.bucket.read(_manifest_path(key))
-        return None if data is None else Manifest.decode(data)
+        with suppress(NotFound, Damaged):
+            manifest = self._read_manifest(key)
+            if "suspect" not in manifest.details:
+                return manifest
+        return None
 
     def publish(
         self,
@@ -47,90 +55,158 @@ class BucketStore(Store):
         provenance: dict[str, Any],
         loans: Mapping[str, Loan] = {},
     ) -> Manifest:
-        found = files_under(draft)
-        files = {name: stat.st_size for name, stat in found.items()}
-        inline, borrowed, room = {}, {}, _INLINE_BYTES
-        for name in sorted(files, key=files.__getitem__):
-            source, time_ns = self._origins.get(found[name].st_ino, ("", -1))
-            if (room := room - files[name]) >= 0:
-                inline[name] = base64.b64encode((draft / name).read_bytes()).decode()
-            elif time_ns == found[name].st_mtime_ns and files[name] >= _BORROWED_BYTES:
-                borrowed[name] = source.removeprefix("data/")
-        for name, loan in loans.items():
-            borrowed[name], files[name] = loan
-        details = {"attempt": secrets.token_hex(8), "inline": inline}
-        manifest = Manifest(dict(sorted(files.items())), summary, provenance, details, borrowed)
-        objects = {n: path for n, path in objects_of(key, manifest).items() if n not in borrowed}
+        manifest = self._describe(draft, loans)._replace(summary=summary, provenance=provenance)
+        objects = {n: p for n, p in objects_of(key, manifest).items() if n not in manifest.borrowed}
         _transfer_all(lambda name: self.bucket.upload(objects[name], draft / name), objects)
         while not self.bucket.create(_manifest_path(key), manifest.encode()):
             winner = self.manifest(key)
-            if winner and winner.details == details:  # A retry repeated our own request.
+            if winner and winner.details == manifest.details:  # A retry repeated our own request.
                 break
             if winner and all(self.bucket.head(f"data/{p}") for p in winner.borrowed.values()):
                 self.bucket.delete(list(objects.values()))
                 return winner
-            # The winner died before it was recorded, and `gc` has deleted files that it borrowed.
-            self.bucket.delete([_manifest_path(key)] * bool(winner))
+            # The winner is damaged, or it died unrecorded and `gc` deleted files that it borrowed.
+            self.withdraw(key)
         for name, path in objects.items():
-            self.cache.add(path, draft / name)
+            self.cache.add(manifest.checksums.get(name, path), draft / name)
         return manifest
+
+    def _describe(self, draft: Path, loans: Mapping[str, Loan]) -> Manifest:
+        """Decide which files are borrowed, which go into the manifest and which are uploaded."""
+        found = files_under(draft)
+        loans = {name: loan for name, loan in self._linked(found).items() if loan} | dict(loans)
+        sizes = {name: stat.st_size for name, stat in found.items() if name not in loans}
+        checksums = {name: checksum_of(draft / name) for name in sizes}
+        inline, room = {}, _INLINE_BYTES
+        for name in sorted(sizes, key=sizes.__getitem__):
+            if (room := room - sizes[name]) >= 0:
+                inline[name] = base64.b64encode((draft / name).read_bytes()).decode()
+        sizes |= {name: loan.size_bytes for name, loan in loans.items()}
+        checksums |= {name: loan.checksum for name, loan in loans.items() if loan.checksum}
+        details = {"attempt": secrets.token_hex(8), "inline": inline}
+        borrowed = {name: loan.place for name, loan in loans.items()}
+        return Manifest(dict(sorted(sizes.items())), {}, {}, details, borrowed, checksums)
 
     @contextmanager
     def open(self, key: str, member: str = "") -> Iterator[Path]:
-        manifest = self.manifest(key)
-        names = [
-            name
-            for name in (manifest.files if manifest else ())
-            if not member or f"{name}/".startswith(f"{member}/") or is_companion(name, member)
-        ]
-        if manifest is None or (member and not names):
+        manifest = self._recent_manifest(key)
+        names = manifest.under(member)
+        if member and not names:
             raise missing(key, member)
+        names += [name for name in manifest.files if member and is_companion(name, member)]
         objects = objects_of(key, manifest)
-        inodes: list[int] = []
+
+        def download(name: str, path: Path) -> None:
+            self._read_object(key, manifest, name, objects[name], path)
 
         def fetch(name: str) -> None:
-            path = folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if name not in objects:
-                path.write_bytes(base64.b64decode(manifest.details["inline"][name]))
-                return
-            source = objects[name]
-            self.cache.fetch(
-                source, path, manifest.files[name], lambda path: self.bucket.download(source, path)
-            )
-            found = path.stat()
-            if found.st_size != manifest.files[name]:
-                raise Unavailable(f"{self}/{source} does not have the size in its manifest")
-            inodes.append(found.st_ino)
-            self._origins[found.st_ino] = source, found.st_mtime_ns
+            checksum, size = manifest.checksums.get(name), manifest.files[name]
+            entry = checksum or objects[name]
+            self.cache.fetch(entry, folder / name, size, partial(download, name), checksum)
 
         with self.workspace.folder() as folder:
-            try:
-                _transfer_all(fetch, names)
+            for name in names:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                if name not in objects:
+                    (folder / name).write_bytes(base64.b64decode(manifest.details["inline"][name]))
+            stored = [name for name in names if name in objects]
+            _transfer_all(fetch, stored)
+            with self._tracking(key, {name: (folder / name).stat() for name in stored}):
                 yield folder / member
-            finally:
-                for inode in inodes:
-                    self._origins.pop(inode, None)
 
-    def lend(self, key: str, member: str) -> Loan | None:
-        manifest = self.manifest(key)
-        if manifest is None or manifest.files.get(member, 0) < _BORROWED_BYTES:
-            return None
-        return Loan(objects_of(key, manifest)[member].removeprefix("data/"), manifest.files[member])
+    def verify(self, key: str, sound: set[Any] | None = None) -> Manifest:
+        sound = set() if sound is None else sound
+        manifest = self._read_manifest(key)
+        objects = {n: path for n, path in objects_of(key, manifest).items() if path not in sound}
+        _transfer_all(lambda name: self._read_object(key, manifest, name, objects[name]), objects)
+        sound.update(objects.values())
+        if "suspect" in manifest.details:  # Its files have been restored.
+            details = {k: value for k, value in manifest.details.items() if k != "suspect"}
+            self.bucket.write(_manifest_path(key), manifest._replace(details=details).encode())
+        return manifest
 
-    def delete(self, key: str) -> None:
+    def _read_object(
+        self, key: str, manifest: Manifest, name: str, source: str, target: Path | None = None
+    ) -> None:
+        """Verify one stored file, and write it to `target` if that is given."""
+        expected = manifest.checksums.get(name)
+        try:
+            for _ in range(_DOWNLOADS):
+                size, checksum = self._stream(source, target)
+                if size == manifest.files[name] and expected in (None, checksum):
+                    return
+        except NotFound:
+            self._remembered.cache_clear()
+            self._suspect(key, source)
+            raise missing(key, name) from None
+        self._suspect(key, source)
+        raise damaged(key, name)
+
+    def _stream(self, source: str, target: Path | None) -> tuple[int, str]:
+        checksum, size = new_checksum(), 0
+        with (target or Path(os.devnull)).open("wb") as file:
+
+            def consume(block: bytes) -> None:
+                nonlocal size
+                checksum.update(block)
+                size += file.write(block)
+
+            self.bucket.stream(source, consume)
+        return size, checksum.hexdigest()
+
+    def _suspect(self, key: str, source: str) -> None:
+        """Mark the reader and the owner of a bad object, so that jobs make them again."""
+        for each in {key, source.split("/")[1]}:
+            with suppress(TopoglotError):  # The credentials may be for reading only.
+                manifest = self._read_manifest(each)
+                if source in objects_of(each, manifest).values():
+                    marked = manifest._replace(details=manifest.details | {"suspect": True})
+                    self.bucket.write(_manifest_path(each), marked.encode())
+
+    def lend(self, key: str, member: str) -> dict[str, Loan | None]:
+        if not (names := self._recent_manifest(key).under(member)) and member:
+            raise missing(key, member)
+        loans = self._loans_of(key)
+        return {name: loans.get(name) for name in names}
+
+    def _loans_of(self, key: str) -> dict[str, Loan]:
+        manifest = self._recent_manifest(key)
+        return {
+            name: Loan(
+                path.removeprefix("data/"), manifest.files[name], manifest.checksums.get(name)
+            )
+            for name, path in objects_of(key, manifest).items()
+        }
+
+    def withdraw(self, key: str) -> None:
         self.bucket.delete([_manifest_path(key)])
-        self.bucket.delete([item["path"] for item in self.bucket.list(f"data/{key}")])
+        self._remembered.cache_clear()
+
+    def delete(self, key: str, keep: Collection[str] = ()) -> None:
+        self.withdraw(key)
+        paths = [item.key for item in self.bucket.list(f"data/{key}")]
+        self.bucket.delete([path for path in paths if path.removeprefix("data/") not in keep])
 
     def listing(self) -> dict[str, float]:
         times: dict[str, float] = {}
         for item in (*self.bucket.list("manifests"), *self.bucket.list("data")):
-            key = item["path"].split("/")[1].removesuffix(".json")
-            times[key] = max(times.get(key, 0.0), item["last_modified"].timestamp())
+            key = item.key.split("/")[1].removesuffix(".json")
+            times[key] = max(times.get(key, 0.0), item.written_at)
         return times
 
     def make_room(self) -> None:
         self.cache.trim(0)
+
+    def _read_manifest(self, key: str) -> Manifest:
+        for _ in range(_DOWNLOADS):
+            if (data := self.bucket.read(_manifest_path(key))) is None:
+                raise missing(key)
+            with suppress(Damaged):
+                return Manifest.decode(data, key)
+        raise damaged(key, "the manifest")
+
+    def _recent_manifest(self, key: str) -> Manifest:
+        return self._remembered(key, time.monotonic() // _REMEMBER_S)
 
 
 def _manifest_path(key: str) -> str:

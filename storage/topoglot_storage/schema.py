@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -157,6 +157,7 @@ workers = Table(
     _required("cores", Integer),
     _required("memory_bytes", BigInteger),
     _required("seen_at", Double),
+    Column("ranks", Integer),
 )
 
 schedules = Table(

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
 from topoglot.errors import InputError
-from topoglot_storage.artifacts import FolderStore, Store
+from topoglot_storage.artifacts import Store
+from topoglot_storage.folder import FolderStore
 from topoglot_tasks.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ def open_store(url: str, cache: Path, cache_bytes: int) -> Store:
 
 
 class Backend:
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, relay: str = "") -> None:
+        """`relay` is the address at which a worker shares its connections to PostgreSQL."""
+        self._relay = relay
         self.settings = settings or Settings.from_environment()
 
     def __enter__(self) -> Self:
@@ -52,7 +55,7 @@ class Backend:
         from topoglot_storage.database import Database
 
         if self.settings.database_url:
-            return Database(self.settings.database_url)
+            return Database(self.settings.database_url, self._relay)
         self.make_home()
         return Database(f"sqlite:///{quote(str(self.settings.sqlite_path))}")
 

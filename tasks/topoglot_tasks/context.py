@@ -7,7 +7,8 @@ from typing import Any
 from topoglot import planning
 from topoglot.folders import link
 from topoglot.planning import Input, Ref
-from topoglot_storage.artifacts import Loan
+from topoglot.planning.context import stored_as
+from topoglot_storage.artifacts import Loan, missing
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.fingerprints import copy_shared_files, require_unchanged
 
@@ -17,22 +18,35 @@ class TaskContext(planning.TaskContext):
 
     def __init__(self, backend: Backend, resources: ExitStack, comm: Any = None) -> None:
         super().__init__(comm)
-        self._included: dict[str, Ref] = {}
+        self._included: list[tuple[Ref, str]] = []
         self._backend = backend
         self._resources = resources
 
-    def include(self, file: Ref, name: str) -> None:
-        """Like `link`, for a file that the task does not read: it is added once the task ends."""
-        self._included[name] = file
+    def members(self, folder: Ref | Input) -> dict[str, int]:
+        if (ref := stored_as(folder)) is None:
+            return super().members(folder)
+        if (manifest := self._backend.store.manifest(ref.key)) is None:
+            raise missing(ref.key)
+        start = f"{ref.member}/" if ref.member else ""
+        return {n[len(start) :]: size for n, size in manifest.files.items() if n.startswith(start)}
+
+    def include(self, source: Ref | Input, name: str, member: str = "") -> None:
+        if ref := stored_as(source):
+            self._included.append((ref / member if member else ref, name))
+        else:
+            super().include(source, name, member)
 
     def add_included(self) -> dict[str, Loan]:
         """Link the files that `include` named, except those that the store lends instead."""
         loans = {}
-        for name, file in self._included.items():
-            if loan := self._backend.store.lend(file.key, file.member):
-                loans[name] = loan
-            else:
-                self.link(file, name)
+        for ref, name in self._included:
+            for path, loan in self._backend.store.lend(ref.key, ref.member).items():
+                inside = path.removeprefix(ref.member).removeprefix("/")
+                target = "/".join(filter(None, (name, inside))) or path.rpartition("/")[2]
+                if loan:
+                    loans[target] = loan
+                else:
+                    self.link(Ref(ref.key, path), target)
         return loans
 
     def detach_from_inputs(self) -> None:
@@ -58,6 +72,6 @@ class TaskContext(planning.TaskContext):
                 return download(source, self._folder())
             require_unchanged(source)
             return Path(source.location)
-        ref = source if isinstance(source, Ref) else source.ref
+        ref = stored_as(source)
         assert ref is not None
         return self._resources.enter_context(self._backend.store.open(ref.key, ref.member))

@@ -10,9 +10,10 @@ from sqlalchemy import Connection
 from topoglot.errors import InputError
 from topoglot.planning import Result, Summary
 from topoglot.planning.inputs import Model, encode
-from topoglot_storage.artifacts import FolderStore, Manifest
+from topoglot_storage.artifacts import Manifest
 from topoglot_storage.claims import Claims
 from topoglot_storage.dispatch import Dispatch
+from topoglot_storage.folder import FolderStore
 from topoglot_storage.jobs import end_job, extend_job, log, plan_afresh
 from topoglot_storage.names import require_current
 from topoglot_storage.records import CODE, PLAN, Claim, Job, NewTask
@@ -152,6 +153,17 @@ class Coordinator:
             cause = "the workers that this job needs run different versions of topoglot"
             fix = "give them all the same topoglot and libraries, then `topoglot jobs retry` it"
             self.fail(claim, InputError(cause, fix))
+
+    def decline_ranks(self, claim: Claim) -> None:
+        """Leave a task that needs more ranks than there are here to a larger worker, or fail it."""
+        workers = [] if self.owner else Dispatch(self.backend.database).workers()
+        if any(worker.can_run(claim) for worker in workers):
+            self.claims.release(claim, _HAND_BACK_S)
+            return
+        granted = [worker.ranks or 0 for worker in workers if claim.queue in worker.queues]
+        most = max([self.backend.settings.mpi_ranks or 0, *granted])
+        cause = f"{claim.ranks} MPI ranks were asked for, but the largest allocation has {most}"
+        self.fail(claim, InputError(cause, f"give --ranks {most}, or start a larger allocation"))
 
     def complete(self, claim: Claim, manifest: Manifest) -> bool:
         """Record a task's artifact; return False if the claim had lapsed."""

@@ -56,6 +56,7 @@ class Settings:
     cache_bytes: int
     lease_s: float
     max_attempts: int
+    mpi_ranks: int | None  # A scheduler has granted this many.
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -68,6 +69,7 @@ class Settings:
             cache_bytes=parse_size(variable("CACHE_SIZE", "8G"), "TOPOGLOT_CACHE_SIZE"),
             lease_s=number("LEASE_SECONDS", 15),
             max_attempts=int(number("MAX_ATTEMPTS", 5)),
+            mpi_ranks=int(number("MPI_RANKS", 1)) if variable("MPI_RANKS") else None,
         )
 
     @property

@@ -135,7 +135,7 @@ assert cli.invoke(["--help"]) == 0 and "pydantic" not in sys.modules
 spec_types()
 for name in cli.COMMANDS:
     assert cli.invoke([*name.split(), "--help"]) == 0, name
-    heavy = {"numba", "celery", "sqlalchemy", "alembic", "obstore"} & set(sys.modules)
+    heavy = {"numba", "celery", "sqlalchemy", "alembic", "botocore"} & set(sys.modules)
     assert not heavy, (name, heavy)
 """
     subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)

@@ -84,12 +84,13 @@ def test_the_cache_is_bounded_and_survives_edits(s3, tmp_path):
     publish(store, "00", {"a": LARGE})
     with store.open("00", "a") as held:
         for key in ("11", "22", "33"):
-            publish(store, key, {"a": LARGE})
+            publish(store, key, {"a": key.encode() + LARGE[2:]})
         assert sum(found.st_size for found in files_under(store.cache.files).values()) <= 5 << 19
         assert held.read_bytes() == LARGE
     with store.open("33", "a") as exported:
         exported.write_bytes(LARGE[::-1])
-    assert content(store, "33") == content(store, "00") == {"a": LARGE}
+    assert content(store, "33") == {"a": b"33" + LARGE[2:]}
+    assert content(store, "00") == {"a": LARGE}
 
 
 def test_gc_spares_what_a_running_job_has_found(new_store, tmp_path, monkeypatch):
@@ -132,7 +133,10 @@ def test_a_linked_file_lasts_as_long_as_the_artifact_that_links_it(
         artifacts.record(connection, "aa", first)
         artifacts.record(connection, "bb", second)
         names.register(connection, "web", "atlas", key="bb", member="", summary={})
-    assert artifacts.clean(older_than_s=-5).artifacts == (0 if "s3:" in str(store) else 1)
+    assert artifacts.clean(older_than_s=-5).artifacts == 1
+    assert store.manifest("aa") is None
+    if "s3:" in str(store):  # Of its objects, only the one that is borrowed is left.
+        assert [item.size_bytes for item in store.bucket.list("data")] == [len(LARGE)]
     assert content(new_store(), "bb") == {"linked": LARGE}
     names.remove("web")
     artifacts.clean(older_than_s=-5)
@@ -146,11 +150,16 @@ def test_a_task_includes_a_large_file_without_fetching_it(s3, home, monkeypatch)
         ctx = TaskContext(backend, resources)
         for source, name in (("a.bin", "large"), ("a.bin.x.json", "small")):
             ctx.include(Ref("aa", source), name)
+        ctx.include(Ref("aa"), "new/place", "deep")
+        assert ctx.members(Ref("aa", "deep")) == {"ä #%?.bin": 40_000}
         assert not files_under(ctx.out)
         loans = ctx.add_included()
         assert list(files_under(ctx.out)) == ["small"]
         assert backend.store.publish("bb", ctx.out, {}, {}, loans).lenders == {"aa"}
-        assert content(backend.store, "bb") == {"large": LARGE, "small": b"{}"}
+        assert not backend.store.bucket.list("data/bb")
+        assert not files_under(backend.store.cache.files)
+        expected = {"large": LARGE, "small": b"{}", "new/place/ä #%?.bin": LARGE[:40_000]}
+        assert content(backend.store, "bb") == expected
 
 
 def test_inputs_under_a_prefix_are_listed_and_checked_for_change(s3, tmp_path):
@@ -158,6 +167,8 @@ def test_inputs_under_a_prefix_are_listed_and_checked_for_change(s3, tmp_path):
     bucket = Bucket(url)
     for key in ("crawl/b.txt", "crawl/a/ü x.txt", "crawl/.hidden", "crawl2/c.txt"):
         bucket.create(key, key.encode())
+    for marker in ("crawl/", "crawl/a/", "crawl/empty/"):  # The AWS console makes these.
+        bucket.write(marker, b"")
     first, second = list_files(f"{url}/crawl/")
     assert (first.name, second.name) == (f"{url}/crawl/a/ü x.txt", f"{url}/crawl/b.txt")
     assert list_files(second.name) == [second] and list_files(f"{url}/crawl") == [first, second]

@@ -123,6 +123,9 @@ class Attempts:
         if claim.function == PLAN:
             attempt.summary = self.coordinator.advance(claim)
             return
+        if claim.ranks > (backend.settings.mpi_ranks or claim.ranks):
+            self.coordinator.decline_ranks(claim)
+            return
         manifest: Manifest | None
         if claim.ranks > 1:
             from topoglot_worker.mpi import launch

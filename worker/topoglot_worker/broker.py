@@ -4,7 +4,9 @@ Messages are only hints: SQL decides who runs what, so one may be lost or repeat
 """
 
 import logging
+import os
 import secrets
+import ssl
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +36,11 @@ _MIN_WINDOW = 4
 _ASSUMED_CORES = 8  # A job that is submitted before any worker has started plans for these.
 _ASSUMED_MEMORY_BYTES = 4 << 30
 _WORKERS_FRESH_S = 1.0
+# Celery prefers these variables, which are meant for other programs, to what its app is given.
+_FOREIGN_SETTINGS = (
+    *("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"),
+    *("CELERY_RESULT_BACKEND", "CELERY_CONFIG_MODULE", "CELERY_LOADER"),
+)
 
 log = logging.getLogger("topoglot.worker")
 
@@ -44,7 +51,11 @@ def celery_app(settings: Settings) -> Celery:
             f"TOPOGLOT_BROKER_URL is {'not a Redis address' if settings.broker_url else 'not set'}",
             fix="set it as in redis://:PASSWORD@HOST:6379/0",
         )
+    for name in _FOREIGN_SETTINGS:
+        os.environ.pop(name, None)
     app = Celery("topoglot", broker=settings.broker_url, include=["topoglot_worker.child"])
+    if urlsplit(settings.broker_url).scheme == "rediss":  # By default, kombu accepts any server.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     app.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
@@ -52,7 +63,7 @@ def celery_app(settings: Settings) -> Celery:
         task_default_queue=PLAN,
         # Messages are acknowledged early and never prefetched, since leases cover a worker's death.
         worker_disable_prefetch=True,
-        worker_pool_start_method="spawn",  # Neither obstore nor OpenMP survives a fork.
+        worker_pool_start_method="spawn",  # Threads, such as OpenMP's, do not survive a fork.
         worker_proc_alive_timeout=120,
         worker_send_task_events=True,
         worker_hijack_root_logger=False,
@@ -105,7 +116,7 @@ class Dispatcher:
     def dispatch(self, job_id: str) -> None:
         """Send messages for a job's ready tasks. What fails here is left to `reconcile`."""
         try:
-            window = max(_MIN_WINDOW, sum(worker.cores for worker in self.workers()))
+            window = max(_MIN_WINDOW, sum(w.cores for w in self.workers() if w.queues))
             self.send(self.table.enqueue(job_id, window))
         except Unavailable as error:
             log.warning("%s", error.cause)

@@ -36,7 +36,9 @@ log = logging.getLogger("topoglot.worker")
 class WorkerLimits:
     """What the main process tells its children, through the environment."""
 
+    name: str
     folder: str
+    relay: str  # The address of its connections to PostgreSQL, or empty with SQLite.
     cores: int
     memory_bytes: int
     stop_at: float | None  # Running tasks are handed back at this Unix time.
@@ -45,12 +47,13 @@ class WorkerLimits:
 class Child:
     def __init__(self) -> None:
         self.limits = WorkerLimits(**orjson.loads(os.environ[LIMITS_VARIABLE]))
-        self.coordinator = Coordinator(Backend())
+        self.coordinator = Coordinator(Backend(relay=self.limits.relay))
         self.dispatcher = Dispatcher(self.coordinator, current_app._get_current_object())
         self.capacity = Capacity(
             Path(self.limits.folder), self.limits.cores, self.limits.memory_bytes
         )
         self.attempts = Attempts(self.coordinator, self.capacity.budget, self.limits.memory_bytes)
+        self.attempts.worker = self.limits.name
         threading.Thread(target=self._enforce_stops, daemon=True).start()
 
     def handle(self, task_id: int, memory_bytes: int) -> Any:
@@ -84,7 +87,7 @@ class Child:
         return count
 
     def _too_large(self, task_id: int, memory_bytes: int) -> str:
-        workers = self.dispatcher.table.workers()
+        workers = [worker for worker in self.dispatcher.table.workers() if worker.queues]
         largest = max([self.limits.memory_bytes, *(worker.memory_bytes for worker in workers)])
         if memory_bytes <= largest:
             time.sleep(0.2)  # This lets a larger worker get ahead of this one at the broker.

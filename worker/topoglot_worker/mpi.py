@@ -48,14 +48,19 @@ def launcher(ranks: int) -> list[str]:
 
 
 def launch(backend: Backend, claim: Claim) -> Manifest:
-    """Run the claimed task on `claim.ranks` ranks, which share this runner's cores and memory."""
+    """Run the claimed task on `claim.ranks` ranks, which share this runner's cores and memory.
+
+    A scheduler grants each rank a fixed share, which does not grow when fewer ranks are started.
+    """
     current = runtime.current()
+    shares = backend.settings.mpi_ranks or claim.ranks
     request = {
         "claim": asdict(claim),
         "home": str(backend.settings.home),
+        "workspace": str(backend.store.workspace.path),
         "store_url": backend.settings.store_url,
-        "threads": max(1, current.budget.size // claim.ranks),
-        "memory_bytes": current.memory_bytes // claim.ranks,
+        "threads": max(1, current.budget.size // shares),
+        "memory_bytes": current.memory_bytes // shares,
     }
     with ExitStack() as stack:
         for _ in range(current.budget.size - 1):

@@ -2,8 +2,12 @@
 
 import logging
 import os
+import subprocess
 import sys
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,9 +30,7 @@ def main() -> None:
     comm = MPI.COMM_WORLD
     request = _receive(comm)
     claim = Claim(**request["claim"])
-    settings = replace(
-        Settings.from_environment(), home=Path(request["home"]), store_url=request["store_url"]
-    )
+    settings = replace(Settings.from_environment(), store_url=request["store_url"])
     first = comm.rank == 0
     if first:
         threading.Thread(target=_die_with_launcher, daemon=True).start()
@@ -42,17 +44,36 @@ def main() -> None:
                 "under Slurm: srun --mpi=pmi2 -n {ranks}",
             )
         with (
-            Backend(settings) as backend,
+            _home_on_this_node(request) as home,
+            Backend(replace(settings, home=home)) as backend,
             runtime.use(
-                threads=request["threads"],
+                threads=min(request["threads"], runtime.allowed_cpus()),
                 memory_bytes=request["memory_bytes"],
                 on_progress=(lambda done: _reply(progress=float(done))) if first else None,
             ),
         ):
             execute(backend, claim, comm)
     except Exception as error:
-        _reply(error=to_record(explain(error, settings.home)))
+        _reply(error=to_record(explain(error, Path(request["home"]))))
         sys.exit(1)  # `python -m mpi4py` then aborts the other ranks.
+
+
+@contextmanager
+def _home_on_this_node(request: dict[str, Any]) -> Iterator[Path]:
+    """The worker's home if this node has it, or else a folder that lasts as long as this rank."""
+    if Path(request["workspace"]).is_dir():
+        yield Path(request["home"])
+        return
+    folder = tempfile.mkdtemp(prefix="topoglot-rank-")
+    # Launchers end ranks with SIGKILL. This shell outlives the rank, whose end closes its input.
+    with subprocess.Popen(
+        ["sh", "-c", 'trap "" TERM INT HUP; read -r _; rm -rf -- "$0"', folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ):
+        yield Path(folder)
 
 
 def _receive(comm: Any) -> dict[str, Any]:

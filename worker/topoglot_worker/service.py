@@ -7,9 +7,12 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 
 import orjson
+from celery.worker import state
 
 from topoglot.errors import InputError, TopoglotError
 from topoglot_storage.errors import Unavailable
@@ -42,38 +45,55 @@ def run_worker(
     if unknown := sorted(set(queues) - set(QUEUES)):
         raise InputError(f"there is no queue {unknown[0]!r}", fix=f"use {', '.join(QUEUES[1:])}")
     app = celery_app(backend.settings)
-    dispatcher = Dispatcher(Coordinator(backend), app)
     waiting_tasks(app)  # Wrong addresses and passwords fail here, not in the first task.
     backend.store.check()
     configure_logging()
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
-    me = Worker(
-        f"{name}@{code_digest()}", list(dict.fromkeys([PLAN, *queues])), cores, memory_bytes
-    )
+    queues = list(dict.fromkeys([PLAN, *queues]))
+    me = Worker(f"{name}@{code_digest()}", queues, cores, memory_bytes, backend.settings.mpi_ranks)
     drain_at = stop_at = None
     if wall_time_s is not None:
         drain_at = time.time() + wall_time_s - min(_MAX_DRAIN_S, wall_time_s / 4)
         stop_at = time.time() + wall_time_s - min(20.0, wall_time_s / 8)
-    folder = str(backend.store.workspace.path)
-    limits = WorkerLimits(folder=folder, cores=cores, memory_bytes=memory_bytes, stop_at=stop_at)
-    os.environ[LIMITS_VARIABLE] = orjson.dumps(limits).decode()
-    supervisor = _Supervisor(dispatcher, me, drain_at, idle_exit_s)
-    worker = app.Worker(
-        hostname=f"topoglot@{name}",
-        concurrency=min(concurrency or cores, cores),
-        queues=me.queues,
-        quiet=True,
-        without_mingle=True,
-        without_gossip=True,
-        ready_callback=lambda _: supervisor.ready.set(),
-    )
-    supervisor.start()
-    try:
-        worker.start()
-    finally:
-        supervisor.close()
+    with _relay_for(backend) as relay, Backend(backend.settings, relay) as relayed:
+        limits = WorkerLimits(
+            name=name,
+            folder=str(backend.store.workspace.path),
+            relay=relay,
+            cores=cores,
+            memory_bytes=memory_bytes,
+            stop_at=stop_at,
+        )
+        os.environ[LIMITS_VARIABLE] = orjson.dumps(limits).decode()
+        supervisor = _Supervisor(Dispatcher(Coordinator(relayed), app), me, drain_at, idle_exit_s)
+        worker = app.Worker(
+            hostname=f"topoglot@{name}",
+            concurrency=min(concurrency or cores, cores),
+            queues=me.queues,
+            quiet=True,
+            without_mingle=True,
+            without_gossip=True,
+            ready_callback=lambda _: supervisor.ready.set(),
+        )
+        supervisor.start()
+        try:
+            worker.start()
+        finally:
+            supervisor.close()
     if code_has_changed():  # A failing exit status makes a service manager start the new code.
         raise TopoglotError(f"the worker has stopped: {_CODE_CHANGED}", fix="start it again")
+
+
+@contextmanager
+def _relay_for(backend: Backend) -> Iterator[str]:
+    """Share this process's connections to PostgreSQL, and give the relay's address."""
+    if backend.database.is_sqlite:
+        yield ""
+        return
+    from topoglot_storage.relay import Relay
+
+    with closing(Relay(backend.database.engine)) as relay:
+        yield relay.address
 
 
 class _Supervisor(threading.Thread):
@@ -96,15 +116,23 @@ class _Supervisor(threading.Thread):
         self.ready.wait()
         log.info("The worker is ready.", extra={"worker": vars(self.me)})
         self._busy_at = time.time()
-        while not (reason := self._reason_to_leave()):
+        while True:
+            self._drain_if_due()
             try:
                 self._do_upkeep()
             except Exception as error:
                 log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
             if self._closed.wait(_UPKEEP_EVERY_S):
                 return
-        log.info("The worker takes no more tasks: %s.", reason)
-        os.kill(os.getpid(), signal.SIGTERM)
+
+    def _drain_if_due(self) -> None:
+        """A worker that only finishes its running tasks stays on record, with no queues."""
+        if state.should_stop is not None:  # Celery has received SIGTERM.
+            self.me = replace(self.me, queues=[])
+        elif self.me.queues and (reason := self._reason_to_leave()):
+            log.info("The worker takes no more tasks: %s.", reason)
+            self.me = replace(self.me, queues=[])
+            os.kill(os.getpid(), signal.SIGTERM)
 
     def close(self) -> None:
         self._closed.set()

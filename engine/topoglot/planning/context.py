@@ -7,7 +7,13 @@ from threading import Lock
 from typing import Any
 
 from topoglot.errors import TopoglotError
+from topoglot.folders import files_under
 from topoglot.planning.inputs import Input, Ref
+
+
+def stored_as(source: Ref | Input) -> Ref | None:
+    """The artifact that holds `source`, if one does."""
+    return source if isinstance(source, Ref) else source.ref
 
 
 class TaskContext(ABC):
@@ -28,12 +34,22 @@ class TaskContext(ABC):
         """An empty folder, removed when the task ends."""
         return self._folder()
 
-    def path(self, source: Ref | Input) -> Path:
-        """The file or folder on this machine. It must not be changed."""
+    def path(self, source: Ref | Input, member: str = "") -> Path:
+        """The file or folder on this machine. It must not be changed.
+
+        With `member`, only that file or folder inside `source` is fetched and returned.
+        """
+        if member:
+            ref = stored_as(source)
+            return self.path(ref / member) if ref else self.path(source) / member
         with self._lock:
             if source not in self._paths:
                 self._paths[source] = self._open(source)
             return self._paths[source]
+
+    def members(self, folder: Ref | Input) -> dict[str, int]:
+        """The size in bytes of each file in a folder, by its relative path. None is fetched."""
+        return {name: found.st_size for name, found in files_under(self.path(folder)).items()}
 
     def link(self, source: Ref | Input | Path, name: str = "") -> Path:
         """Put a file, or a folder's content, into `out` under `name`, without copying.
@@ -45,9 +61,12 @@ class TaskContext(ABC):
         self._link(path, target)
         return target
 
-    def include(self, file: Ref, name: str) -> None:
-        """Like `link`, for a file that the task does not read, so that it need not be fetched."""
-        self.link(file, name)
+    def include(self, source: Ref | Input, name: str, member: str = "") -> None:
+        """Like `link`, for a file or folder that the task does not read, so it is not fetched.
+
+        `member` chooses a part of `source`. It may be missing from `out` until the task has ended.
+        """
+        self.link(self.path(source, member), name)
 
     def as_user_sees(self, error: TopoglotError) -> TopoglotError:
         """`error` with local copies of inputs replaced by the names that the user gave."""
