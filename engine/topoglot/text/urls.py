@@ -3,7 +3,9 @@
 import re
 from urllib.parse import unquote
 
-_AFTER_SCHEME = re.compile(r"""://[^\s<>"]+""")
+# In running text, a URL also ends where a script without spaces starts.
+_IN_TEXT = re.compile(r"""://[^\s<>"\u0e00-\u0eff\u2e80-\uffef]+""")
+_WHOLE = re.compile(r"(\w{1,20}://)(\S{1,2000})")
 _SCHEME = re.compile(r"\s*(?:[A-Za-z][A-Za-z0-9+.-]*:)?//")
 # People leave "/", "?" and "#" in passwords unescaped, so "name:" without a port goes up to an "@".
 _USER = re.compile(r"[^/?#]*@|[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*@")
@@ -15,7 +17,7 @@ _SECRET_NAME = re.compile(
     r"|key(?:$|[^a-z]|id)"
 )
 _RANDOM_VALUE = re.compile(r"(?=[A-Za-z0-9]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{16}|[0-9a-fA-F-]{32}")
-_WEB_TOKEN = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
+_WEB_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*")
 _LONGEST_VALUE = 500
 _DEEPEST = 3  # A parameter may hold a URL, whose parameters may hold one, and so on.
 
@@ -31,7 +33,9 @@ def public_url(url: str) -> str:
 
 def without_url_secrets(text: str) -> str:
     """Return a text or an id whose URLs lack users, passwords and parameters with secret names."""
-    return _AFTER_SCHEME.sub(lambda match: "://" + _cleaned(match[0][3:], by_value=False), text)
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1] + _cleaned(whole[2], by_value=False)
+    return _IN_TEXT.sub(lambda match: "://" + _cleaned(match[0][3:], by_value=False), text)
 
 
 def _cleaned(address: str, by_value: bool, depth: int = 0) -> str:

@@ -39,3 +39,8 @@ def test_a_url_needs_no_scheme():
 def test_a_random_value_leaves_a_link_but_not_an_id():
     url = "https://a.example/?d=9f8e7d6c5b4a39281706f5e4"
     assert (public_url(url), without_url_secrets(url)) == ("https://a.example/", url)
+
+
+def test_text_without_spaces_survives_a_url_in_it():
+    assert without_url_secrets("见https://a.example/?key=1然后") == "见https://a.example/然后"
+    assert without_url_secrets("https://a.example/东京?key=1") == "https://a.example/东京"

@@ -1,5 +1,6 @@
 """A figure as a list of shapes, written as SVG or PNG. Units are pixels; y runs downwards."""
 
+import re
 import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,8 @@ from markupsafe import Markup
 
 INK, FAINT, MUTED = "#1f2933", "#dde2e8", "#66727f"
 _FONT = "system-ui, 'DejaVu Sans', sans-serif"
+# Matplotlib's own font lacks the scripts of Asia, which these have.
+_FALLBACK_FONTS = re.compile(r"Noto Sans (CJK JP|Thai|Devanagari)$|Arial Unicode|WenQuanYi")
 _KEY_ROW = 20
 
 Points = list[tuple[float, float]]
@@ -84,8 +87,10 @@ class Figure:
         )
 
     def save_png(self, path: Path) -> None:
-        from matplotlib import collections, figure, patheffects
+        from matplotlib import collections, figure, font_manager, patheffects
 
+        installed = sorted(font_manager.get_font_names())
+        fonts = ["DejaVu Sans", *filter(_FALLBACK_FONTS.match, installed)]
         canvas = figure.Figure((self.width / 72, self.height / 72))  # A pixel becomes a point.
         axes = canvas.add_axes((0, 0, 1, 1), xlim=(0, self.width), ylim=(self.height, 0))
         axes.set_axis_off()
@@ -105,6 +110,7 @@ class Figure:
                 va="center",
                 color=colour,
                 size=size,
+                family=fonts,
                 parse_math=False,
                 path_effects=[patheffects.withStroke(linewidth=3.5, foreground="w")] * halo,
             )
