@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 # In running text, a URL also ends where a script without spaces starts.
 _IN_TEXT = re.compile(r"""://[^\s<>"\u0e00-\u0eff\u2e80-\uffef]+""")
-_WHOLE = re.compile(r"(\w{1,20}://)(\S{1,2000})")
+_WHOLE = re.compile(r"([A-Za-z]{1,20}://)(\S{1,2000})")
 _SCHEME = re.compile(r"\s*(?:[A-Za-z][A-Za-z0-9+.-]*:)?//")
 # People leave "/", "?" and "#" in passwords unescaped, so "name:" without a port goes up to an "@".
 _USER = re.compile(r"[^/?#]*@|[^/?#:\[]*:(?!\d*(?:[/?#]|$))[^@]*@")
