@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from topoglot.errors import InputError
 from topoglot.planning.inputs import File, Input, digest_of
+from topoglot.text.files import notes_among
 from topoglot_storage.bucket import Bucket, Object, Refused, split_url
 
 T = TypeVar("T")
@@ -23,12 +24,14 @@ def objects_at(url: str) -> list[File]:
         # Some servers show a folder as an empty object of the same name.
         return [*bucket.list(key)] or ([exact] if exact and not url.endswith("/") else [])
 
-    return [
+    files = [
         File(name=name, location=name, digest=digest_of(item.e_tag), size=item.size_bytes)
         for item in sorted(_reading(root, find), key=lambda item: item.key.split("/"))
         if "/." not in f"/{item.key}"[len(key) + bool(key) :]
         for name in [f"{root}/{item.key}"]
     ]
+    notes = notes_among([file.name for file in files])
+    return [file for file in files if file.name not in notes]
 
 
 def list_files(url: str) -> list[File]:

@@ -7,6 +7,8 @@ import topoglot as library
 from tests.api.crawls import assignments, documents, write
 from tests.engine.curation.results import dropped, rows, rows_of, shards
 from tests.engine.text import archives
+from topoglot.folders import files_under
+from topoglot_storage.bucket import Bucket
 
 OPTIONS = ["--lang", "en", "--keep", "other-languages"]
 ADDED = {"language", "domain", "domain_name", "topic", "fluency"}
@@ -87,6 +89,17 @@ def test_default_ids_differ_between_files_of_one_name(topoglot, tmp_path, monkey
         assert topoglot("build", crawl, *base, "--out", f"atlas{week}").code == 0
     names = Counter(id_.split(":")[0] for id_ in assignments(tmp_path / "atlas2"))
     assert list(names.values()) == [10, 10, 10] and "crawl.jsonl" in names
+
+
+def test_a_result_on_s3_is_read_without_its_notes(topoglot, s3, records, tmp_path):
+    library.clean(
+        [*records, records[0]], out := tmp_path / "out", lang="en", keep="other-languages"
+    )
+    bucket = s3.new_url()
+    for name in files_under(out):
+        Bucket(bucket).upload(f"clean/{name}", out / name)
+    assert topoglot("clean", f"{bucket}/clean", *OPTIONS, "--out", tmp_path / "again").code == 0
+    assert rows(tmp_path / "again") == rows(out) and not dropped(tmp_path / "again")
 
 
 def test_workers_give_the_rows_of_the_library(topoglot, cluster, records, tmp_path, monkeypatch):

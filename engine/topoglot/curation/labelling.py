@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from topoglot import runtime
 from topoglot.atlas import layout
+from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.curation import shards
 from topoglot.curation.cleaning import plan_clean_shards
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from topoglot.atlas.stored import StoredAtlas
 
 DOMAIN, DOMAIN_NAME, TOPIC, FLUENCY = LABELS = ("domain", "domain_name", "topic", "fluency")
-_NOT_READ = (layout.MODEL, layout.ASSIGNMENTS, layout.REPORT, DROPPED_FILE)
 _BYTES_PER_S = 2e7
 _CLEAN_SHARD_BYTES = 32 << 20
 
@@ -84,15 +84,18 @@ def plan_label(plan: Plan, atlas: Model, docs: list[File], settings: LabelSettin
 @task()
 def take_rule(ctx: TaskContext, *, atlas: Model, fluency: bool) -> Summary:
     """Take the few files of an atlas that labelling reads, so that workers fetch no others."""
-    from topoglot.atlas.stored import StoredAtlas
+    members = ctx.members(atlas)
+    is_atlas = layout.MANIFEST in members  # If it is none, loading it gives the reason.
+    manifest = Manifest.load(
+        ctx.path(atlas, layout.MANIFEST).parent if is_atlas else ctx.path(atlas)
+    )
+    for name in members:
+        if name == layout.MANIFEST or (name.endswith(".bin") and "/" not in name):
+            ctx.include(atlas, name, name)
+    if fluency and layout.FLUENCY not in members:
+        from topoglot.atlas.stored import StoredAtlas
 
-    stored = StoredAtlas.load(ctx.path(atlas))
-    manifest = stored.manifest
-    for path in stored.path.iterdir():
-        if path.is_file() and path.name not in _NOT_READ:
-            ctx.link(path)
-    if fluency and not (stored.path / layout.FLUENCY).exists():
-        stored.fluency.save(ctx.out / layout.FLUENCY)
+        StoredAtlas(ctx.path(atlas), manifest).fluency.save(ctx.out / layout.FLUENCY)
     domains = [{"id": domain.id, "name": domain.name} for domain in manifest.clusters]
     return {"tokenizer": manifest.tokenizer.to_json(), "domains": domains}
 

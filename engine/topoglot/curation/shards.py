@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from topoglot.atlas.pipeline.reading import grouped_files, plan_dropped, text_bytes
+from topoglot.curation.card import dataset_card
 from topoglot.planning import File, Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.documents import Document, ReadSettings
 from topoglot.text.documents.dropped import DROPPED_FILE
@@ -22,7 +23,7 @@ from topoglot.text.documents.writing import (
     common_schema_text,
     rewrite_parquet,
 )
-from topoglot.text.files import DOCUMENTS_FOLDER, plain_name
+from topoglot.text.files import CARD_FILE, DOCUMENTS_FOLDER, plain_name
 
 BATCH_CHARACTERS = 2 << 20  # Rows are handled about so much text at a time.
 TASK_MEMORY = 400 << 20
@@ -114,15 +115,15 @@ def plan_corpus(
         pair for pair in zip(writers, plan.summaries(writers), strict=True) if pair[1]["shards"]
     ]
     schemas = [summary["schema"] for _, summary in written]
-    schema = common_schema_text(schemas) if to == "parquet" and written else None
+    schema = common_schema_text(schemas) if written else None
     files = {DROPPED_FILE: plan_dropped(plan, dropped_lists, public=False)}
     for writer, summary in written:
         names = [f"{DOCUMENTS_FOLDER}/{name}" for name in summary["shards"]]
-        if schema and summary["schema"] != schema:
+        if to == "parquet" and schema and summary["schema"] != schema:
             needs = Needs(memory_bytes=TASK_MEMORY)
             writer = plan.add(conform_shards, needs, writer=writer, names=names, schema=schema)
         files |= {name: writer / name for name in names}
-    return plan.add(gather_shards, Needs(seconds=0.1), files=files, to=to)
+    return plan.add(gather_shards, Needs(seconds=0.1), files=files, to=to, schema=schema)
 
 
 @task()
@@ -133,10 +134,13 @@ def conform_shards(ctx: TaskContext, *, writer: Ref, names: list[str], schema: s
 
 
 @task()
-def gather_shards(ctx: TaskContext, *, files: dict[str, Ref], to: ShardFormat) -> Summary:
+def gather_shards(
+    ctx: TaskContext, *, files: dict[str, Ref], to: ShardFormat, schema: str | None
+) -> Summary:
     for name, file in files.items():
         ctx.include(file, name)
-    if len(files) == 1:  # No row is left, so one empty shard stands for the documents.
+    (ctx.out / CARD_FILE).write_text(dataset_card(to, schema), encoding="utf-8")
+    if not schema:  # No row is left, so one empty shard stands for the documents.
         writer = ShardWriter(ctx.out / DOCUMENTS_FOLDER, to, ctx.scratch)
         writer.append([writer.block("00000", [])])
         writer.finish()

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -18,8 +18,8 @@ from topoglot.errors import InputError
 from topoglot.text.languages import CODES, normal_tag, primary_code
 
 STDIN = Path("-")
-# `clean`, `label` and `sample` write these two side by side. Such a list holds no documents.
-DOCUMENTS_FOLDER, DROPPED_FILE = "documents", "dropped.jsonl"
+# `clean`, `label` and `sample` write these side by side.
+DOCUMENTS_FOLDER, DROPPED_FILE, CARD_FILE = "documents", "dropped.jsonl", "README.md"
 BLOCK_BYTES = 8 << 20
 _CHECKED_BYTES = 8 << 10
 MAX_LINE_BYTES = 256 << 20
@@ -48,7 +48,8 @@ def expand(patterns: Iterable[str | PathLike[str]]) -> list[Path]:
         found = [file for match in matches for file in _files_in(match)]
         if not found:
             raise InputError("this folder holds no files", "check the path", pattern)
-        files += found
+        notes = notes_among([*map(str, found)])
+        files += [file for file in found if str(file) not in notes]
     return files
 
 
@@ -56,10 +57,18 @@ def _files_in(path: Path) -> list[Path]:
     if path == STDIN or not path.is_dir():
         return [path]
     visible = (child for child in sorted(path.iterdir()) if not child.name.startswith("."))
-    files = [file for child in visible for file in _files_in(child)]
-    if (path / DOCUMENTS_FOLDER).is_dir():
-        return [file for file in files if file != path / DROPPED_FILE]
-    return files
+    return [file for child in visible for file in _files_in(child)]
+
+
+def notes_among(names: Collection[str]) -> set[str]:
+    """Those of a folder's files that only describe the documents of a result such as `clean`'s."""
+    notes = set()
+    for name in names:
+        folder, slash, last = name.rpartition("/")
+        shards = f"{folder}{slash}{DOCUMENTS_FOLDER}/"
+        if last == DROPPED_FILE and any(other.startswith(shards) for other in names):
+            notes |= {name, f"{folder}{slash}{CARD_FILE}"}
+    return notes
 
 
 def plain_name(path: Path) -> Path:

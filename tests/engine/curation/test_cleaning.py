@@ -174,6 +174,26 @@ def test_all_parquet_shards_get_the_same_columns(tmp_path, monkeypatch):
     }
 
 
+def test_the_card_names_the_fields_of_all_shards(tmp_path):
+    deep = json.loads("[" * 100 + "]" * 100)
+    records = [{"text": "a", "n": None}, {"text": "b", "n": 1.5, "m": [{"k": ["x"]}], "d": deep}]
+    topoglot.clean(records, tmp_path)
+    header = (tmp_path / "README.md").read_text().split("dataset_info: ")[1].splitlines()[0]
+    assert json.loads(header)["features"][3:] == [
+        {"name": "n", "dtype": "float64"},
+        {"name": "m", "list": [{"name": "k", "list": "string"}]},
+        {"name": "d", "dtype": "string"},
+    ]
+    assert rows(tmp_path)[1]["d"] == deep
+
+
+def test_a_small_file_does_not_decide_the_language(tmp_path):
+    english = write(tmp_path / "a.jsonl", [{"text": f"{n} {ENGLISH}"} for n in range(3000)])
+    german = write(tmp_path / "b.jsonl", [{"text": f"{n} {GERMAN * 3}"} for n in range(500)])
+    summary = topoglot.clean([english, german], tmp_path / "out", keep="near-duplicates")
+    assert summary["languages"] == {"en": 3000}
+
+
 def test_a_crawl_is_split_by_language_or_cut_down_to_one(tmp_path):
     texts = [ENGLISH, ENGLISH[::-1].lower()[:20], GERMAN, f"{ENGLISH[30:]} It rained on the roof."]
     assert topoglot.clean(texts, tmp_path / "all", split=True)["dropped"] == {}

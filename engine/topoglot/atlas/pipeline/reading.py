@@ -1,8 +1,10 @@
 """The sub-plan from a crawl's files to clean, tokenised parts."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,11 +91,13 @@ def plan_language(plan: Plan, files: list[File], rules: ReadingRules) -> Reading
     if rules.reading.column != "form":
         cleaning = replace(cleaning, other_languages=False)
     if tokenizer.language == DETECT:
-        count = min(len(files), _SAMPLE_FILES, _SAMPLE_BYTES // max(map(text_bytes, files)) + 1)
-        sample = [files[len(files) * index // count] for index in range(count)]
-        needs = Needs(seconds=0.1)
+        sample = _sampled_by_size(files)
         detected = plan.add(
-            reading_tasks.detect_language, needs, files=sample, reading=rules.reading
+            reading_tasks.detect_language,
+            Needs(seconds=0.1),
+            files=list(sample),
+            weights=list(sample.values()),
+            reading=rules.reading,
         )
         plan.expect(sum(map(text_bytes, files)) / 5e6)
         language = plan.summary(detected)["language"]
@@ -174,6 +178,13 @@ def _plan_readers(
         readers.append(ref)
         readers += [plan.add(reading_tasks.read_piece, needs, piece=p, rules=rules) for p in pieces]
     return readers
+
+
+def _sampled_by_size(files: list[File]) -> Counter[File]:
+    """Count how often each file is met at evenly spaced places in the text of them all."""
+    ends = list(accumulate(map(text_bytes, files)))
+    count = min(_SAMPLE_FILES, _SAMPLE_BYTES // max(map(text_bytes, files)) + 1)
+    return Counter(files[bisect(ends, ends[-1] * (at + 0.5) / count)] for at in range(count))
 
 
 def text_bytes(file: File) -> int:

@@ -44,17 +44,24 @@ def piece_name(index: int) -> str:
 
 
 @task()
-def detect_language(ctx: TaskContext, *, files: list[File], reading: ReadSettings) -> Summary:
-    """Find the commonest language of the files' first documents, or None if it is in doubt."""
+def detect_language(
+    ctx: TaskContext, *, files: list[File], weights: list[int], reading: ReadSettings
+) -> Summary:
+    """Find the commonest language of the files' first documents, or None if it is in doubt.
+
+    Each file counts by its weight, which stands for its size.
+    """
     from topoglot.text.cleaning.language import identify
 
     found: Counter[str | None] = Counter()
-    for file in files:
+    for file, weight in zip(files, weights, strict=True):
+        own: Counter[str | None] = Counter()
         documents, size = read_documents(ctx.path(file), file.name, reading, Counter()), 0
         for document in islice(documents, _SAMPLE_DOCUMENTS // len(files)):
-            found[identify(document.text, "en")] += min(len(document.text), 1000)
+            own[identify(document.text, "en")] += min(len(document.text), 1000)
             if (size := size + len(document.text)) > _SAMPLE_CHARACTERS // len(files):
                 break
+        found.update({code: 1000 * weight * n // own.total() for code, n in (+own).items()})
     total, unknown = found.total(), found.pop(None, 0)
     code, count = found.most_common(1)[0] if found else (None, 0)
     return {"language": code if count > 0.4 * total or unknown < 0.2 * total else None}

@@ -51,7 +51,9 @@ def identify(text: str, expected: str) -> str | None:
     if found in family:
         return expected
     near: Any = detect_fast(sample, 1 << 30, _RUNNERS_UP)
-    return found if any(code in _family(found) for code, _ in near) else None
+    if not any(code in _family(found) for code, _ in near):
+        return None
+    return "en" if found in _family("en") else found  # English is often taken for its relatives.
 
 
 def language_code(text: str, expected: str) -> str:

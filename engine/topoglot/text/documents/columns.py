@@ -16,6 +16,7 @@ from topoglot.text.documents.records import Record, json_line
 
 Types = Mapping[str, Any]  # This gives the Arrow type of each column by its name.
 
+_DEEPEST = 20  # A value that is nested more deeply is stored as JSON text.
 _MISMATCH = (pa.ArrowException, AttributeError, OverflowError, TypeError, ValueError)
 
 
@@ -91,12 +92,19 @@ def _column(values: list[Any], known: Any) -> Any:
             return _typed(values, known)
     with suppress(*_MISMATCH):
         column = pa.array(values)
+        if _is_too_deep(column.type):
+            return _as_text(values)
         # Parquet cannot store an object without fields.
         return column if "struct<>" not in str(column.type) else _objects(values)
     with suppress(*_MISMATCH):
         if all(value is None or type(value) is int for value in values):
             return pa.array(values, pa.uint64())
     return _as_text(values)
+
+
+def _is_too_deep(kind: Any, depth: int = 0) -> bool:
+    children = (kind.field(index).type for index in range(kind.num_fields))
+    return depth > _DEEPEST or any(_is_too_deep(child, depth + 1) for child in children)
 
 
 def _objects(values: list[Any]) -> Any:

@@ -62,6 +62,9 @@ def _array(source: Source, blocks: Iterable[bytes]) -> Iterator[tuple[int, Any]]
 def _parse(source: Source, text: bytes, line: int) -> Any:
     try:
         return parse_json(text)
+    except RecursionError:
+        cause = "this record is nested too deeply"
+        raise InputError(cause, "flatten its fields", source.path, line) from None
     except orjson.JSONDecodeError as error:
         check_utf8(text, source.path, line)
         cause = f"broken JSON at column {error.colno}: {error.msg}"

@@ -21,12 +21,12 @@ _ROUNDED = 2.0**63  # orjson reads a whole number that needs more than 64 bits a
 
 
 def parse_json(text: bytes) -> Any:
-    """Parse JSON with whole numbers of any size. Raises `orjson.JSONDecodeError`."""
+    """Parse JSON with whole numbers of any size. Raises `orjson.JSONDecodeError`.
+
+    A value that is nested some hundred levels deep raises `RecursionError`.
+    """
     value = orjson.loads(text)
-    with suppress(RecursionError):
-        if _may_be_rounded(value):
-            return json.loads(text)
-    return value
+    return json.loads(text) if _may_be_rounded(value) else value
 
 
 def json_line(value: Any) -> bytes:

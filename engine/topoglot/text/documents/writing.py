@@ -21,7 +21,7 @@ class Block(NamedTuple):
 
     shard: str
     data: bytes  # This is a member of a gzip file, or an Arrow stream.
-    schema: Any = None
+    schema: Any  # This is the Arrow schema of the rows.
 
 
 class ShardWriter:
@@ -52,18 +52,17 @@ class ShardWriter:
         return [self.block(shard, own) for shard, own in shards.items()]
 
     def block(self, shard: str, rows: list[Record]) -> Block:
-        buffer = io.BytesIO()
+        from topoglot.text.documents.columns import table_of
+
+        buffer, table = io.BytesIO(), table_of(rows, self._types)
         if self._to == "jsonl":
             import xopen
 
             with xopen.xopen(buffer, "wb", compresslevel=1, threads=0, format="gz") as file:
                 file.write(b"".join(map(json_line, rows)))
-            return Block(shard, buffer.getvalue())
+            return Block(shard, buffer.getvalue(), table.schema)
         from pyarrow import ipc
 
-        from topoglot.text.documents.columns import table_of
-
-        table = table_of(rows, self._types)
         options = ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with ipc.new_stream(buffer, table.schema, options=options) as stream:
             stream.write_table(table)
@@ -81,13 +80,13 @@ class ShardWriter:
             self._schemas.setdefault(name, {})[schema] = None
 
     def finish(self) -> tuple[list[str], str | None]:
-        """Return the names of the files and, for Parquet, the one schema of them all as text."""
-        if self._to == "jsonl" or not self._files:
-            return list(self._files), None
+        """Return the names of the files and, if there are any, the schema of them all as text."""
+        if not self._files:
+            return [], None
         from topoglot.text.documents.columns import common_schema, schema_to_text
 
         schema = common_schema(each for own in self._schemas.values() for each in own)
-        for name, spool in self._files.items():
+        for name, spool in self._files.items() if self._to == "parquet" else ():
             _write_parquet(self._folder / name, _spooled(spool), schema)
             spool.unlink()
         return list(self._files), schema_to_text(schema)
