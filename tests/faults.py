@@ -118,7 +118,7 @@ class FaultRun:
 
     def fault_duplicate_messages(self):
         tasks = self._patiently(lambda: [(j, t) for j in self.jobs for t in self._tasks(j)][-12:])
-        messages = [Message(task.id, job, "copy", {}, task.queue, 0) for job, task in tasks]
+        messages = [Message(task.id, job, "copy", task.queue, 0) for job, task in tasks]
         self._patiently(lambda: self.cluster.dispatcher.send(messages * 2))
 
     def fault_fill_disk(self):

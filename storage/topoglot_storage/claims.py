@@ -162,8 +162,9 @@ class Claims:
         with self.database.read() as connection:
             rows = [row._asdict() for row in connection.execute(query)]
         for row in rows:
+            worker = row.pop("worker")
             error = {
-                "cause": f"the worker {row.pop('worker')} died or stopped answering",
+                "cause": f"the task's process on the worker {worker} died or stopped answering",
                 "fix": "read that worker's log; if it ran out of memory, give it more",
             }
             self._fail(Claim(**row), error, True, _HELD.where(lapsed), backoff_s=0.0)

@@ -57,7 +57,6 @@ class Message:
     id: int
     job_id: str
     function: str
-    arguments: dict[str, Any]
     queue: str
     memory_bytes: int
 

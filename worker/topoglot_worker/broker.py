@@ -132,10 +132,9 @@ class Dispatcher:
                     task_id=f"{message.job_id}-{message.id}-{secrets.token_hex(3)}",
                     queue=message.queue,
                     producer=producer,
-                    # The remaining fields are only for Flower to show.
+                    # The remaining fields are only for a worker's page in Flower to show.
                     shadow=task_name(message.function),
                     argsrepr=f"job {message.job_id}, task {message.id}, queue {message.queue}",
-                    kwargsrepr=_brief(message.arguments)[:1000],
                 )
 
     def reconcile(self) -> None:
@@ -172,17 +171,3 @@ def _explained(app: Celery) -> Iterator[None]:
             redact(f"the broker at {app.conf.broker_url} cannot be used: {error}"),
             fix="check TOPOGLOT_BROKER_URL and that Redis is running",
         ) from error
-
-
-def _brief(value: Any) -> str:
-    """Arguments for people to read: inputs by name, artifacts by the end of their keys."""
-    if isinstance(value, list):
-        more = [f"and {len(value) - 3} more"] * (len(value) > 3)
-        return f"[{', '.join([*map(_brief, value[:3]), *more])}]"
-    if not isinstance(value, dict):
-        return repr(value)
-    if value.keys() == {"key", "member"}:
-        return f"@{value['key'][-8:]}/{value['member']}".removesuffix("/")
-    if "digest" in value and "name" in value:
-        return repr(value["name"])
-    return f"({', '.join(f'{name}={_brief(item)}' for name, item in value.items())})"

@@ -21,7 +21,7 @@ from topoglot_tasks.settings import format_size
 from topoglot_worker.attempts import Attempt, Attempts
 from topoglot_worker.broker import COLLECT_TASK, RUN_TASK, Dispatcher
 from topoglot_worker.capacity import Capacity
-from topoglot_worker.logs import configure_logging, redact
+from topoglot_worker.logs import configure_logging
 
 LIMITS_VARIABLE = "TOPOGLOT_WORKER_LIMITS"
 
@@ -56,7 +56,8 @@ class Child:
         self.attempts.worker = self.limits.name
         threading.Thread(target=self._enforce_stops, daemon=True).start()
 
-    def handle(self, task_id: int, memory_bytes: int) -> Any:
+    def handle(self, task_id: int, memory_bytes: int) -> None:
+        """Act on a message. How its task ends is recorded in SQL, where Flower reads it."""
         if memory_bytes > self.limits.memory_bytes:
             return self._too_large(task_id, memory_bytes)
         with (
@@ -64,34 +65,27 @@ class Child:
             self.capacity.reserved(memory_bytes, _WAIT_FOR_ROOM_S) as granted,
         ):
             if not granted:
-                return self._hand_back(task_id, "no core or memory came free")
-            attempt = self.attempts.claim(task_id)
-            if attempt is None:
-                return "skipped: already taken, finished or cancelled"
-            afterwards.callback(self.dispatcher.dispatch, attempt.claim.job_id)
-            summary, more = self._run(attempt), self._run_backlog(attempt)
-        return {"summary": summary, "more_tasks_run": more} if more else summary
+                self._hand_back(task_id)
+            elif attempt := self.attempts.claim(task_id):
+                afterwards.callback(self.dispatcher.dispatch, attempt.claim.job_id)
+                self._run_with_backlog(attempt)
 
-    def _run(self, attempt: Attempt) -> Any:
-        self.attempts.run(attempt)
-        return _report(attempt)
-
-    def _run_backlog(self, first: Attempt) -> int:
+    def _run_with_backlog(self, first: Attempt) -> None:
         """A message costs more than a tiny task, so one may serve a short run of them."""
-        count = 0
-        while first.summary is not None and time.monotonic() < first.began_at + _BACKLOG_RUN_S:
-            if (attempt := self.attempts.claim_from_backlog(first.claim)) is None:
-                break
-            self._run(attempt)
-            count += 1
-        return count
+        attempt: Attempt | None = first
+        while attempt:
+            self.attempts.run(attempt)
+            _log_outcome(attempt)
+            if attempt.summary is None or time.monotonic() >= first.began_at + _BACKLOG_RUN_S:
+                return
+            attempt = self.attempts.claim_from_backlog(first.claim)
 
-    def _too_large(self, task_id: int, memory_bytes: int) -> str:
+    def _too_large(self, task_id: int, memory_bytes: int) -> None:
         workers = [worker for worker in self.dispatcher.table.workers() if worker.queues]
         largest = max([self.limits.memory_bytes, *(worker.memory_bytes for worker in workers)])
         if memory_bytes <= largest:
             time.sleep(0.2)  # This lets a larger worker get ahead of this one at the broker.
-            return self._hand_back(task_id, "it needs a worker with more memory")
+            return self._hand_back(task_id)
         error = InputError(
             f"a task needs about {format_size(memory_bytes)} of memory, "
             f"but the largest worker has {format_size(largest)}",
@@ -99,12 +93,11 @@ class Child:
         )
         if claim := self.coordinator.claims.claim(task_id, self.attempts.worker):
             self.coordinator.fail(claim, error)
-        raise TopoglotError(error.cause)
+        log.warning("%s", error.cause)
 
-    def _hand_back(self, task_id: int, reason: str) -> str:
+    def _hand_back(self, task_id: int) -> None:
         for job_id in self.dispatcher.table.unqueue([task_id], lost=False):
             self.dispatcher.dispatch(job_id)
-        return f"handed back: {reason}"
 
     def _enforce_stops(self) -> None:
         """End this process if its task ignores being stopped. Celery starts another."""
@@ -120,21 +113,18 @@ class Child:
                         os._exit(1)
 
 
-def _report(attempt: Attempt) -> Any:
-    """Log how an attempt ended, and give Flower its summary or its error."""
+def _log_outcome(attempt: Attempt) -> None:
     claim, error = attempt.claim, attempt.error
     fields = {"job": claim.job_id, "task": claim.id, "attempt": claim.attempt}
     fields["seconds"] = round(time.monotonic() - attempt.began_at, 3)
     if error is not None and not isinstance(error, Cancelled):
         crash = None if isinstance(error, TopoglotError) else error
         log.warning("%s failed: %s", claim.name, error, extra=fields, exc_info=crash)
-        raise TopoglotError(redact(str(error))) from None
-    if attempt.summary is None:
+    elif attempt.summary is None:
         log.info("%s was stopped", claim.name, extra=fields)
-        return "stopped: cancelled, taken over by another attempt, or planned by other code"
-    level = logging.DEBUG if claim.function == PLAN else logging.INFO
-    log.log(level, "%s is done", claim.name, extra=fields)
-    return attempt.summary
+    else:
+        level = logging.DEBUG if claim.function == PLAN else logging.INFO
+        log.log(level, "%s is done", claim.name, extra=fields)
 
 
 @cache
@@ -143,8 +133,8 @@ def _child() -> Child:
 
 
 @shared_task(name=RUN_TASK, throws=(TopoglotError,))
-def run(task_id: int, memory_bytes: int) -> Any:
-    return _child().handle(int(task_id), int(memory_bytes))
+def run(task_id: int, memory_bytes: int) -> None:
+    _child().handle(int(task_id), int(memory_bytes))
 
 
 @shared_task(name=COLLECT_TASK, throws=(TopoglotError,))
