@@ -103,8 +103,8 @@ class Models:
     def atlas_share(self, mode: Mode) -> float:
         """The atlas's part of the language models' weight before tuning, by the roots of sizes."""
         assert self.atlas is not None
-        ours = sum(sum(model.counts) for model in self.system.language_models)
-        theirs = sum(self.atlas.mixture.counts) / (
+        ours = sum(model.unpruned_ngrams for model in self.system.language_models)
+        theirs = self.atlas.mixture.unpruned_ngrams / (
             len(self.atlas.cluster_ids) if mode == "nearest" else 1
         )
         return float(np.clip(1 / (1 + np.sqrt(ours / theirs)), _LEAST_SHARE, 1 - _LEAST_SHARE))

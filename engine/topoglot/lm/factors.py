@@ -27,8 +27,9 @@ from topoglot.lm.table import LN_10, WIDTH, Scorer, field, mixture_vectors, slot
 ROOT = 0  # This node stands for the empty n-gram.
 FAST_COMPONENTS = LINE_FLOATS - 2  # With more than this many, a vector takes a second cache line.
 
-_TOTAL = 0  # The total model has this column. Components without weight share the last in use.
-_LEAST_BACKOFF = np.float32(1e-30)  # Products stay above this, so that dividing by one is safe.
+# The total model has this column. Components without weight share the last in use.
+TOTAL_COLUMN = 0
+LEAST_BACKOFF = np.float32(1e-30)  # Products stay above this, so that dividing by one is safe.
 
 _ENTRY = np.dtype((np.record, [("key", np.uint64), ("node", np.int64)]))
 _RECIPE = np.dtype(
@@ -48,17 +49,22 @@ class Factors(NamedTuple):
     counts: NDArray[np.int64]  # (2,): nodes with vectors, and all nodes
 
 
+def aligned_empty(size: int) -> NDArray[np.float32]:
+    """Make room for vectors, each of which is to fill whole cache lines."""
+    memory = np.empty(size + LINE_FLOATS, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :]
+
+
 def new_factors(lm: Scorer, n_nodes: int) -> Factors:
     """Make room for `n_nodes` nodes. Call `forget_if_half_full` before anything else."""
     unseen, shares, total_share = mixture_vectors(lm)
     used = np.flatnonzero(shares)
-    n_nodes, width = n_nodes if len(used) else 1, padded_components(len(used) + 2)
+    n_nodes, width = n_nodes if len(shares) else 1, padded_components(len(used) + 2)
     columns = np.full(len(shares), len(used) + 1, np.uint32)
     columns[used] = np.arange(1, len(used) + 1)
     weights = np.zeros(width, np.float32)
     weights[: len(used) + 1] = total_share, *shares[used]
-    memory = np.empty(2 * width * n_nodes + LINE_FLOATS, np.float32)
-    vectors = memory[-memory.ctypes.data % 64 // 4 :]  # Each vector fills whole cache lines.
+    vectors = aligned_empty(2 * width * n_nodes)
     vectors[:width], vectors[width : 2 * width] = 0, 1
     vectors[columns[used]] = shares[used] * unseen[used]
     return Factors(
@@ -138,7 +144,7 @@ def _enter(
     )
     inherited = vectors[first]
     vectors[first] = held if prob > 0 else inherited
-    vectors[second] = max(vectors[second] * backoff, _LEAST_BACKOFF)
+    vectors[second] = max(vectors[second] * backoff, LEAST_BACKOFF)
 
 
 @subroutine
@@ -153,7 +159,7 @@ def fill_nodes(lm: Scorer, factors: Factors) -> None:
         values = slot_values(lm, recipe.order, recipe.slot)
         prob = math.exp(LN_10 * float_from_bits(values))
         backoff = math.exp(LN_10 * float_from_bits(values >> HALF))
-        _enter(factors, at, context_at, _TOTAL, prob, backoff)
+        _enter(factors, at, context_at, TOTAL_COLUMN, prob, backoff)
         offset, length = posting_list(lm, recipe.order, recipe.slot)
         dense = length == field(lm, 0, WIDTH)
         for item in range(int(dense), len(factors.components) if dense else length):
@@ -177,3 +183,13 @@ def mixed_log10_prob(factors: Factors, ngram: int, state: int) -> Any:
             vectors, 2 * ngram * width + column, vectors, (2 * state + 1) * width + column
         )
     return math.log(prob) / LN_10
+
+
+@inline
+def write_components(factors: Factors, ngram: int, state: int, out: NDArray[np.float32]) -> None:
+    """Write the probability under each component that has weight, then under the total model."""
+    width = len(factors.weights)
+    first, second = factors.vectors[2 * ngram * width :], factors.vectors[(2 * state + 1) * width :]
+    for column in range(1, len(out)):
+        out[column - 1] = first[column] * second[column] / factors.weights[column]
+    out[-1] = first[TOTAL_COLUMN] * second[TOTAL_COLUMN] / factors.weights[TOTAL_COLUMN]

@@ -8,6 +8,7 @@ from topoglot.arrayfile import MAGIC
 from topoglot.text.files import open_binary, plain_name
 
 MODEL_FILE = "model.lm"  # A model has this name in an artifact or an atlas.
+LAYERS_FOLDER = "models"  # A layered model's shards lie in this folder, beside its own file.
 
 _ARPA = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|\n)\\data\\\s+ngram\s+1\s*=")
 
@@ -17,6 +18,14 @@ class FileType(Enum):
     ARPA = "an ARPA language model"
     KENLM = "a KenLM binary"
     OTHER = "something else"
+
+
+def layer_folder(layer: int) -> str:
+    return f"{LAYERS_FOLDER}/{layer}"
+
+
+def shard_file(layer: int, shard: int) -> str:
+    return f"{layer_folder(layer)}/{shard:03}.shard"
 
 
 def is_arpa_name(path: Path) -> bool:

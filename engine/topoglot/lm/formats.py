@@ -19,6 +19,7 @@ from topoglot.text.tokenizer import Tokenizer
 
 _COMPANION = ".tokenizer.json"
 _LEAST_ARPA_LINE_BYTES = 12  # Plus two a word.
+_LEAST_COMPACT_BYTES = 2
 
 
 def load(path: str | Path, scratch: Path | None = None) -> LanguageModel:
@@ -45,7 +46,7 @@ def read_ngrams(path: Path, scratch: Path | None = None) -> tuple[NgramSource, T
     path = model_file(path)
     if _readable_type(path) is FileType.QUERY:
         model = LanguageModel.load(path)
-        return ngrams_of(model), model.stated_tokenizer
+        return ngrams_of(model, None, scratch), model.stated_tokenizer
     return read_arpa(path, scratch), read_companion(path)
 
 
@@ -77,6 +78,8 @@ def write_ngrams(
     tokenizer: Tokenizer | None,
     scratch: Path | None = None,
     components: Sequence[NgramSource] = (),
+    *,
+    compact: bool = False,
 ) -> None:
     """Write n-grams to a file, which appears only once it is whole.
 
@@ -87,7 +90,18 @@ def write_ngrams(
         tokenizer: How the model's text was tokenised, or None if that is unknown.
         scratch: The folder for working files; by default that of `path`.
         components: Models of clusters to store with `source`, in the query format only.
+        compact: Write a fifth of the bytes, by rounding the probabilities and backoffs. This
+            cannot be combined with ARPA or with `components`.
     """
+    if compact:
+        from topoglot.lm.compact.writer import write_compact_model
+
+        if is_arpa_name(path) or components:
+            cause = "only a single model in topoglot's format can be written compactly"
+            raise InputError(cause, "give a name such as model.lm, and no components", path)
+        require_room(path.parent, _LEAST_COMPACT_BYTES * sum(source.counts), "the model")
+        write_compact_model(path, source, tokenizer, scratch)
+        return
     if not is_arpa_name(path):
         from topoglot.lm.packing.writer import write_model
 

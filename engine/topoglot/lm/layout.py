@@ -1,4 +1,4 @@
-"""Where things lie in a stored model's one array of bytes.
+"""Where things lie in an exact model's one array of bytes.
 
 Each order has a table of slots, then each slot's first word, then its postings.
 
@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from topoglot.arrayfile import Format
 
-FORMAT = Format("language model", 1)
+FORMAT = Format("language model", 2)  # Version 2 added compact models.
 
 EMPTY_KEY = 2**64 - 1
 POSTING_BYTES = 12

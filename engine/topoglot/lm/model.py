@@ -1,8 +1,7 @@
 """A stored language model, mapped into memory."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,16 +11,18 @@ from topoglot.errors import InputError
 from topoglot.kernels.pages import populate
 from topoglot.lm import layout
 from topoglot.lm.batch import WINDOW, score_text
+from topoglot.lm.compact.storage import CompactStorage
 from topoglot.lm.components import score_text_mixed
 from topoglot.lm.evaluation import Scores
 from topoglot.lm.filetypes import is_arpa_name
+from topoglot.lm.hashed import HashedStorage
+from topoglot.lm.lanes import score_in_lanes
 from topoglot.lm.marked import MarkedText
 from topoglot.lm.preparation.tokenizer import tokenizer_from_json
-from topoglot.lm.settings import MAX_ORDER
-from topoglot.lm.table import Scorer, make_header
+from topoglot.lm.table import WIDTH, Scorer
 from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
-from topoglot.text.vocabulary import EOS, UNK, Vocabulary
+from topoglot.text.vocabulary import BOS, EOS, UNK
 
 _BLOCK_TOKENS = 1 << 16
 _BYTES_PER_QUERY = 1 << 13  # With more queries than this rate, mapping all pages beats faulting.
@@ -49,17 +50,22 @@ class LanguageModel:
     """
 
     def __init__(self, stored: arrayfile.ArrayFile, path: Path | None = None) -> None:
-        self._stored, self.path, self._n_queries = stored, path, 0
-        self.vocabulary = Vocabulary.from_arrays(arrayfile.section("vocabulary", stored.arrays))
+        self.path, self._n_queries = path, 0
+        self.storage = (
+            CompactStorage(stored, path) if "layers" in stored.meta else HashedStorage(stored)
+        )
+        self.vocabulary = self.storage.vocabulary
         described = stored.meta["tokenizer"]  # Another program's ARPA file comes without one.
         self.stated_tokenizer = None if described is None else tokenizer_from_json(described)
         self.tokenizer = self.stated_tokenizer or Tokenizer.whitespace()
         self.counts: list[int] = stored.meta["counts"]
-        self._data, self.unseen = stored.arrays["data"], stored.arrays["unseen"]
-        postings = stored.meta["postings"]
-        self.sections = layout.all_sections(self.counts, len(self.unseen) > 0, postings)
-        arrayfile.require(self._is_safe_to_search() and len(postings) == self.order)
-        self._plain = Scorer(self._data, make_header(self.sections, self.unseen, None))
+        arrayfile.require(self.counts[0] == len(self.vocabulary) and sum(self.counts) > 0)
+        self._total = self.storage.scorer(np.append(np.zeros(self.n_components - 1), 1))
+        layers = stored.meta.get("layers")
+        # An atlas's compact models are pruned, so this says better how much text they have seen.
+        self.unpruned_ngrams: int = self.counts[0] + sum(
+            [layer["distinct"] for layer in layers] if layers else self.counts[1:]
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> "LanguageModel":
@@ -70,12 +76,13 @@ class LanguageModel:
 
     def save(self, path: str | Path) -> None:
         """Write the model to `path`: as ARPA if the name ends in `.arpa` or `.arpa.gz`, and
-        otherwise in the query format.
+        otherwise as one file in the query format, which is compact if this model is.
         """
         if is_arpa_name(Path(path)):
             lm.write_ngrams(Path(path), lm.ngrams_of(self), self.stated_tokenizer)
         else:
-            arrayfile.save(Path(path), layout.FORMAT, self._stored.arrays, self._stored.meta)
+            arrays, meta, _ = self.storage.as_one_file()
+            arrayfile.save(Path(path), layout.FORMAT, arrays, meta)
 
     @property
     def order(self) -> int:
@@ -90,31 +97,29 @@ class LanguageModel:
     @property
     def n_components(self) -> int:
         """The number of clusters plus one for the total model, so 1 for a plain model."""
-        return len(self.unseen) + 1
+        return len(self.storage.component_counts) + 1
 
     @property
     def component_counts(self) -> list[list[int]]:
         """The n-grams per order of each cluster, then of the total model. All share the words."""
-        return [*self._stored.meta["component_counts"], self.counts]
+        return [*self.storage.component_counts, self.counts]
 
     def scorer(self, weights: ArrayLike | None = None) -> Scorer:
         """Return the model, or its mixture with `weights`, in the form that kernels take."""
         if weights is None:
-            return self._plain
-        shares = normalised_weights(weights, self.n_components)
-        if not shares[:-1].any():
-            return self._plain
-        return Scorer(self._data, make_header(self.sections, self.unseen, shares))
+            return self._total
+        return self.storage.scorer(normalised_weights(weights, self.n_components))
 
     def expect_queries(self, count: int) -> None:
         """Map all pages at once when the queries so far, with these, make that the faster way."""
         before, self._n_queries = self._n_queries, self._n_queries + count
-        size = len(self._data)
+        size = self.storage.size_bytes
         if (
             before <= size // _BYTES_PER_QUERY < self._n_queries
             and size < runtime.current().memory_bytes
         ):
-            populate(self._data)
+            for array in self.storage.mapped:
+                populate(array)
 
     def score(self, sentences: Iterable[str]) -> NDArray[np.float64]:
         """Score whole sentences.
@@ -194,22 +199,11 @@ class LanguageModel:
         Returns:
             The log10 probability of each word and each `</s>`.
         """
-        scorer = self.scorer(weights)
-        if scorer is self._plain:
-            return self.token_matches(corpus)[0]
-        return self._score_mixed(scorer, corpus, matrix=False)[0]
+        return self._score(self.scorer(weights), corpus)[0]
 
     def token_matches(self, corpus: Corpus) -> tuple[NDArray[np.float32], NDArray[np.uint8]]:
         """Return each token's log10 probability, and the length of its longest known n-gram."""
-        size = len(corpus.tokens) + corpus.n_sentences
-        log10_probs, lengths = np.empty(size, np.float32), np.empty(size, np.uint8)
-
-        def score_block(text: NDArray[np.int32], rows: slice) -> None:
-            scratch = np.zeros((6, WINDOW + 1), np.uint64)
-            score_text(self._plain, text, log10_probs[rows], lengths[rows], scratch)
-
-        self._each_block(corpus, score_block)
-        return log10_probs, lengths
+        return self._score(self._total, corpus)[:2]
 
     def component_probs(self, corpus: Corpus) -> NDArray[np.float32]:
         """Score every token under every component.
@@ -223,41 +217,35 @@ class LanguageModel:
         """
         if self.n_components == 1:
             return 10 ** self.token_log10_probs(corpus)[:, None]
-        return self._score_mixed(self.scorer(np.ones(self.n_components)), corpus, matrix=True)[1]
+        return self._score(self.scorer(np.ones(self.n_components)), corpus, matrix=True)[2]
 
-    def _score_mixed(
-        self, scorer: Scorer, corpus: Corpus, matrix: bool
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        log10_probs = np.empty(len(corpus.tokens) + corpus.n_sentences, np.float32)
-        probs = np.empty((len(log10_probs) if matrix else 0, self.n_components), np.float32)
+    def _score(
+        self, scorer: Scorer, corpus: Corpus, matrix: bool = False
+    ) -> tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.float32]]:
+        """Return the tokens' log10 probabilities, their n-grams' lengths, and the `matrix`.
 
-        def score_block(text: NDArray[np.int32], rows: slice) -> None:
-            slots = np.zeros(self.order + 1, np.int64)
-            score_text_mixed(scorer, text, slots, log10_probs[rows], probs[rows])
-
-        self._each_block(corpus, score_block)
-        return log10_probs, probs
-
-    def _each_block(self, corpus: Corpus, work: Callable[[NDArray[np.int32], slice], None]) -> None:
+        The lengths are missing for a mixture of an exact model.
+        """
+        size = len(corpus.tokens) + corpus.n_sentences
+        log10_probs, lengths = np.empty(size, np.float32), np.empty(size, np.uint8)
+        probs = np.empty((size if matrix else 0, self.n_components), np.float32)
         self.expect_queries(len(corpus.tokens))
-        text = MarkedText(self._recoded(corpus), _BLOCK_TOKENS)
-        runtime.parallel_map(lambda i: work(text.block(i), text.predicted(i)), range(len(text)))
+        marked = MarkedText(self._recoded(corpus), _BLOCK_TOKENS)
+
+        def score_block(block: int) -> None:
+            text, rows = marked.block(block), marked.predicted(block)
+            if isinstance(self.storage, CompactStorage):
+                out = log10_probs[rows], lengths[rows], probs[rows]
+                score_in_lanes(scorer, text, text == BOS, text != BOS, *out)
+            elif scorer.header[WIDTH]:
+                slots = np.zeros(self.order + 1, np.int64)
+                score_text_mixed(scorer, text, slots, log10_probs[rows], probs[rows])
+            else:
+                scratch = np.zeros((6, WINDOW + 1), np.uint64)
+                score_text(scorer, text, log10_probs[rows], lengths[rows], scratch)
+
+        runtime.parallel_map(score_block, range(len(marked)))
+        return log10_probs, lengths, probs
 
     def _recoded(self, corpus: Corpus) -> Corpus:
         return corpus if corpus.vocabulary is self.vocabulary else corpus.recoded(self.vocabulary)
-
-    def _is_safe_to_search(self) -> bool:
-        """Kernels stay in bounds if the tables fit and each ends in a gap."""
-        numbers: Sequence[Any] = [*self.counts, *self._stored.meta["postings"]]
-        if not (
-            all(type(number) is int and number >= 0 for number in numbers)
-            and 1 <= len(self.sections) == self.order <= MAX_ORDER
-            and self.counts[0] == len(self.vocabulary)
-            and self._data.dtype == np.uint8
-            and self._data.shape == (self.sections[-1].end,)
-            and self.unseen.ndim == 1
-            and len(self.unseen) <= layout.MAX_COMPONENTS
-        ):
-            return False
-        last_slots = (part.start + (part.slots - 1) * part.stride for part in self.sections)
-        return all((self._data[at : at + 8] == 0xFF).all() for at in last_slots)

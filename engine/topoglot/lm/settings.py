@@ -48,3 +48,12 @@ class LmSettings(Settings):
                 "models that are mixed share one vocabulary, so words cannot be pruned",
                 "start the pruning thresholds with 0",
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtlasLmSettings(LmSettings):
+    """An atlas's models are compact unless `exact_lms` is set. Only exact ones follow `shards`."""
+
+    exact_lms: bool = option(
+        False, "Keep every n-gram and its exact values, in models that are over ten times as large."
+    )

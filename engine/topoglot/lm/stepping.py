@@ -9,6 +9,7 @@ which are only as many as some n-gram continues. Each further cell holds one wor
 and either the backoff of the context that ends there or, for a mixture, its node of `factors`.
 
 A mixture's n-grams are those of its total model, which holds every n-gram of every component.
+A layered model is always scored as a mixture, even if only its total model has weight.
 """
 
 from typing import Any, NamedTuple
@@ -19,6 +20,17 @@ from numpy.typing import NDArray
 from topoglot.jit import inline, subroutine
 from topoglot.kernels.intrinsics import load_u64, prefetch, store_u64, to_int
 from topoglot.kernels.simd import float_from_bits
+from topoglot.lm.compact.index import ORDER_STEP, knows, table_of
+from topoglot.lm.compact.nodes import (
+    Lookups,
+    fill_layered_nodes,
+    find_places,
+    is_continued,
+    new_lookups,
+    place_of,
+    split_place,
+)
+from topoglot.lm.compact.tables import ABSENT, codebook_values, search
 from topoglot.lm.factors import (
     ROOT,
     Factors,
@@ -34,6 +46,7 @@ from topoglot.lm.factors import (
 )
 from topoglot.lm.keys import HALF, LOW_HALF, extend_key, word_key
 from topoglot.lm.table import (
+    LAYERS,
     ORDER,
     WIDTH,
     Scorer,
@@ -77,6 +90,7 @@ class Stepper(NamedTuple):
     found: NDArray[Any]  # _NGRAM: those of the current order that the model holds
     wanted: NDArray[Any]  # _NGRAM: those of the next order to look up
     factors: Factors
+    lookups: Lookups
 
 
 def new_stepper(lm: Scorer, n_steps: int, n_ngrams: int) -> Stepper:
@@ -86,9 +100,9 @@ def new_stepper(lm: Scorer, n_steps: int, n_ngrams: int) -> Stepper:
     """
     found, wanted = np.zeros((2, n_steps), _NGRAM)
     spare = (n_steps + 1) * int(lm.header[ORDER]) + 2
-    return Stepper(
-        lm, np.zeros(n_steps, STEP), found, wanted, new_factors(lm, 2 * (n_ngrams + spare))
-    )
+    factors = new_factors(lm, 2 * (n_ngrams + spare))
+    lookups = new_lookups(lm, factors, n_steps)
+    return Stepper(lm, np.zeros(n_steps, STEP), found, wanted, factors, lookups)
 
 
 @inline
@@ -111,15 +125,22 @@ def _keep_context(states: States, step: Any, order: int, key: Any, values: Any, 
 
 @subroutine
 def _note_values(stepper: Stepper, states: States, order: int, count: int) -> None:
+    lm = stepper.lm
+    is_compact = field(lm, 0, LAYERS) > 0
+    table = table_of(lm.data, 0, 0, order) if is_compact else 0
     for index in range(count):
         ngram = stepper.found[index]
-        step, values = stepper.steps[ngram.step], slot_values(stepper.lm, order, ngram.slot)
+        step, slot = stepper.steps[ngram.step], to_int(ngram.slot)
+        values = (
+            codebook_values(lm.data, table, slot) if is_compact else slot_values(lm, order, slot)
+        )
         step.log10_prob, step.found = float_from_bits(values), order
         _keep_context(states, step, order, ngram.key, values, values >> HALF)
 
 
 @inline
-def _state_node(states: States, step: Any, length: int) -> int:
+def state_node(states: States, step: Any, length: int) -> int:
+    """Return the node of a mixture for the last `length` words of the state before a step."""
     node = to_int(load_u64(states, step.state + length) & LOW_HALF)
     return node if length else ROOT
 
@@ -133,11 +154,32 @@ def _note_nodes(stepper: Stepper, states: States, order: int, count: int) -> Non
     for index in range(count):
         ngram = stepper.found[index]
         step, values = stepper.steps[ngram.step], slot_values(lm, order, ngram.slot)
-        context = _state_node(states, step, order - 1)
+        context = state_node(states, step, order - 1)
         step.found = find_node(factors, ngram.key, order, ngram.slot, step.found, context)
         _keep_context(states, step, order, ngram.key, values, step.found)
         prefetch_vectors(factors, step.found)
     prefetch_new_nodes(lm, factors, first_new)
+
+
+@subroutine
+def _note_layered_nodes(stepper: Stepper, states: States, order: int, count: int) -> None:
+    factors, lookups = stepper.factors, stepper.lookups
+    first_new = factors.counts[1]
+    for index in range(count):
+        prefetch_node(factors, stepper.found[index].key)
+    for index in range(count):
+        ngram = stepper.found[index]
+        step = stepper.steps[ngram.step]
+        context = state_node(states, step, order - 1)
+        step.found = find_node(factors, ngram.key, order, ngram.step, step.found, context)
+        prefetch(lookups.node_places, 2 * lookups.node_places.shape[1] * step.found)
+        prefetch_vectors(factors, step.found)
+    find_places(stepper.lm, lookups, factors, stepper.steps, states, first_new)
+    for index in range(count):
+        ngram = stepper.found[index]
+        step = stepper.steps[ngram.step]
+        continued = np.uint64(is_continued(lookups, step.found)) << HALF
+        _keep_context(states, step, order, ngram.key, continued, step.found)
 
 
 @subroutine
@@ -150,7 +192,7 @@ def _want_longer(stepper: Stepper, states: States, order: int, count: int) -> in
         longer.key = extend_key(ngram.key, load_u64(states, step.state + order) >> HALF)
         longer.step = ngram.step
         n_wanted += step.length >= order
-    for index in range(min(n_wanted, _AHEAD)):
+    for index in range(0 if field(stepper.lm, 0, LAYERS) else min(n_wanted, _AHEAD)):
         prefetch_key(stepper.lm, order + 1, stepper.wanted[index].key)
     return n_wanted
 
@@ -168,10 +210,43 @@ def _look_up(stepper: Stepper, order: int, n_wanted: int) -> int:
 
 
 @subroutine
+def _look_up_compact(stepper: Stepper, states: States, order: int, n_wanted: int) -> int:
+    """Search each layer that has an n-gram's suffix. It is found if any of them has it."""
+    index, probes, places = stepper.lm.data, stepper.lookups.probes, stepper.lookups.step_places
+    layers, count = places.shape[1], 0
+    for item in range(n_wanted):
+        row = stepper.wanted[item].step
+        step = stepper.steps[row]
+        oldest = to_int(load_u64(states, step.state + order - 1) >> HALF)
+        for layer in range(layers):
+            probe = probes[np.uint32(count)]
+            probe.word, probe.owner = oldest, row * layers + layer
+            if order == 2:
+                probe.table, probe.slot = table_of(index, layer, oldest, order), step.word
+                count += knows(index, layer, oldest)
+                places[row, layer] = ABSENT
+            else:
+                table, probe.slot = split_place(places[row, layer])
+                probe.table = table + ORDER_STEP
+                count += places[row, layer] != ABSENT
+    search(index, probes, count)
+    for item in range(count):
+        store_u64(places, probes[item].owner, place_of(probes[item]))
+    count = 0
+    for item in range(n_wanted):
+        wanted, ngram, place = stepper.wanted[item], stepper.found[np.uint32(count)], ABSENT
+        for layer in range(layers):
+            place &= places[wanted.step, layer]
+        ngram.key, ngram.slot, ngram.step = wanted.key, split_place(place)[1], wanted.step
+        count += place != ABSENT
+    return count
+
+
+@subroutine
 def take_steps(stepper: Stepper, states: States, n_steps: int) -> None:
     """Score the first `n_steps` of `stepper.steps` and write their next states."""
     lm, steps = stepper.lm, stepper.steps
-    top, mixed = field(lm, 0, ORDER), field(lm, 0, WIDTH) > 0
+    top, mixed, compact = field(lm, 0, ORDER), field(lm, 0, WIDTH) > 0, field(lm, 0, LAYERS) > 0
     for index in range(n_steps):
         step, ngram = steps[index], stepper.found[index]
         step.found, step.length = ROOT, load_u64(states, step.state) & _LENGTH
@@ -180,17 +255,25 @@ def take_steps(stepper: Stepper, states: States, n_steps: int) -> None:
     order, count = 1, n_steps
     while count:
         n_wanted = _want_longer(stepper, states, order, count)
-        if mixed:
+        if mixed and compact:
+            _note_layered_nodes(stepper, states, order, count)
+        elif mixed:
             _note_nodes(stepper, states, order, count)
         else:
             _note_values(stepper, states, order, count)
         order += 1
-        count = _look_up(stepper, order, n_wanted)
+        if compact:
+            count = _look_up_compact(stepper, states, order, n_wanted)
+        else:
+            count = _look_up(stepper, order, n_wanted)
     if mixed:
-        fill_nodes(lm, stepper.factors)
+        if compact:
+            fill_layered_nodes(lm, stepper.lookups, stepper.factors)
+        else:
+            fill_nodes(lm, stepper.factors)
         for index in range(n_steps):
             step = steps[index]
-            state = _state_node(states, step, step.length)
+            state = state_node(states, step, step.length)
             step.log10_prob = mixed_log10_prob(stepper.factors, step.found, state)
         return
     for index in range(n_steps):

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from topoglot.jit import inline
 from topoglot.kernels.intrinsics import load_u64, multiply_high, prefetch, to_int
 from topoglot.lm.keys import LOW_HALF
-from topoglot.lm.layout import Section, padded_components
+from topoglot.lm.layout import MAX_COMPONENTS, Section, padded_components
 from topoglot.lm.settings import MAX_ORDER
 
 # The header has one row per order. Row 0 describes the whole model; the vectors follow the rows.
 ROW = 8
-ORDER, WIDTH, TOTAL_WEIGHT = range(3)
+ORDER, WIDTH, TOTAL_WEIGHT, LAYERS = range(4)  # Only a compact model has layers.
 START, HOMES, STRIDE, VALUE_MASK, POSTINGS_START, POSTINGS, LAST_SLOT = range(7)
 VECTORS = ROW * (MAX_ORDER + 1)
 
@@ -24,7 +24,7 @@ LN_10 = np.float32(np.log(10))
 class Scorer(NamedTuple):
     """A language model, or a mixture with its weights. Kernels only read it."""
 
-    data: NDArray[np.uint8]
+    data: NDArray[np.uint8]  # The hash tables, or a compact model's `compact.index`
     header: NDArray[np.int64]
 
 
@@ -50,9 +50,35 @@ def make_header(
     return header
 
 
+def make_layered_header(
+    order: int, roots: NDArray[np.float32], components: NDArray[np.int64], weights: NDArray[Any]
+) -> NDArray[np.int64]:
+    """Describe a mixture of a layered model's components.
+
+    `roots` has a column for each component, with its backoff to the total model's unigrams and the
+    total of its unigram counts. The last column has the total model's probability of a word that it
+    lacks, and its total. `components` has a row for each layer, which gives the mixture's number
+    for each of the layer's own components, or -1.
+    """
+    vectors = np.zeros((4, padded_components(len(weights))), np.float32)
+    vectors[:3, : len(weights) - 1] = roots[0, :-1], weights[:-1], roots[1, :-1]
+    vectors[[0, 2], -1] = roots[:, -1]
+    header = np.concatenate([np.zeros(VECTORS, np.int64), *vectors.view(np.int64), *components])
+    header[[ORDER, WIDTH, LAYERS]] = order, vectors.shape[1], len(components)
+    header[TOTAL_WEIGHT:].view(np.float32)[0] = weights[-1]
+    return header
+
+
+def layer_vectors(lm: Scorer) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """Return a layered model's padded totals of unigram counts, and its layers' components."""
+    width = lm.header[WIDTH]
+    totals = lm.header[VECTORS + width :].view(np.float32)[:width]
+    return totals, lm.header[VECTORS + 2 * width :].reshape(-1, MAX_COMPONENTS)
+
+
 def mixture_vectors(lm: Scorer) -> tuple[NDArray[np.float32], NDArray[np.float32], np.float32]:
     """Return the header's padded `unseen` and `weights`, and then the total model's weight."""
-    unseen, weights = lm.header[VECTORS:].view(np.float32).reshape(2, -1)
+    unseen, weights = lm.header[VECTORS:][: lm.header[WIDTH]].view(np.float32).reshape(2, -1)
     return unseen, weights, lm.header[TOTAL_WEIGHT:].view(np.float32)[0]
 
 

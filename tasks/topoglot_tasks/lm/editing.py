@@ -90,6 +90,7 @@ def _read(ctx: TaskContext, spec: EditSpec, model: Model) -> tuple["NgramSource"
 def _write(
     ctx: TaskContext, spec: EditSpec, source: "NgramSource", tokenizer: Tokenizer | None
 ) -> Summary:
+    compact = isinstance(spec, LmConvertSpec) and spec.compact
     with runtime.stage(0.6, 1):
-        lm.write_ngrams(ctx.out / spec.file_name, source, tokenizer, ctx.scratch)
+        lm.write_ngrams(ctx.out / spec.file_name, source, tokenizer, ctx.scratch, compact=compact)
     return {"counts": source.counts, "bytes": (ctx.out / spec.file_name).stat().st_size}

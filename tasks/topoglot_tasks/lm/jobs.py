@@ -62,5 +62,6 @@ def _estimate(
     sizes = plan.summary(artifact)
     plan.expect(0)
     corpus = CorpusFile(artifact=artifact, name=text.CORPUS, tokens=sizes["tokens"])
-    model = plan_language_model(plan, corpus, spec.settings, tokenized / text.TOKENIZER, name)
+    compact, tokenizer = isinstance(spec, LmBuildSpec) and spec.compact, tokenized / text.TOKENIZER
+    model = plan_language_model(plan, corpus, spec.settings, tokenizer, name, compact=compact)
     return model, sizes | plan.summary(model)

@@ -80,12 +80,27 @@ class TextSpec(Spec):
     settings: LmSettings = LmSettings()
 
 
+def _compact_option() -> bool:
+    return option(False, "Write a fifth of the bytes, by rounding the probabilities slightly.")
+
+
+def _check_compact(compact: bool, file_name: str) -> None:
+    if compact and file_name != MODEL_FILE:
+        raise InputError("an ARPA file cannot be compact", "give --out a name such as model.lm")
+
+
 class LmBuildSpec(TextSpec):
     kind = "lm-build"
     planner = "topoglot_tasks.lm.jobs:plan_build"
     produces = "lm"
 
+    compact: bool = _compact_option()
     file_name: FileName = MODEL_FILE
+
+    @model_validator(mode="after")
+    def _can_be_written(self) -> Self:
+        _check_compact(self.compact, self.file_name)
+        return self
 
 
 class LmStatsSpec(TextSpec):
@@ -115,6 +130,12 @@ class LmConvertSpec(EditSpec):
     kind = "lm-convert"
 
     model: Model = _model_argument()
+    compact: bool = _compact_option()
+
+    @model_validator(mode="after")
+    def _can_be_written(self) -> Self:
+        _check_compact(self.compact, self.file_name)
+        return self
 
 
 class LmPruneSpec(EditSpec):

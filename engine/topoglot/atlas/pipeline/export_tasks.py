@@ -30,7 +30,8 @@ def say_text(ctx: TaskContext, *, atlas: Model, alphabet: str) -> Summary:
     if sum(len(part.tokens) for part in parts) < sum(c.words for c in loaded.clusters) / 4:
         fix = f"give the letters of its language ({tokenizer.language}) to --alphabet"
         raise InputError("few of the atlas's words can be spelt as spoken words", fix, atlas.name)
-    return {"words": write_texts(parts, loaded.partition, ctx.out), "order": loaded.mixture.order}
+    words = write_texts(parts, loaded.labels, loaded.components, ctx.out)
+    return {"words": words, "order": loaded.mixture.order}
 
 
 @task()
@@ -67,11 +68,11 @@ def choose_models(
     else:
         models = {f"cluster-{i}": loaded.weights_of(i) for i in clusters or loaded.cluster_ids}
         if not clusters:
-            models["total"] = np.eye(len(loaded.clusters) + 1)[-1]
+            models["total"] = np.eye(mixture.n_components)[-1]
     described = {
         "clusters": {str(cluster.id): cluster.name for cluster in loaded.clusters},
         "weights": {
-            name: {id_: w for id_, w in named_weights(weights, loaded.cluster_ids).items() if w}
+            name: {id_: w for id_, w in named_weights(weights, loaded.components).items() if w}
             for name, weights in models.items()
         },
     }

@@ -1,4 +1,4 @@
-"""Estimating an atlas's language models from the text of its clusters."""
+"""Estimating an atlas's language models from the text of its domains and topics."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,77 +6,107 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from topoglot import runtime
-from topoglot.atlas import layout
+from topoglot.atlas.components import Component, memberships
 from topoglot.atlas.pipeline.domains import Domains
-from topoglot.atlas.pipeline.parts import (
-    Part,
-    count_words,
-    load_text,
-)
+from topoglot.atlas.pipeline.layers import LEAST_ORDER, Earlier, plan_layers
+from topoglot.atlas.pipeline.parts import Part, count_words, load_text
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.lm.estimation.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
 from topoglot.lm.estimation.tasks import write_models
 from topoglot.lm.filetypes import MODEL_FILE
-from topoglot.lm.settings import LmSettings
-from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
+from topoglot.lm.settings import AtlasLmSettings, LmSettings
+from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from topoglot.cluster.partition import Partition
+    from topoglot.cluster.labels import Labels
     from topoglot.text.corpus import Corpus
 
 
-def plan_models(plan: Plan, domains: Domains, settings: AtlasSettings) -> Ref:
-    """Return the folder whose `MODEL_FILE` has a component per cluster and one for all text."""
-    parts, clusters, n_words = domains.parts, domains.clusters, count_words(domains.parts)
-    if is_one_task(plan, n_words, settings.lm):
-        settings.lm.check_for_mixture()
+def plan_models(
+    plan: Plan, domains: Domains, settings: AtlasSettings, unchanged: Earlier | None = None
+) -> Ref:
+    """Return a folder of the files that hold the models, to be included in the atlas as it is.
+
+    The summary has their `component_counts`. `unchanged` comes from `unchanged_parts`.
+    """
+    settings.lm.check_for_mixture()
+    lm = LmSettings(order=settings.lm.order, prune=settings.lm.prune, shards=settings.lm.shards)
+    is_compact = isinstance(settings.lm, AtlasLmSettings) and not settings.lm.exact_lms
+    if not is_compact or lm.order < LEAST_ORDER:
+        return _plan_exact(plan, domains, lm, settings.tokenizer)
+    text = domains.parts, domains.labels, list(domains.components)
+    return plan_layers(plan, *text, lm, settings.tokenizer, unchanged)
+
+
+def unchanged_parts(atlas: Model, before: Sequence[Part], after: Sequence[Part]) -> Earlier:
+    """Say how many of an atlas's first parts its next version keeps whole.
+
+    Their documents must also keep their domains and topics.
+    """
+    differ = (old != new for old, new in zip(before, after, strict=False))
+    return Earlier(atlas, [*differ, True].index(True))
+
+
+def _plan_exact(plan: Plan, domains: Domains, settings: LmSettings, tokenizer: Tokenizer) -> Ref:
+    parts, components, n_words = domains.parts, list(domains.components), count_words(domains.parts)
+    all_words = n_words + sum(domains.components.values())
+    if is_one_task(plan, n_words, settings):
         return plan.add(
             estimate_models,
-            needs_of_one_task(2 * n_words, settings.lm),
+            needs_of_one_task(all_words, settings),
             parts=parts,
-            clusters=clusters,
-            settings=replace(settings.lm, shards=None),
-            tokenizer=settings.tokenizer,
+            labels=domains.labels,
+            components=components,
+            settings=replace(settings, shards=None),
+            tokenizer=tokenizer,
         )
-    needs = Needs(seconds=n_words / 3e7, memory_bytes=10 * n_words)
-    texts = plan.add(gather_text, needs, parts=parts, clusters=clusters)
-    sizes = {found["id"]: found["words"] for found in domains.summary["clusters"]}
+    needs = Needs(seconds=all_words / 6e7, memory_bytes=10 * n_words)
+    texts = plan.add(gather_text, needs, parts=parts, labels=domains.labels, components=components)
+    sizes = {"total": n_words} | {str(name): words for name, words in domains.components.items()}
     total, *own = (
         CorpusFile(artifact=texts, name=text_of(name), tokens=words)
-        for name, words in ({"total": n_words} | sizes).items()
+        for name, words in sizes.items()
     )
-    return plan_mixture(plan, own, total, settings.lm, settings.tokenizer)
+    return plan_mixture(plan, own, total, settings, tokenizer)
 
 
-def text_of(cluster: int | str) -> str:
-    """The name of a cluster's file from `write_texts`."""
-    return f"{cluster}.corpus"
+def text_of(name: str) -> str:
+    """The name of a component's file from `write_texts`."""
+    return f"{name}.corpus"
 
 
 def write_texts(
-    parts: Sequence["Corpus"], partition: "Partition", folder: Path
-) -> list[tuple[int | str, int]]:
-    """Write all the text, then each cluster's, in one vocabulary. Returns their names and words."""
+    parts: Sequence["Corpus"], labels: "Labels", components: Sequence[Component], folder: Path
+) -> list[tuple[str, int]]:
+    """Write all the text, then each component's, in one vocabulary. Returns names and words."""
     from topoglot.text.corpus import Corpus
 
-    total = Corpus.concatenate(parts)
+    total, members = Corpus.concatenate(parts), memberships(components, labels)
 
-    def write(name: int | str) -> tuple[int | str, int]:
-        text = total if name == "total" else total.take_documents(partition.documents == name)
+    def write(at: int) -> tuple[str, int]:
+        name = "total" if at < 0 else str(components[at])
+        text = total if at < 0 else total.take_documents((members == at).any(axis=1))
         text.save(folder / text_of(name))
         return name, len(text.tokens)
 
-    names: list[int | str] = ["total", *partition.ids]
-    return runtime.parallel_map(write, names)
+    return runtime.parallel_map(write, range(-1, len(components)))
+
+
+def _gather(
+    ctx: TaskContext, parts: list[Part], labels: list[Ref], components: list[Component], out: Path
+) -> list[tuple[str, int]]:
+    from topoglot.cluster.labels import Labels
+
+    joined = Labels.concatenate([Labels.load(ctx.path(file)) for file in labels])
+    return write_texts([load_text(ctx, part) for part in parts], joined, components, out)
 
 
 @task()
-def gather_text(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
-    from topoglot.cluster.partition import Partition
-
-    partition = Partition.load(ctx.path(clusters / layout.PARTITION))
-    return {"words": write_texts([load_text(ctx, part) for part in parts], partition, ctx.out)}
+def gather_text(
+    ctx: TaskContext, *, parts: list[Part], labels: list[Ref], components: list[Component]
+) -> Summary:
+    return {"words": _gather(ctx, parts, labels, components, ctx.out)}
 
 
 @task()
@@ -84,15 +114,14 @@ def estimate_models(
     ctx: TaskContext,
     *,
     parts: list[Part],
-    clusters: Ref,
+    labels: list[Ref],
+    components: list[Component],
     settings: LmSettings,
     tokenizer: Tokenizer,
 ) -> Summary:
     """Do every step in one task, so that only the parts and the models pass through the store."""
-    from topoglot.cluster.partition import Partition
     from topoglot.text.corpus import Corpus
 
-    partition = Partition.load(ctx.path(clusters / layout.PARTITION))
-    texts = write_texts([load_text(ctx, part) for part in parts], partition, ctx.scratch)
+    texts = _gather(ctx, parts, labels, components, ctx.scratch)
     corpora = [Corpus.load(ctx.scratch / text_of(name)) for name, _ in texts]
     return write_models(ctx, corpora, settings, tokenizer, MODEL_FILE)

@@ -50,7 +50,7 @@ class _Blender:
         self.tables, self.lm, self.total_weight = tables, tables.model.scorer(weights), weights[-1]
         self.weights, self.unseen = np.zeros((2, padded_components(len(weights) - 1)), np.float32)
         self.weights[: len(weights) - 1] = weights[:-1]
-        self.unseen[: len(weights) - 1] = tables.model.unseen
+        self.unseen[: len(weights) - 1] = tables.unseen
         self.levels: list[Level] = []
         self.slots: list[Slots] = []
         self.lower_lengths = np.empty(0, np.uint32)  # The order below has this many postings.

@@ -11,7 +11,9 @@ from topoglot.jit import kernel
 from topoglot.kernels.intrinsics import to_int
 from topoglot.lm import layout
 from topoglot.lm.arena import Arena
+from topoglot.lm.compact.storage import CompactStorage
 from topoglot.lm.editing.blending import blended
+from topoglot.lm.editing.compact import compact_ngrams
 from topoglot.lm.editing.tables import Slots, StoredOrder, Tables
 from topoglot.lm.model import LanguageModel, normalised_weights
 from topoglot.lm.ngrams import Ngrams, NgramSource
@@ -34,17 +36,19 @@ def ngrams_of(
         The n-grams of the total model if there are no weights, those of one component if only it
             has weight, and otherwise those of one backoff model for the mixture.
     """
-    total = StoredNgrams(model)
     if weights is None:
-        return total
+        weights = np.append(np.zeros(model.n_components - 1), 1)
     shares = normalised_weights(weights, model.n_components)
+    if isinstance(model.storage, CompactStorage):
+        return compact_ngrams(model.storage, shares, Arena(scratch))
+    total = StoredNgrams(model)
     if np.count_nonzero(shares) > 1:
         return blended(total.tables, shares, Arena(scratch))
     return total if shares[-1] else _Component(total, int(shares.argmax()))
 
 
 class StoredNgrams:
-    """A stored model as an `NgramSource`. N-grams come in the order of their slots."""
+    """An exact model as an `NgramSource`. N-grams come in the order of their slots."""
 
     def __init__(self, model: LanguageModel) -> None:
         self.model, self.vocabulary, self.counts = model, model.vocabulary, model.counts
@@ -100,7 +104,7 @@ class _Component:
         values = np.empty((2, len(slots)), np.float32)
         _component_values(self._lm, order, slots, self._index, values)
         if order == 1:
-            values[0, values[0] == 0] = total.model.unseen[self._index]
+            values[0, values[0] == 0] = total.tables.unseen[self._index]
         held = np.flatnonzero(values[0])
         slots, values = slots[held], values.take(held, axis=1)
         total.tables.require((values > 0).all() and np.isfinite(values).all())

@@ -13,6 +13,7 @@ from topoglot.kernels.pages import populate, release
 from topoglot.lm.arena import Arena, chunks, gather
 from topoglot.lm.editing.linked import Backoffs, Floats, Keys
 from topoglot.lm.editing.linking import Finder, Visitor
+from topoglot.lm.hashed import HashedStorage
 from topoglot.lm.keys import HALF, suffix_key
 from topoglot.lm.layout import EMPTY_KEY
 from topoglot.lm.model import LanguageModel
@@ -29,22 +30,24 @@ class Tables:
     """Reads a stored model's tables, and checks every value, since the file may be damaged."""
 
     def __init__(self, model: LanguageModel) -> None:
+        assert isinstance(model.storage, HashedStorage)
         self.model, self.lm = model, model.scorer()
+        self.sections, self.unseen = model.storage.sections, model.storage.unseen
 
     def populate(self, order: int) -> None:
         """Map an order that is about to be read all over."""
-        part = self.model.sections[order - 1]
+        part = self.sections[order - 1]
         if part.end - part.start < runtime.current().memory_bytes:
             populate(self.lm.data[part.start : part.end])
 
     def release(self, order: int) -> None:
         """Unmap an order that has been read. The file stays as it is."""
-        part = self.model.sections[order - 1]
+        part = self.sections[order - 1]
         if self.model.path:
             release(self.lm.data[part.start : part.end])
 
     def blocks(self, order: int) -> list[slice]:
-        return chunks(self.model.sections[order - 1].slots)
+        return chunks(self.sections[order - 1].slots)
 
     def occupied(self, order: int, block: slice) -> Slots:
         is_used = self.keys(order)[block] != EMPTY_KEY
@@ -63,11 +66,11 @@ class Tables:
 
     def posting_starts(self, order: int) -> NDArray[np.uint32]:
         """Return where each slot's postings start. They end where the next slot's start."""
-        return self._field(order, self.model.sections[order - 1].stride - 4, np.uint32)
+        return self._field(order, self.sections[order - 1].stride - 4, np.uint32)
 
     def split(self, order: int, slots: Slots) -> tuple[Slots, Keys]:
         """Return the first word of each n-gram of order 2 or more, and the key of its suffix."""
-        part = self.model.sections[order - 1]
+        part = self.sections[order - 1]
         words, keys = np.empty_like(slots), np.empty(len(slots), np.uint64)
         _split(self.lm, order, part.words_start, part.word_bytes, slots, words, keys)
         self.require(words.max(initial=0) < len(self.model.vocabulary))
@@ -77,7 +80,7 @@ class Tables:
         """Return the slot of each key. The model is damaged if one is missing."""
         slots = np.empty(len(keys), np.uint32)
         _find(self.lm, order, keys, slots)
-        self.require((slots < self.model.sections[order - 1].slots - 1).all())
+        self.require((slots < self.sections[order - 1].slots - 1).all())
         self.require((keys != EMPTY_KEY).all())
         return slots
 
@@ -86,7 +89,7 @@ class Tables:
             raise InputError("the language model is damaged", "copy it again", self.model.path)
 
     def _field(self, order: int, offset: int, dtype: type) -> NDArray[Any]:
-        part = self.model.sections[order - 1]
+        part = self.sections[order - 1]
         return np.ndarray(part.slots, dtype, self.lm.data, part.start + offset, part.stride)
 
     def _finite(self, values: Floats) -> Floats:
@@ -129,7 +132,7 @@ class StoredOrder:
 
     def finder(self) -> Finder:
         tables, order = self._tables, self._order
-        row_of_slot = self._arena.zeros(tables.model.sections[order - 1].slots, np.uint32)
+        row_of_slot = self._arena.zeros(tables.sections[order - 1].slots, np.uint32)
 
         def enter(rows: slice) -> None:
             row_of_slot[self.slots[rows]] = np.arange(rows.start, rows.stop)

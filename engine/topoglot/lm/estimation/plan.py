@@ -41,12 +41,14 @@ def plan_language_model(
     settings: LmSettings,
     tokenizer: Tokenizer | Ref,
     name: str = MODEL_FILE,
+    *,
+    compact: bool = False,
 ) -> Ref:
     """The artifact that holds the model as the file `name`, whose suffix chooses the format.
 
     A tokenizer with more than the plain settings is given as a JSON file.
     """
-    return _plan(plan, [corpus], settings, tokenizer, name)
+    return _plan(plan, [corpus], settings, tokenizer, name, compact)
 
 
 def plan_mixture(
@@ -70,6 +72,7 @@ def _plan(
     settings: LmSettings,
     tokenizer: Tokenizer | Ref,
     name: str,
+    compact: bool = False,
 ) -> Ref:
     whole = corpora[0]
     tokens = sum(corpus.tokens for corpus in corpora)
@@ -84,13 +87,16 @@ def _plan(
             settings=settings,
             tokenizer=tokenizer,
             name=name,
+            compact=compact,
         )
     parts = [
         _estimate(plan, corpus, settings, math.ceil(shards * corpus.tokens / max(whole.tokens, 1)))
         for corpus in corpora
     ]
     needs = _needs(tokens, settings, _MERGE_S, merges=True)
-    return plan.add(tasks.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name)
+    return plan.add(
+        tasks.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name, compact=compact
+    )
 
 
 def _shards(tokens: int, settings: LmSettings) -> int:

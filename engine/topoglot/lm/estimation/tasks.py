@@ -69,7 +69,12 @@ def estimate_text(ctx: TaskContext, *, corpus: Ref, settings: LmSettings) -> Sum
 
 @task()
 def merge_model(
-    ctx: TaskContext, *, parts: list[Estimated], tokenizer: Tokenizer | Ref, name: str
+    ctx: TaskContext,
+    *,
+    parts: list[Estimated],
+    tokenizer: Tokenizer | Ref,
+    name: str,
+    compact: bool,
 ) -> Summary:
     """Write the first part's model, with the others as its components."""
     from topoglot.lm.estimation.files import Outline
@@ -79,7 +84,7 @@ def merge_model(
         outline, shards = Outline.load(ctx.path(part.outline)), [*map(ctx.path, part.shards)]
         return Estimates(_corpus(ctx, part.corpus), outline, ctx.path(part.reduced), shards)
 
-    return _write(ctx, [open_part(part) for part in parts], tokenizer, name)
+    return _write(ctx, [open_part(part) for part in parts], tokenizer, name, compact)
 
 
 @task()
@@ -90,8 +95,11 @@ def build_model(
     settings: LmSettings,
     tokenizer: Tokenizer | Ref,
     name: str,
+    compact: bool = False,
 ) -> Summary:
-    return write_models(ctx, [_corpus(ctx, ref) for ref in corpora], settings, tokenizer, name)
+    return write_models(
+        ctx, [_corpus(ctx, ref) for ref in corpora], settings, tokenizer, name, compact
+    )
 
 
 def write_models(
@@ -100,6 +108,7 @@ def write_models(
     settings: LmSettings,
     tokenizer: Tokenizer | Ref,
     name: str,
+    compact: bool = False,
 ) -> Summary:
     """Every step, for the first corpus's model and, as its components, those of the others."""
     from topoglot.lm.estimation.pipeline import estimate_all
@@ -107,7 +116,7 @@ def write_models(
     with runtime.stage(0, 0.5):
         sources = estimate_all(corpora, settings, ctx.scratch)
     with runtime.stage(0.5, 1):
-        return _write(ctx, sources, tokenizer, name)
+        return _write(ctx, sources, tokenizer, name, compact)
 
 
 def _corpus(ctx: TaskContext, ref: Ref) -> "Corpus":
@@ -117,14 +126,18 @@ def _corpus(ctx: TaskContext, ref: Ref) -> "Corpus":
 
 
 def _write(
-    ctx: TaskContext, sources: list["Estimates"], tokenizer: Tokenizer | Ref, name: str
+    ctx: TaskContext,
+    sources: list["Estimates"],
+    tokenizer: Tokenizer | Ref,
+    name: str,
+    compact: bool,
 ) -> Summary:
     from topoglot.lm.formats import read_tokenizer, write_ngrams
 
     if isinstance(tokenizer, Ref):
         tokenizer = read_tokenizer(ctx.path(tokenizer))
     model, *components = sources
-    write_ngrams(ctx.out / name, model, tokenizer, ctx.scratch, components)
+    write_ngrams(ctx.out / name, model, tokenizer, ctx.scratch, components, compact=compact)
     summary: Summary = {"counts": model.counts, "discounts": model.discounts}
     if components:
         summary["component_counts"] = [part.counts for part in (*components, model)]

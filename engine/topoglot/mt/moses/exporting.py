@@ -14,7 +14,7 @@ from topoglot import arrayfile, runtime
 from topoglot.errors import InputError
 from topoglot.lm import layout
 from topoglot.lm.arpa.writer import write_arpa
-from topoglot.lm.editing.stored import StoredNgrams
+from topoglot.lm.editing.stored import ngrams_of
 from topoglot.mt import features
 from topoglot.mt.decoder.collection import find_phrases
 from topoglot.mt.moses.config import COUNTING_FEATURES
@@ -90,9 +90,9 @@ def _write_files(
             files += [(folder / _REORDERING_FILE, True)] * table.has_reordering
             runtime.parallel_map(lambda file: _append(writer, runs, *file), files)  # noqa: B023
     for index, model in enumerate(system.language_models):
-        ngrams = copy(StoredNgrams(model))
+        ngrams = copy(ngrams_of(model))
         with arrayfile.checking(model.path or Path(), layout.FORMAT):
-            ngrams.vocabulary = spell(model.vocabulary)
+            ngrams.vocabulary = spell(model.vocabulary)  # type: ignore[misc]
         first = len(system.tables) + index
         with runtime.stage(first / steps, (first + 1) / steps):
             write_arpa(folder / _lm_file(index), ngrams)

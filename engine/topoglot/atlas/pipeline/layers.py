@@ -1,0 +1,270 @@
+"""Estimating an atlas's compact models: the newest layer, and the file that lists them all."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+from topoglot import runtime
+from topoglot.atlas.components import Component, memberships
+from topoglot.atlas.pipeline.parts import Part, count_words, load_text
+from topoglot.kernels.batching import batched
+from topoglot.lm.filetypes import MODEL_FILE, layer_folder, shard_file
+from topoglot.lm.layers.description import Layer, layers_to_keep
+from topoglot.lm.settings import LmSettings
+from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
+from topoglot.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from topoglot.lm.layers.model_file import Layers
+    from topoglot.text.corpus import Corpus
+
+LEAST_ORDER = 3  # Models of a lower order are small anyway, and are kept exact.
+DEFAULT_PRUNING = (0, 0, 1)
+
+_TOPIC_ORDER = 3
+_SHARD_TOKENS, _MAX_SHARDS = 5_000_000, 256
+# A task sends on a 64th of the text, but no fewer tokens than the first and no more than the last.
+_BATCH_TOKENS = 8_000_000, 32_000_000
+
+# These are CPU seconds and bytes of memory for each token.
+_COUNT_WORDS_S, _SCATTER_S, _SHARD_S = 5e-9, 4e-8, 3e-7
+_COUNT_WORDS_BYTES, _SCATTER_BYTES, _SHARD_BYTES = 3, 16, 100
+_WORD_BYTES = 250  # An outline holds so much for each word that it is given.
+_WORKING_BYTES = 150 << 20  # Threads hold a part or a cell each besides.
+
+_WORDS, _OUTLINE, _SHARD = "words", "outline", "shard"
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The previous version of an atlas, of which the first `count` layers or parts are kept."""
+
+    atlas: Model
+    count: int
+
+
+def plan_layers(
+    plan: Plan,
+    parts: list[Part],
+    labels: list[Ref],
+    components: list[Component],
+    settings: LmSettings,
+    tokenizer: Tokenizer,
+    unchanged: Earlier | None = None,
+) -> Ref:
+    """Return the folder of the models' files. `labels` has a file for each of `parts`.
+
+    The layers that cover only `unchanged` parts are taken over, unless they are due to be merged.
+    """
+    pruning = (
+        settings if settings.prune else LmSettings(order=settings.order, prune=DEFAULT_PRUNING)
+    )
+    thresholds = tuple(pruning.threshold(order) for order in range(1, settings.order + 1))
+    kept, old = None, []
+    if unchanged:
+        found = plan.summary(plan.add(list_layers, Needs(seconds=0.05), atlas=unchanged.atlas))
+        old = [Layer(**fields) for fields in found["layers"]]
+        old = [layer for layer in old if tuple(layer.thresholds) == thresholds]
+        old = layers_to_keep(old, unchanged.count, count_words(parts))
+        kept = Earlier(unchanged.atlas, len(old)) if old else None
+    first = sum(layer.parts for layer in old)
+    shards: list[Ref] = []
+    outline = layer = None
+    if parts[first:]:
+        outline, shards, layer = _plan_layer(
+            plan, parts[first:], labels[first:], components, thresholds, kept
+        )
+    return plan.add(
+        gather_layers,
+        Needs(seconds=0.1, memory_bytes=_WORD_BYTES * (layer or old[-1]).words),
+        kept=kept,
+        outline=outline,
+        shards=shards,
+        layer=layer,
+        components=components,
+        tokenizer=tokenizer,
+    )
+
+
+def _plan_layer(
+    plan: Plan,
+    parts: list[Part],
+    labels: list[Ref],
+    components: list[Component],
+    thresholds: tuple[int, ...],
+    kept: Earlier | None,
+) -> tuple[Ref, list[Ref], Layer]:
+    """Return a new layer's outline, its shards and its description."""
+    tokens, order = count_words(parts), len(thresholds)
+    n_shards = min(max(math.ceil(tokens / _SHARD_TOKENS), 1), _MAX_SHARDS)
+    size = min(max(tokens // 64, _BATCH_TOKENS[0]), _BATCH_TOKENS[1])
+    batches = list(batched(zip(parts, labels, strict=True), lambda pair: pair[0].words, size))
+    texts = [[part for part, _ in batch] for batch in batches]
+    plan.expect(tokens * (_SCATTER_S + _SHARD_S))
+    counted = [
+        plan.add(
+            count_batch_words,
+            _needs(count_words(own), _COUNT_WORDS_S, _COUNT_WORDS_BYTES),
+            parts=own,
+        )
+        for own in texts
+    ]
+    n_words = sum(found["words"] for found in plan.summaries(counted))
+    needs = _needs(n_words, 3e-7, _WORD_BYTES)
+    outlined = plan.add(outline_layer, needs, counted=counted, kept=kept, n_shards=n_shards)
+    outline, sizes = outlined / _OUTLINE, plan.summary(outlined)
+    plan.expect(0)
+    scattered = [
+        plan.add(
+            scatter_batch,
+            _needs(count_words(own), _SCATTER_S, _SCATTER_BYTES),
+            parts=own,
+            labels=[file for _, file in batch],
+            components=components,
+            outline=outline,
+            order=order,
+        )
+        for own, batch in zip(texts, batches, strict=True)
+    ]
+    kinds = dict.fromkeys(component.kind for component in components)
+    written = [
+        plan.add(
+            estimate_layer_shard,
+            _needs(own, _SHARD_S, _SHARD_BYTES),
+            records=[folder / f"{shard}.records" for folder in scattered],
+            thresholds=thresholds,
+            kind_orders=[order if kind == "domain" else _TOPIC_ORDER for kind in kinds],
+            n_components=len(components),
+        )
+        for shard, own in enumerate(sizes["shard_tokens"])
+    ]
+    found = plan.summaries(written)
+    by_component = zip(*(shard["counts"] for shard in found), strict=True)
+    layer = Layer(
+        parts=len(parts),
+        tokens=tokens,
+        words=sizes["words"],
+        shards=n_shards,
+        thresholds=thresholds,
+        components=tuple(map(str, components)),
+        counts=[[*map(sum, zip(*rows, strict=True))] for rows in by_component],
+        distinct=sum(shard["distinct"] for shard in found),
+    )
+    return outline, [folder / _SHARD for folder in written], layer
+
+
+def _needs(tokens: int, seconds: float, held_bytes: int) -> Needs:
+    working_bytes = min(_WORKING_BYTES, 1000 * tokens)
+    return Needs(seconds=0.05 + seconds * tokens, memory_bytes=working_bytes + held_bytes * tokens)
+
+
+@task()
+def list_layers(ctx: TaskContext, *, atlas: Model) -> Summary:
+    """Describe an atlas's layers. One with exact models or with none has no layers."""
+    from topoglot.lm.layers.model_file import Layers
+
+    if shard_file(0, 0) not in ctx.members(atlas):
+        return {"layers": []}
+    return {"layers": [asdict(layer) for layer in Layers.load(ctx.path(atlas, MODEL_FILE)).layers]}
+
+
+@task()
+def count_batch_words(ctx: TaskContext, *, parts: list[Part]) -> Summary:
+    from topoglot.lm.layers.outline import WordCounts
+
+    words = WordCounts.sum(runtime.parallel_map(lambda p: WordCounts.of(load_text(ctx, p)), parts))
+    words.save(ctx.out / _WORDS)
+    return {"words": len(words.counts)}
+
+
+@task()
+def outline_layer(
+    ctx: TaskContext, *, counted: list[Ref], kept: Earlier | None, n_shards: int
+) -> Summary:
+    from topoglot.lm.layers.outline import CELL_TOKENS, Outline, WordCounts
+
+    words = WordCounts.sum(WordCounts.load(ctx.path(folder / _WORDS)) for folder in counted)
+    outline = Outline.of(words, _kept_layers(ctx, kept).vocabulary, n_shards)
+    outline.save(ctx.out / _OUTLINE)
+    most_tokens = CELL_TOKENS * (outline.first_cells[1:] - outline.first_cells[:-1])
+    shard_tokens = most_tokens.clip(0, words.counts.sum()).tolist()
+    return {"words": len(outline.vocabulary), "shard_tokens": shard_tokens}
+
+
+@task()
+def scatter_batch(
+    ctx: TaskContext,
+    *,
+    parts: list[Part],
+    labels: list[Ref],
+    components: list[Component],
+    outline: Ref,
+    order: int,
+) -> Summary:
+    from topoglot.cluster.labels import Labels
+    from topoglot.lm.layers.outline import Outline
+    from topoglot.lm.layers.records import scatter
+
+    def texts() -> Iterator[tuple["Corpus", "NDArray[np.int32]"]]:
+        for part, file in zip(parts, labels, strict=True):
+            yield load_text(ctx, part), memberships(components, Labels.load(ctx.path(file)))
+
+    scatter(texts(), Outline.load(ctx.path(outline)), order, ctx.out)
+    return {"words": count_words(parts)}
+
+
+@task()
+def estimate_layer_shard(
+    ctx: TaskContext,
+    *,
+    records: list[Ref],
+    thresholds: Sequence[int],
+    kind_orders: Sequence[int],
+    n_components: int,
+) -> Summary:
+    from topoglot.lm.arena import Arena
+    from topoglot.lm.layers.shards import write_shard
+
+    paths, arena = [ctx.path(file) for file in records], Arena(ctx.scratch)
+    return write_shard(ctx.out / _SHARD, paths, thresholds, kind_orders, n_components, arena)
+
+
+@task()
+def gather_layers(
+    ctx: TaskContext,
+    *,
+    kept: Earlier | None,
+    outline: Ref | None,
+    shards: list[Ref],
+    layer: Layer | None,
+    components: list[Component],
+    tokenizer: Tokenizer,
+) -> Summary:
+    """Write the model's own file, and put the shards beside it without reading or copying them."""
+    from topoglot.lm.layers.model_file import Layers
+    from topoglot.lm.layers.outline import Outline
+
+    model = _kept_layers(ctx, kept)
+    if kept:
+        for number in range(kept.count):
+            ctx.include(kept.atlas, layer_folder(number), layer_folder(number))
+    for number, shard in enumerate(shards):
+        ctx.include(shard, shard_file(len(model.layers), number))
+    if outline and layer:
+        new = Outline.load(ctx.path(outline))
+        model = Layers(new.vocabulary, [*model.layers, layer], [*model.shards, new.shards])
+    meta = model.save(ctx.out / MODEL_FILE, [*map(str, components)], tokenizer)
+    counts = [*meta["component_counts"], meta["counts"]]
+    return {"component_counts": counts, "layers": len(model.layers)}
+
+
+def _kept_layers(ctx: TaskContext, kept: Earlier | None) -> "Layers":
+    from topoglot.lm.layers.model_file import Layers
+
+    return (
+        Layers.load(ctx.path(kept.atlas, MODEL_FILE)).first(kept.count) if kept else Layers.none()
+    )

@@ -1,0 +1,47 @@
+"""Replacing log10 probabilities or backoffs by a few typical values."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot.lm.arena import chunks
+
+# Values are first tallied in fine bins, by the bits of a float32 that are left after so many go.
+_LEFT_OUT = 14
+_BINS = 1 << 32 - _LEFT_OUT
+
+
+class Quantiser(NamedTuple):
+    by_bin: NDArray[np.uint32]  # The code of each fine bin
+    codebook: NDArray[np.float32]  # The value of each code
+
+    def codes(self, values: NDArray[np.float32]) -> NDArray[np.uint32]:
+        return self.by_bin.take(values.view(np.uint32) >> _LEFT_OUT)
+
+
+def quantise(values: NDArray[np.float32], bits: int) -> Quantiser:
+    """Choose at most 2**`bits` codes, each of which stands for the mean of its values.
+
+    Codes are as dense as the cube root of the values' density, which minimises the squared error
+    (Panter and Dite 1951). Code 0 is kept for +0.0, the backoff of an n-gram that is no context.
+    """
+    counts, sums = np.zeros((2, _BINS))
+    for rows in chunks(len(values), 1 << 20):
+        bins = (values[rows].view(np.uint32) >> _LEFT_OUT).astype(np.intp)
+        counts += np.bincount(bins, minlength=_BINS)
+        sums += np.bincount(bins, values[rows], _BINS)
+    used = np.flatnonzero(counts[1:]) + 1
+    used = used[np.argsort(sums[used] / counts[used], kind="stable")]
+    groups = np.arange(len(used))
+    if len(used) >= 1 << bits:
+        # A bin's width is in proportion to its values.
+        means = sums[used] / counts[used]
+        shares = np.cbrt(counts[used] * means**2)
+        middles = (np.cumsum(shares) - shares / 2) / shares.sum()
+        groups = np.minimum(middles * ((1 << bits) - 1), (1 << bits) - 2).astype(np.intp)
+        groups = np.unique(groups, return_inverse=True)[1]
+    by_bin = np.zeros(_BINS, np.uint32)
+    by_bin[used] = groups + 1
+    means = np.bincount(groups, sums[used]) / np.bincount(groups, counts[used])
+    return Quantiser(by_bin, np.append(0, np.where(means == 0, -0.0, means)).astype(np.float32))

@@ -1,0 +1,163 @@
+"""Sending each token to the cell that counts it, as a record of about ten bytes.
+
+A record holds the next token, the token itself as the anchor, the words before it from the newest
+to the oldest, and the components of its document. Sentences are taken to be surrounded by `<s>`
+without end. Each number takes one to four bytes, of which the first two bits give the count.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot import runtime
+from topoglot.jit import inline, kernel
+from topoglot.kernels.intrinsics import SPREAD, load_u64, multiply_high, store_u64, to_int
+from topoglot.kernels.ragged import offsets_of
+from topoglot.lm.estimation import files
+from topoglot.lm.layers.outline import Outline
+from topoglot.lm.marked import MarkedText
+from topoglot.text.corpus import Corpus
+from topoglot.text.vocabulary import BOS
+
+NEXT, ANCHOR = range(2)  # These are the first columns of decoded records.
+
+Bytes = NDArray[np.uint8]
+
+_BLOCK_TOKENS = 1 << 20
+_SPARE = 8  # So many bytes are written or read at a time.
+
+
+def records_file(shard: int) -> str:
+    return f"{shard}.records"
+
+
+def scatter(
+    texts: Iterable[tuple[Corpus, NDArray[np.int32]]], outline: Outline, order: int, out: Path
+) -> None:
+    """Write a file of records for each shard.
+
+    Each text comes with the components of its documents: a row for each, with -1 for none.
+    """
+    n_cells = int(outline.first_cells[-1])
+
+    def encode(item: tuple[Corpus, NDArray[np.int32]]) -> list[tuple[Bytes, NDArray[np.int64]]]:
+        corpus, memberships = item
+        marked = MarkedText(corpus.recoded(outline.vocabulary), _BLOCK_TOKENS)
+        by_sentence = np.repeat(memberships + 1, np.diff(corpus.document_offsets), axis=0)
+        blocks = []
+        for block in range(len(marked)):
+            text, own = marked.block(block), by_sentence[marked.first_sentences[block] :]
+            cells, sizes = np.empty(len(text), np.uint32), np.zeros((2, n_cells), np.int64)
+            _route(text, own, order, *outline[1:], cells, sizes)
+            starts = offsets_of(sizes[0] + _SPARE)
+            data = np.empty(starts[-1], np.uint8)
+            _write(text, own, order, cells, starts[:-1].copy(), data)
+            blocks.append((data, np.stack([starts[:-1], *sizes])))
+        return blocks
+
+    blocks = [block for own in runtime.parallel_map(encode, texts) for block in own]
+    for shard in range(len(outline.first_cells) - 1):
+        cells = range(*outline.first_cells[shard : shard + 2])
+        runs = [data[at[0, cell] :][: at[1, cell]] for cell in cells for data, at in blocks]
+        sizes = sum((at[1:, cells] for _, at in blocks), np.zeros((2, len(cells)), np.int64))
+        arrays = {"offsets": offsets_of(sizes[0]), "counts": sizes[1]}
+        data = np.concatenate([*runs, np.zeros(_SPARE, np.uint8)])
+        files.save(out / records_file(shard), arrays | {"data": data})
+
+
+class ShardRecords:
+    """The records of one shard, from the files of all the batches."""
+
+    def __init__(self, paths: Sequence[Path], width: int) -> None:
+        self._files, self._width = [files.load(path).arrays for path in paths], width
+        self.n_cells = len(self._files[0]["counts"])
+
+    def cell(self, cell: int) -> NDArray[np.uint32]:
+        """Return a cell's records with a row for each of their `width` numbers."""
+        starts = offsets_of([arrays["counts"][cell] for arrays in self._files])
+        columns = np.empty((self._width, starts[-1]), np.uint32)
+        for arrays, start, stop in zip(self._files, starts, starts[1:], strict=False):
+            _read(arrays["data"][arrays["offsets"][cell] :], start, stop, columns)
+        return columns
+
+
+@inline
+def _size(number: int) -> int:
+    return 1 + (number >= 1 << 6) + (number >= 1 << 14) + (number >= 1 << 22)
+
+
+@inline
+def _word(text: NDArray[np.int32], at: int, start: int) -> int:
+    """Return the token at a position, for a sentence that begins at `start`."""
+    return to_int(text[np.uint64(max(at, start) if at < len(text) else start)])
+
+
+@kernel
+def _route(
+    text: NDArray[np.int32],
+    components: NDArray[np.int32],
+    order: int,
+    shards: Bytes,
+    is_frequent: NDArray[np.bool_],
+    first_cells: NDArray[np.int64],
+    cells: NDArray[np.uint32],
+    sizes: NDArray[np.int64],
+) -> None:
+    """Write each record's cell, and add up the bytes and the records of each cell in `sizes`."""
+    sentence, start = -1, 0
+    for at in range(len(text)):
+        anchor = np.uint32(text[at])
+        if anchor == BOS:
+            sentence, start = sentence + 1, at
+        # A frequent anchor's cell depends on the word before it, which keeps longer contexts whole.
+        other = _word(text, at + 1 if anchor == BOS else at - 1, start) * is_frequent[anchor]
+        first, stop = first_cells[shards[anchor]], first_cells[np.uint32(shards[anchor] + 1)]
+        mixed = (other << 32 | to_int(anchor)) * SPREAD
+        cells[at] = first + multiply_high((mixed ^ mixed >> 32) * SPREAD, stop - first)
+        size = 0
+        for back in range(-1, order - 1):
+            size += _size(_word(text, at - back, start))
+        for kind in range(components.shape[1]):
+            size += _size(components[sentence, kind])
+        sizes[0, cells[at]] += size
+        sizes[1, cells[at]] += 1
+
+
+@inline
+def _put(data: Bytes, at: int, number: int) -> int:
+    store_u64(data, at, to_int(number) << 2 | _size(number) - 1)
+    return at + _size(number)
+
+
+@kernel
+def _write(
+    text: NDArray[np.int32],
+    components: NDArray[np.int32],
+    order: int,
+    cells: NDArray[np.uint32],
+    cursors: NDArray[np.int64],
+    data: Bytes,
+) -> None:
+    sentence, start = -1, 0
+    for at in range(len(text)):
+        if text[at] == BOS:
+            sentence, start = sentence + 1, at
+        cursor = cursors[cells[at]]
+        for back in range(-1, order - 1):
+            cursor = _put(data, cursor, _word(text, at - back, start))
+        for kind in range(components.shape[1]):
+            cursor = _put(data, cursor, components[sentence, kind])
+        cursors[cells[at]] = cursor
+
+
+@kernel
+def _read(data: Bytes, start: int, stop: int, columns: NDArray[np.uint32]) -> None:
+    at = 0
+    for record in range(np.uint64(start), np.uint64(stop)):
+        for column in range(len(columns)):
+            bits = to_int(load_u64(data, at))
+            size = (bits & 3) + 1
+            columns[column, record] = (bits & (1 << 8 * size) - 1) >> 2
+            at += size
