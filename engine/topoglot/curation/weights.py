@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from topoglot.text.files import read_lines
 
 OTHERS = "*"  # This name stands for each domain that is not listed.
 _FIX = "give a domain's id or name and then its weight on each line, or one JSON object"
+_LINE_FIX = f"{_FIX}; a title needs the header domain,weight below it"
 _HEADER = re.compile(r"(?i)\W*(domain|id|name|cluster)\D*(weight|share|percent|proportion)\D*")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _END = r"\s*%?\"?[\s,;]*"
@@ -79,8 +81,8 @@ def quotas(weights: Sequence[float], available: Sequence[int], words: int, fill:
 
 def _matches(given: str, names: Mapping[str, str | None]) -> list[str]:
     """Find a domain by its id, by its name, or by both as a table or a folder's name has them."""
-    if given in names:
-        return [given]
+    if (id_ := given.removesuffix(".0")) in names:  # Spreadsheets add the decimal.
+        return [id_]
     by_name = [id_ for id_, name in names.items() if name and _words(name) == _words(given)]
     both = [id_ for id_, name in names.items() if _words(f"{id_} {name}") == _words(given)]
     return by_name or both
@@ -104,13 +106,13 @@ def _from_json(text: str, path: Path) -> Iterator[Weight]:
 
 def _from_lines(lines: list[str], path: Path) -> Iterator[Weight]:
     """Titles may stand above a header. Without a header, every line must hold a weight."""
-    lines = [line.strip()[:_LONGEST_LINE] for line in lines]
+    lines = [unicodedata.normalize("NFKC", line.strip()[:_LONGEST_LINE]) for line in lines]
     start = next((at for at, line in enumerate(lines, 1) if _HEADER.fullmatch(line)), 0)
     for number, line in enumerate(lines[start:], start + 1):
         if not line.strip('\t ,;"') or line.startswith(("#", "sep=")) or _HEADER.fullmatch(line):
             continue
         if not (match := _WITH_COMMA.fullmatch(line) or _WITH_POINT.fullmatch(line)):
-            raise InputError("this line does not end in a weight", _FIX, path, number)
+            raise InputError("this line does not end in a weight", _LINE_FIX, path, number)
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[2]):
             cause = f"it is not clear whether {match[2]} has decimals or thousands"
             raise InputError(cause, "write it with a point, or without the comma", path, number)

@@ -62,15 +62,13 @@ class FoldModel(NamedTuple):
         arrayfile.require((self.band_shares > 0).all())
 
     def describe(self, forms: WordForms) -> "Described":
-        symbols = ending_symbols(self.endings, forms.endings)
-        bands = unknown_bands(symbols, forms)
-        costs, found = self.unknown_costs[symbols], look_up(self.words, forms.hashes)
-        known = np.flatnonzero(found >= 0)
-        symbols[known], bands[known] = (
-            self.word_symbols[found[known]],
-            self.word_bands[found[known]],
-        )
-        costs[known] = self.word_costs[found[known]]
+        found = look_up(self.words, forms.hashes)
+        known, unknown = np.flatnonzero(found >= 0), np.flatnonzero(found < 0)
+        symbols = np.empty(len(found), np.int16)
+        symbols[known] = self.word_symbols[found[known]]
+        symbols[unknown] = ending_symbols(self.endings, forms.endings[:, unknown])
+        bands, costs = unknown_bands(symbols, forms), self.unknown_costs[symbols]
+        bands[known], costs[known] = self.word_bands[found[known]], self.word_costs[found[known]]
         return Described(forms.hashes, symbols, bands, costs)
 
 

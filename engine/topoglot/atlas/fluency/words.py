@@ -52,7 +52,8 @@ def look_up(ascending: NDArray[np.integer], keys: NDArray[np.integer]) -> NDArra
     """Return the position of each key in `ascending`, or -1."""
     if not len(ascending):
         return np.full(len(keys), -1)
-    at = np.minimum(np.searchsorted(ascending, keys), len(ascending) - 1)
+    order, at = np.argsort(keys), np.empty(len(keys), np.int64)  # Sorted keys are found faster.
+    at[order] = np.minimum(np.searchsorted(ascending, keys[order]), len(ascending) - 1)
     return np.where(ascending[at] == keys, at, -1)
 
 

@@ -17,6 +17,7 @@ URL_FIELDS = (
     *("warc-target-uri", "warc_headers.warc-target-uri", "meta.warc_headers.warc-target-uri"),
     *("metadata.warc-target-uri", "metadata.warc_headers.warc-target-uri", "u"),
 )
+_URL_PLACES = [(name.partition(".")[0], name) for name in URL_FIELDS]
 _ROUNDED = 2.0**63  # orjson reads a whole number that needs more than 64 bits as a float.
 
 
@@ -57,8 +58,8 @@ def field_of(fields: Mapping[str, Any], name: str) -> Any:
 
 def url_of(fields: Mapping[str, Any]) -> str | None:
     """Return the address in a `lowered` record, wherever the common corpora keep it."""
-    for name in URL_FIELDS:
-        if name.partition(".")[0] in fields and (url := as_text(field_of(fields, name))):
+    for outer, name in _URL_PLACES:
+        if outer in fields and (url := as_text(field_of(fields, name))):
             # A field with so short a name may hold anything.
             return url if name != "u" or "://" in url else None
     return None
@@ -84,7 +85,10 @@ def _may_be_rounded(value: Any) -> bool:
         value = value.values()
     elif type(value) is not list:
         return type(value) is float and abs(value) >= _ROUNDED
-    return any(_may_be_rounded(item) for item in value if type(item) is not str)
+    kinds = set(map(type, value))
+    if dict in kinds or list in kinds:
+        return any(map(_may_be_rounded, value))
+    return float in kinds and any(abs(n) >= _ROUNDED for n in value if type(n) is float)
 
 
 def _as_string(value: object) -> str:

@@ -111,13 +111,12 @@ class Source:
         given = fields.get("labels", fields.get("label"))
         if self.settings.label_field:
             given = field_of(fields, self.settings.label_field)
-        labels = map(as_text, given if isinstance(given, list) else [given])
         return Document(
             self._id(fields, number),
             text or "",
             url_of(fields),
             as_text(fields.get("title")),
-            tuple(unicodedata.normalize("NFC", label) for label in labels if label),
+            () if given is None else _labels(given),
             fields=record if self.with_fields else None,
         )
 
@@ -131,6 +130,11 @@ class Source:
 
     def _has_text(self, fields: Mapping[str, Any]) -> bool:
         return self.settings.text_field.lower() in fields
+
+
+def _labels(given: Any) -> tuple[str, ...]:
+    labels = map(as_text, given if isinstance(given, list) else [given])
+    return tuple(unicodedata.normalize("NFC", label) for label in labels if label)
 
 
 def is_damage(error: InputError) -> bool:

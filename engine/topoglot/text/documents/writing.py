@@ -54,15 +54,16 @@ class ShardWriter:
     def block(self, shard: str, rows: list[Record]) -> Block:
         from topoglot.text.documents.columns import table_of
 
-        buffer, table = io.BytesIO(), table_of(rows, self._types)
+        buffer = io.BytesIO()
         if self._to == "jsonl":
             import xopen
 
             with xopen.xopen(buffer, "wb", compresslevel=1, threads=0, format="gz") as file:
                 file.write(b"".join(map(json_line, rows)))
-            return Block(shard, buffer.getvalue(), table.schema)
+            return Block(shard, buffer.getvalue(), table_of(_examples(rows), {}).schema)
         from pyarrow import ipc
 
+        table = table_of(rows, self._types)
         options = ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         with ipc.new_stream(buffer, table.schema, options=options) as stream:
             stream.write_table(table)
@@ -106,6 +107,11 @@ def rewrite_parquet(source: Path, target: Path, schema: str) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with parquet.ParquetFile(source, pre_buffer=False) as file:
         _write_parquet(target, file.iter_batches(_READ_ROWS, use_threads=False), _common([schema]))
+
+
+def _examples(rows: list[Record]) -> list[Record]:
+    """Return rows that have the same schema as these, but none of their text."""
+    return [{k: "" if type(v) is str else v for k, v in row.items()} for row in rows]
 
 
 def _common(schemas: Iterable[str]) -> Any:
