@@ -33,8 +33,19 @@ def texts(name: str) -> list[str]:
 
 
 def route() -> object:
-    atlas = topoglot.Atlas.load("atlas")
-    return route_documents(atlas.mixture, atlas.tokenizer.encode_documents(texts("crawl.jsonl")))
+    return topoglot.Atlas.load("atlas").route(texts("crawl.jsonl"))
+
+
+def clean() -> object:
+    return topoglot.clean("crawl.jsonl", OUT / "cleaned")
+
+
+def label() -> object:
+    return topoglot.label("atlas", "cleaned", OUT / "labelled")
+
+
+def sample() -> object:
+    return topoglot.sample("labelled", OUT / "sampled", words=WORDS_SELECTED)
 
 
 def select() -> object:

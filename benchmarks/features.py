@@ -43,6 +43,9 @@ FEATURES = {
         lambda client, atlas: client.route(texts("crawl.jsonl"), atlas),
         ("atlas",),
     ),
+    "clean": Feature("clean crawl.jsonl --out cleaned", calls.clean),
+    "label": Feature("label atlas cleaned --out labelled", calls.label),
+    "sample": Feature(f"sample labelled --words {WORDS_SELECTED} --out sampled", calls.sample),
     "select": Feature(
         f"select atlas crawl.jsonl --like dev.en --words {WORDS_SELECTED}", calls.select
     ),

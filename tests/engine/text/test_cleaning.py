@@ -154,6 +154,32 @@ def test_the_first_of_a_kind_stays_however_the_crawl_is_cut(clean, monkeypatch):
     assert "duplicate 12" not in clean(texts, keep=["duplicates"])[0]
 
 
+@pytest.mark.parametrize("group_words", [1, 3000, repeats.GROUP_WORDS])
+def test_new_documents_are_compared_with_every_old_part(tmp_path, monkeypatch, group_words):
+    monkeypatch.setattr(reading, "_PART_BYTES", 1)
+    monkeypatch.setattr(repeats, "GROUP_WORDS", group_words)
+    rng, plan = random.Random(1), LocalPlan(tmp_path)
+    rules = ReadingRules(
+        tokenizer=Tokenizer("xx"), reading=ReadSettings(), cleaning=CleanSettings()
+    )
+
+    def read(name, texts, old=()):
+        records = [{"id": f"{name}{at}", "text": text} for at, text in enumerate(texts)]
+        paths = [write(tmp_path / f"{name}{at}.jsonl", records[at::3]) for at in range(3)]
+        return plan_reading(plan, [*map(local_file, paths)], rules, old)
+
+    texts = [f"Home page\n{words(rng, 300)}" for _ in range(11)]
+    old = read("old", texts[:9])
+    new = read("new", [texts[4], edited(rng, texts[8], 1), *texts[9:], texts[9]], old.parts)
+    lost = map(json.loads, plan.path(plan_dropped(plan, new.dropped_lists, public=True)).open())
+    assert [[*each.values()] for each in lost] == [
+        ["new0", "duplicate", "old4"],
+        ["new1", "near duplicate", "old8"],
+        ["new2", "duplicate", "new4"],
+    ]
+    assert (old.boilerplate_lines, new.boilerplate_lines) == (0, 5)
+
+
 def test_an_unknown_step_is_named():
     with pytest.raises(InputError, match="no cleaning step removes 'spam'"):
         CleanSettings.keeping(["noise", "spam"])

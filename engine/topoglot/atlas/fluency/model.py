@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
-from topoglot.atlas.fluency.words import FOLDS, WordForms, folds_of, look_up
+from topoglot.atlas.fluency.words import FOLDS, WordForms, folds_of
 from topoglot.jit import kernel
-from topoglot.text.cleaning.hashing import Hashes
+from topoglot.text.cleaning.hashing import Hashes, look_up
 from topoglot.text.corpus import Corpus
 
 FORMAT = arrayfile.Format("fluency model", 1)

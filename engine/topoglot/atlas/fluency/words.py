@@ -48,15 +48,6 @@ def folds_of(corpus: Corpus, hashes: Hashes) -> NDArray[np.uint8]:
     return folds
 
 
-def look_up(ascending: NDArray[np.integer], keys: NDArray[np.integer]) -> NDArray[np.int64]:
-    """Return the position of each key in `ascending`, or -1."""
-    if not len(ascending):
-        return np.full(len(keys), -1)
-    order, at = np.argsort(keys), np.empty(len(keys), np.int64)  # Sorted keys are found faster.
-    at[order] = np.minimum(np.searchsorted(ascending, keys[order]), len(ascending) - 1)
-    return np.where(ascending[at] == keys, at, -1)
-
-
 @kernel
 def _find_folds(
     tokens: NDArray[np.int32],

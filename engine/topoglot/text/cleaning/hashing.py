@@ -31,6 +31,15 @@ def run_hashes(tokens: NDArray[np.int32], words: Hashes, offsets: NDArray[np.int
     return out
 
 
+def look_up(ascending: NDArray[np.integer], keys: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Return the position of each key in `ascending`, or -1."""
+    if not len(ascending):
+        return np.full(len(keys), -1)
+    order, at = np.argsort(keys), np.empty(len(keys), np.int64)  # Sorted keys are found faster.
+    at[order] = np.minimum(np.searchsorted(ascending, keys[order]), len(ascending) - 1)
+    return np.where(ascending[at] == keys, at, -1)
+
+
 def signatures(
     lines: Corpus, line_offsets: NDArray[np.int64], used: NDArray[np.bool_]
 ) -> NDArray[np.uint16]:

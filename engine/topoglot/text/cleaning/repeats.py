@@ -43,18 +43,14 @@ class Boilerplate(NamedTuple):
         ascending = np.sort(lines)
         reach = BOILERPLATE_DOCUMENTS - 1
         common = np.unique(ascending[reach:][ascending[reach:] == ascending[:-reach]])
-        found = cls(common, np.arange(len(common)))
-        at = found.keepers_of(lines)
+        at = hashing.look_up(common, lines)
         keepers = np.full(len(common), np.iinfo(np.int64).max)
         np.minimum.at(keepers, at[at >= 0], holders[at >= 0])
         return cls(common, keepers)
 
     def keepers_of(self, lines: hashing.Hashes) -> NDArray[np.int64]:
         """-1 for a line that is not boilerplate."""
-        if not len(self.lines):
-            return np.full(len(lines), -1)
-        at = np.minimum(np.searchsorted(self.lines, lines), len(self.lines) - 1)
-        return np.where(self.lines[at] == lines, self.keepers[at], -1)
+        return np.append(self.keepers, -1)[hashing.look_up(self.lines, lines)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,10 +33,10 @@ def parse_json(text: bytes) -> Any:
 def json_line(value: Any) -> bytes:
     """Return a value as a line of JSON. Bytes become Base64, and unknown types become strings."""
     try:
-        return orjson.dumps(value, default=_as_string, option=orjson.OPT_APPEND_NEWLINE)
+        return orjson.dumps(value, default=_as_json, option=orjson.OPT_APPEND_NEWLINE)
     except orjson.JSONEncodeError:  # It holds a very large number, or is nested very deeply.
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_as_string)
-        return f"{text}\n".encode(errors="replace")
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_as_json)
+        return f"{text}\n".encode()
 
 
 def lowered(record: Mapping[str, Any]) -> Record:
@@ -91,5 +91,7 @@ def _may_be_rounded(value: Any) -> bool:
     return float in kinds and any(abs(n) >= _ROUNDED for n in value if type(n) is float)
 
 
-def _as_string(value: object) -> str:
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "tolist"):  # It is an array or a number of NumPy.
+        return value.tolist()
     return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
