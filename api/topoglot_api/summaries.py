@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 _EVENTS = {
-    "new": "Cluster {id} is a new topic.",
-    "split": "Cluster {id} has split from {from}.",
+    "new": "Cluster {id} is a new subject.",
+    "renamed": "Cluster {id} has a new name. It was “{was}”.",
+    "dropped": "Cluster {id} was dropped.",
     "merged": "Cluster {id} has merged into {into}.",
     "retired": "Cluster {id} has no documents left.",
 }
@@ -18,6 +19,10 @@ def describe_atlas(summary: dict[str, Any]) -> str:
     for row in [*summary["clusters"], total]:
         line = f"{row['id']:>7}  {row['documents']:>10,}  {row['words']:>13,}  {row['name']}"
         lines.append(line.rstrip())
+    if "topics" in summary:
+        lines.append(f"Topics within these domains: {len(summary['topics']):,}.")
+    if summary.get("unlabelled"):
+        lines.append(f"Documents without known words, in no domain: {summary['unlabelled']:,}.")
     if "language" in summary:
         lines.append(f"Language: {summary['language']}.")
     changes = summary.get("changes", {})

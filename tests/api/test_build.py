@@ -32,7 +32,7 @@ def build(topoglot, tmp_path):
 
 
 def test_an_atlas_has_the_topics_as_named_clusters_with_their_models(build, tmp_path):
-    summary = build(TEXTS, "--order", 3).json
+    summary = build(TEXTS, "--order", 3, "--exact-lms").json
     atlas = Atlas.load(tmp_path / "atlas")
     ids, clusters = assignments(atlas.path)
     assert ids == [f"d{i}" for i in range(150)] == [entry.id for entry in atlas.entries()]
@@ -44,7 +44,7 @@ def test_an_atlas_has_the_topics_as_named_clusters_with_their_models(build, tmp_
     (text,) = atlas.corpora()
     alone = lm.train_mixture([text.take_documents(t == TOPICS) for t in range(3)], order=3)
     np.testing.assert_allclose(
-        atlas.mixture.component_probs(text), alone.component_probs(text), 1e-4
+        atlas.mixture.component_probs(text)[:, [0, 1, 2, -1]], alone.component_probs(text), 1e-4
     )
     np.testing.assert_array_equal(atlas.assign(text).clusters, clusters)
 
@@ -68,13 +68,16 @@ def test_new_documents_are_routed_and_placed_by_topic(build, topoglot, tmp_path)
 def test_parts_blocks_of_epochs_and_threads_do_not_change_the_result(
     build, topoglot, tmp_path, monkeypatch
 ):
-    assert build(TEXTS, "--ngrams", 3, "--threads", 1).code == 0
+    assert build(TEXTS, "--ngrams", 3, "--exact-lms", "--threads", 1).code == 0
     monkeypatch.setattr(reading, "_PART_BYTES", 1)
     monkeypatch.setattr(maps, "_BLOCK_SECONDS", 0.1)
     files = [write_crawl(tmp_path / f"{i}.jsonl", TEXTS[i : i + 60], i) for i in (0, 60, 120)]
-    assert topoglot("build", *files, "--ngrams", 3, "--out", tmp_path / "parts").code == 0
+    assert (
+        topoglot("build", *files, "--ngrams", 3, "--exact-lms", "--out", tmp_path / "parts").code
+        == 0
+    )
     assert Atlas.load(tmp_path / "parts").manifest.parts == (60, 60, 30)
-    for name in ("map.bin", "vectorizer.bin", "assignments.tsv", "model.lm"):
+    for name in ("map.bin", "rule.bin", "labels.bin", "assignments.tsv", "model.lm"):
         assert (tmp_path / "parts" / name).read_bytes() == (tmp_path / "atlas" / name).read_bytes()
 
 

@@ -38,7 +38,7 @@ def events(summary):
 
 
 def test_more_of_the_same_keeps_ids_and_gives_the_models_of_a_fresh_build(build):
-    _, before, old = build(BASE)
+    _, before, old = build(BASE, "--exact-lms")
     added = documents("bio", 40, seed=1)
     copies = [BASE[0] | {"id": "copy"}, {"id": "near", "text": BASE[1]["text"] + " more"}]
     summary, after, atlas = build(added + copies)
@@ -54,7 +54,7 @@ def test_more_of_the_same_keeps_ids_and_gives_the_models_of_a_fresh_build(build)
     clusters = np.array(list(after.values()))
     fresh = lm.train_mixture([text.take_documents(clusters == i) for i in (1, 2, 3)], order=3)
     np.testing.assert_allclose(
-        atlas.mixture.component_probs(text), fresh.component_probs(text), 1e-5
+        atlas.mixture.component_probs(text)[:, [0, 1, 2, -1]], fresh.component_probs(text), 1e-5
     )
 
 
@@ -72,23 +72,6 @@ def test_new_topics_get_new_ids_and_a_retired_id_never_returns(build):
     summary, after, atlas = build(documents("law", 30, seed=1) + documents("zoo", 25))
     assert (after["law-1-0"], after["zoo-0-0"], atlas.cluster_ids) == (5, 6, (1, 2, 3, 5, 6))
     assert [event["id"] for event in atlas.manifest.details.history] == [4, 4, 5, 6]
-
-
-def test_a_cluster_splits_once_it_has_grown_and_merges_once_it_has_shrunk(build, tmp_path):
-    def mixed(count, seed):
-        """Two kinds of document that have most of their subject in common."""
-        records = documents("car", count, seed)
-        for record in records[::3]:
-            record["text"] = record["text"].replace("car1 ", "van1 ").replace("car2 ", "van2 ")
-        return records
-
-    build(BASE[:110] + mixed(45, 0), "--clusters", "3")
-    summary, after, _ = build(mixed(150, 1), "--remove-host", "nowhere.example")
-    assert not events(summary)  # A fresh build into three clusters would not split it either.
-
-    summary, after, _ = build([], *(f"--remove-id=art-0-{index}" for index in range(59)))
-    assert events(summary) == [(4, "split", 3), (1, "merged", after["art-0-59"])]
-    assert (after["car-0-0"], after["car-0-1"], after["bio-0-0"]) == (4, 3, 2)
 
 
 def test_hosts_are_removed_and_old_crawls_age_out(build):

@@ -27,7 +27,7 @@ class RankKiller(threading.Thread):
         family = launcher.children(recursive=True)
         self.launches.setdefault(launcher, set()).update(family)
         if len(self.launches) == 2 and not self.killed:
-            training = [p for p in family if any("row-values" in m.path for m in p.memory_maps())]
+            training = [p for p in family if any("dense.bin" in m.path for m in p.memory_maps())]
             if len(training) == 2:
                 self.killed = training[1]
                 self.killed.send_signal(signal.SIGKILL)

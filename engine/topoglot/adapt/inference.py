@@ -77,18 +77,22 @@ class DomainEvidence:
         atlas = self._models.atlas
         if atlas is None or mode == "none":
             return None
-        total = len(atlas.cluster_ids)
+        total = len(atlas.components)
         weights = np.zeros(total + 1)
         if mode == "total" or self.target is None:
             weights[total] = 1
             return weights
         if route == "map":
             text = self.target.take_sentences(np.arange(start, stop))
-            chosen = [atlas.cluster_ids.index(int(atlas.assign(text).clusters[0])), total]
+            if not (domain := int(atlas.labels_of(text).domains[0])):
+                return np.eye(total + 1)[total]
+            chosen = [atlas.cluster_ids.index(domain), total]
             rows = self._target_evidence.rows(start, stop)[:, chosen]
             weights[chosen] = fit_weights(rows, 1) if mode == "mix" else (1, 0)
         elif mode == "nearest":
-            weights[nearest_model(self._target_evidence.rows(start, stop), total)] = 1
+            chosen = [*range(len(atlas.clusters)), total]  # A topic's model is too thin by itself.
+            rows = self._target_evidence.rows(start, stop)[:, chosen]
+            weights[chosen[nearest_model(rows, len(chosen) - 1)]] = 1
         else:
             weights = fit_weights(self._target_evidence.rows(start, stop), total)
             weights = _unbiased(weights) if self._is_draft else weights

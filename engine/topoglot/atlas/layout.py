@@ -6,6 +6,8 @@ FORMAT = arrayfile.Format("atlas", 2)
 
 MANIFEST = "atlas.json"
 MODEL = "model.lm"
+RULE = "rule.bin"
+SUBJECTS = "subjects.bin"
 VECTORIZER = "vectorizer.bin"
 MAP = "map.bin"
 PARTITION = "clusters.bin"

@@ -16,8 +16,9 @@ from topoglot.cluster.summary import Cluster, Topic
 from topoglot.errors import InputError
 from topoglot.text.tokenizer import Tokenizer
 
-# An event has a cluster's `id`, what happened to it as `event` (new, split, merged or retired),
-# and the other cluster's id as `from` or `into`.
+# An event has a cluster's `id`, what happened to it as `event` (new, renamed, merged, dropped
+# or retired), and the former name as `was` or the other cluster's id as `into`. The history of an
+# atlas from 0.2.0 may also have a split, with `from`.
 Event = dict[str, int | str]
 
 
@@ -65,7 +66,6 @@ class Details(_Record):
     # Only an update records the rest.
     changes: Changes | None = None
     history: list[Event] = []  # Each event here also has its `date`.
-    settled_sizes: dict[int, int] = {}  # See `lineage.PreviousClusters`.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +78,8 @@ class Manifest:
     # The mixture has these components, the domains first and in their order, and then the total
     # model. An atlas without language models has none.
     components: tuple[Component, ...]
+    # Without the file of a rule, a document gets the domain of its nearest unit on a map of terms.
+    has_rule: bool
     next_cluster_id: int  # No cluster of this atlas or its ancestors has had this id or a higher.
     next_topic_id: int
     parts: tuple[int, ...]  # This is the number of documents in each part.
@@ -89,13 +91,18 @@ class Manifest:
         return replace(AtlasSettings.from_json(self.details.options), tokenizer=self.tokenizer)
 
     @property
+    def owners(self) -> dict[int, int]:
+        """The id of each topic's domain."""
+        return {topic.id: topic.domain for topic in self.topics}
+
+    @property
     def grid(self) -> tuple[int, int]:
         """The map's rows and columns."""
         stored = self.details.settings["map"]
         return int(stored["rows"]), int(stored["columns"])
 
     def to_json(self) -> dict[str, Any]:
-        unused = {"changes", "history", "settled_sizes"}
+        unused = {"changes", "history"}
         if self.details.changes:
             unused = {"languages", "boilerplate_lines"}
         details = self.details.model_dump(mode="json", exclude=unused)
@@ -111,6 +118,7 @@ class Manifest:
                 "topics": [asdict(Topic.of_whole(cluster)) for cluster in clusters],
                 "components": [("domain", cluster.id) for cluster in clusters],
                 "next_topic_id": stored["next_cluster_id"],
+                "has_rule": False,
                 **stored,
             }
         topics = tuple(map(Topic.from_json, stored["topics"]))
@@ -120,6 +128,7 @@ class Manifest:
             clusters=clusters,
             topics=topics,
             components=tuple(Component(kind, int(id_)) for kind, id_ in stored["components"]),
+            has_rule=bool(stored["has_rule"]),
             next_topic_id=int(stored["next_topic_id"]),
             next_cluster_id=int(stored["next_cluster_id"]),
             parts=tuple(map(int, stored["parts"])),

@@ -24,8 +24,8 @@ class Route:
     nearest: int
     perplexity: float  # Only known words count. It is NaN if there are none.
 
-    def named_weights(self, cluster_ids: Sequence[int]) -> dict[str, float]:
-        return named_weights(self.weights, cluster_ids)
+    def named_weights(self, components: Sequence[object]) -> dict[str, float]:
+        return named_weights(self.weights, components)
 
 
 def named_weights(weights: NDArray[np.float64], components: Sequence[object]) -> dict[str, float]:

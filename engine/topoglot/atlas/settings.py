@@ -11,7 +11,7 @@ import orjson
 
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.errors import InputError
-from topoglot.lm.settings import LmSettings
+from topoglot.lm.settings import AtlasLmSettings
 from topoglot.options import Option, Settings, changed, nested, option, section, seed_option
 from topoglot.som.settings import Metric, SomSettings, Topology, Training, default_side
 from topoglot.text.cleaning.settings import DETECT, CleanSettings
@@ -104,6 +104,13 @@ class MapOptions(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ModelOptions(Settings):
+    """Which language models an atlas has."""
+
+    lms: bool = option(True, "Estimate the language models. An update can add them later.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class AtlasSettings(Settings):
     """How an atlas is made. The atlas records them, and its updates start from them.
 
@@ -126,7 +133,8 @@ class AtlasSettings(Settings):
     terms: TermOptions = TermOptions()
     map: MapOptions = MapOptions()
     clusters: ClusterSettings = ClusterSettings()
-    lm: LmSettings = LmSettings()
+    lm: AtlasLmSettings = AtlasLmSettings()
+    models: ModelOptions = ModelOptions()
 
     def with_options(self, **options: Any) -> Self:
         """Return a copy in which the given options of `build` are changed."""

@@ -1,8 +1,8 @@
 """Where an atlas's documents came from, and which of them an update removes."""
 
 import datetime
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -65,6 +65,21 @@ class Removal:
             hosts=tuple(map(host_name, hosts)),
             before=datetime.date.fromordinal(first_day).isoformat(),
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edits:
+    """What the user asks an update to do with whole domains."""
+
+    merges: dict[int, int] = field(default_factory=dict)  # Each id joins the domain it maps to.
+    drops: tuple[int, ...] = ()  # Their documents go, and later updates leave such documents out.
+
+    def __bool__(self) -> bool:
+        return bool(self.merges or self.drops)
+
+    def owners(self, before: Mapping[int, int]) -> dict[int, int]:
+        """Return the domain of each topic that is left, given those from `before`."""
+        return {t: self.merges.get(id_, id_) for t, id_ in before.items() if id_ not in self.drops}
 
 
 def current_day() -> datetime.date:

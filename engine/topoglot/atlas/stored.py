@@ -25,12 +25,15 @@ if TYPE_CHECKING:
     from topoglot.atlas.fluency.model import FluencyModel
     from topoglot.cluster.labels import Labels
     from topoglot.cluster.partition import Partition
+    from topoglot.cluster.rule import Rule
     from topoglot.som.training import Map
+    from topoglot.vectors.samples import Samples
+    from topoglot.vectors.subjects import Subjects
     from topoglot.vectors.vectorizer import Vectorizer
 
 
 class Assignment(NamedTuple):
-    """For each document, its nearest unit of the map and the id of that unit's cluster."""
+    """For each document, its domain's id and the nearest of that domain's units on the map."""
 
     units: NDArray[np.int32]  # (documents,)
     clusters: NDArray[np.int32]  # (documents,), ids
@@ -83,9 +86,29 @@ class StoredAtlas:
         return np.eye(len(self.components) + 1)[self.cluster_ids.index(cluster_id)]
 
     @cached_property
+    def rule(self) -> Rule | None:
+        """What gives documents their topics, unless the atlas's map is of terms."""
+        from topoglot.cluster.rule import Rule
+
+        return Rule.load(self.path / layout.RULE) if self.manifest.has_rule else None
+
+    @cached_property
+    def subjects(self) -> Subjects | None:
+        """What turns documents into the vectors of the map, unless those are of terms."""
+        from topoglot.vectors.subjects import Subjects
+
+        if self.rule is None:
+            return None
+        path = self.path / layout.SUBJECTS  # An update learns them anew, but keeps the rule's.
+        return Subjects.load(path) if path.exists() else self.rule.subjects
+
+    @cached_property
     def vectorizer(self) -> Vectorizer:
+        """The terms that the map's vectors are made of."""
         from topoglot.vectors.vectorizer import Vectorizer
 
+        if self.subjects:
+            return self.subjects.vectorizer
         return Vectorizer.load(self.path / layout.VECTORIZER)
 
     @cached_property
@@ -102,8 +125,8 @@ class StoredAtlas:
 
         partition = Partition.load(self.path / layout.PARTITION)
         self._require(len(partition.documents) == sum(self.manifest.parts))
-        for ids in (partition.units, partition.documents):
-            self._require(np.isin(ids, self.cluster_ids).all())
+        self._require(np.isin(partition.units, self.cluster_ids).all())
+        self._require(np.isin(partition.documents, (0, *self.cluster_ids)).all())
         self._require(len(partition.units) == len(self.map.grid))
         return partition
 
@@ -113,7 +136,11 @@ class StoredAtlas:
         from topoglot.cluster.labels import Labels
 
         domains = self.partition.documents
-        return Labels(domains, domains, np.zeros(len(domains), np.float32))
+        if not self.manifest.has_rule and not (self.path / layout.LABELS).exists():  # Format 1
+            return Labels.of(domains, np.zeros(len(domains), np.float32), self.manifest.owners)
+        labels = Labels.of(*Labels.load(self.path / layout.LABELS)[1:], self.manifest.owners)
+        self._require(np.array_equal(labels.domains, domains))
+        return labels
 
     @cached_property
     def unit_terms(self) -> list[list[str]]:
@@ -134,9 +161,13 @@ class StoredAtlas:
         """
         from topoglot.cluster.labels import Labels
 
-        known = np.diff(self.vectorizer.transform(corpus).rows.offsets) > 0
-        domains = (self.assign(corpus).clusters * known).astype(np.int32)
-        return Labels(domains, domains, np.zeros(len(domains), np.float32))
+        if self.rule:
+            return Labels.of(*self.rule.choose(corpus), self.manifest.owners)
+        samples = self._on_map(corpus)
+        units, distances = self.map.codebook.match(samples)
+        known = np.diff(samples.values_before(np.arange(len(samples) + 1))) > 0
+        domains = (self.partition.units[units] * known).astype(np.int32)
+        return Labels(domains, domains, 1 / (1 + distances))
 
     def assign(self, corpus: Corpus) -> Assignment:
         """Place documents on the map, without the language models.
@@ -145,12 +176,13 @@ class StoredAtlas:
             corpus: Documents from `tokenizer.encode_documents`, in any vocabulary.
 
         Returns:
-            Each document's unit on the map and the id of that unit's cluster.
+            Each document's unit on the map and the id of its domain, as `labels_of` gives it.
         """
-        codebook, clusters = self.map.codebook, self.partition.units
-        self._require(codebook.n_features == len(self.vectorizer))
-        units = codebook.match(self.vectorizer.transform(corpus)).units
-        return Assignment(units, clusters[units])
+        from topoglot.cluster.partition import units_within
+
+        domains, samples = self.labels_of(corpus).domains, self._on_map(corpus)
+        units = units_within(self.map.codebook, samples, domains, self.partition.units)
+        return Assignment(units, domains)
 
     def entries(self) -> Iterator[Entry]:
         """The atlas's own documents, in the order of `map.units` and `partition.documents`."""
@@ -161,6 +193,18 @@ class StoredAtlas:
         """The text of the `entries`, part by part. Each part has its own vocabulary."""
         for folder in self._part_folders():
             yield Corpus.load(folder / layout.PART_TEXT)
+
+    def _on_map(self, corpus: Corpus) -> Samples:
+        """Return the documents' vectors in the space of the map."""
+        from topoglot.vectors.samples import DenseSamples
+
+        samples: Samples
+        if self.subjects:
+            samples = DenseSamples(self.subjects.transform(corpus))
+        else:
+            samples = self.vectorizer.transform(corpus)
+        self._require(samples.n_features == self.map.codebook.n_features)
+        return samples
 
     def _part_folders(self) -> list[Path]:
         return [self.path / layout.part_folder(i) for i in range(len(self.manifest.parts))]

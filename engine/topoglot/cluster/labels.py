@@ -1,6 +1,6 @@
 """What an atlas's rule says of each document."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +18,16 @@ class Labels(NamedTuple):
 
     domains: NDArray[np.int32]
     topics: NDArray[np.int32]
-    # This is the cosine between a document and the centre of its topic: higher is more typical.
+    # This is at most 1, and higher for the more typical documents of one topic.
     typicality: NDArray[np.float32]
+
+    @classmethod
+    def of(
+        cls, topics: NDArray[np.int32], typicality: NDArray[np.float32], owners: Mapping[int, int]
+    ) -> "Labels":
+        """Add each topic's domain from `owners`. A topic that has none counts as no topic."""
+        domains = domains_of(topics, owners)
+        return cls(domains, np.where(domains == NONE, domains, topics), typicality)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
@@ -34,4 +42,16 @@ class Labels(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> "Labels":
-        return cls(**arrayfile.load(path, FORMAT).arrays)
+        arrays = arrayfile.load(path, FORMAT).arrays
+        with arrayfile.checking(path, FORMAT):
+            labels = cls(**arrays)
+            for array, kind in zip(labels, (np.int32, np.int32, np.float32), strict=True):
+                arrayfile.require_array(array, kind, (len(labels.domains),))
+            arrayfile.require(np.isfinite(labels.typicality).all())
+        return labels
+
+
+def domains_of(topics: NDArray[np.int32], owners: Mapping[int, int]) -> NDArray[np.int32]:
+    """Return the domain that `owners` gives each topic, or `NONE`."""
+    ids, inverse = np.unique(topics, return_inverse=True)
+    return np.array([owners.get(id_, NONE) for id_ in ids.tolist()], np.int32)[inverse]

@@ -19,7 +19,7 @@ from topoglot.text.corpus import Corpus
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-SAMPLE_DOCUMENTS = 6000
+SAMPLE_DOCUMENTS = 4000
 _HALF_TOKENS = 150
 # A cluster's model gets at most this weight in its mixture with the total model.
 _CLUSTER_WEIGHT = 0.8

@@ -1,5 +1,6 @@
 """Dividing the documents on a map into clusters."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
@@ -8,26 +9,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
+from topoglot.cluster.centres import numbered
 from topoglot.cluster.direct import cluster_documents
+from topoglot.cluster.labels import NONE
 from topoglot.cluster.settings import MAX_AUTO_CLUSTERS, MAX_CLUSTERS, ClusterSettings, Direct
 from topoglot.cluster.tree import Tree
 from topoglot.cluster.usage import Usage
 from topoglot.errors import InputError
+from topoglot.som.codebook import Codebook
 from topoglot.som.training import Map
 from topoglot.vectors.samples import Samples
 
 FORMAT = arrayfile.Format("set of clusters", 1)
 _STRAY_DOCUMENTS, _STRAY_SHARE = 10, 0.002  # A group below both is too small for a model.
+_BLOCK_DISTANCES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
 class Partition:
     documents: NDArray[np.int32]  # (documents,), cluster ids
     units: NDArray[np.int32]  # (units,), cluster ids; an empty unit has its nearest neighbour's
-    # These are the units that hold documents, in the order of the tree's leaves.
+    # These are the units that held documents when the tree was made. They are its leaves.
     leaves: NDArray[np.int32]
     tree: Tree
-    gains: NDArray[np.float64]  # Item i is the held-out gain of i + 1 clusters, in nats a word.
+    # Item i is the held-out gain of i + 1 clusters, in nats a word. Only `auto` measures it.
+    gains: NDArray[np.float64]
 
     @classmethod
     def find(
@@ -37,16 +43,18 @@ class Partition:
         leaves, leaf_of_document = np.unique(map_.units, return_inverse=True)
         method: Any = settings.method
         linkage: Any = "ward" if method in get_args(Direct) else method
-        gram = (usage if settings.basis == "words" else map_.codebook).gram(leaves)
+        gram = usage.gram(map_, leaves) if settings.basis == "words" else map_.codebook.gram(leaves)
         tree = Tree.of_gram(gram, linkage, normalize=settings.basis != "vectors")
-        candidates = range(1, min(MAX_AUTO_CLUSTERS, len(leaves)) + 1)
-        sampled = leaf_of_document[usage.held_out.documents]
-        gains, best = usage.held_out.compare([tree.cut(count)[sampled] for count in candidates])
-        first, second = tree.knees(MAX_CLUSTERS)
-        rules = {"auto": candidates[best], "knee": first, "knee2": second}
-        count = (
-            rules[settings.clusters] if isinstance(settings.clusters, str) else settings.clusters
-        )
+        gains = np.empty(0)
+        if settings.clusters == "auto":
+            most = min(MAX_AUTO_CLUSTERS, len(leaves), math.ceil(math.sqrt(len(samples) / 2)))
+            sampled = leaf_of_document[usage.held_out.documents]
+            gains, best = usage.held_out.compare([tree.cut(i + 1)[sampled] for i in range(most)])
+            count = best + 1
+        elif isinstance(settings.clusters, str):
+            count = tree.knees(MAX_CLUSTERS)[settings.clusters == "knee2"]
+        else:
+            count = settings.clusters
         if count > len(leaves):
             raise InputError(
                 f"the documents lie on {len(leaves)} map units, too few for {count} clusters",
@@ -61,9 +69,16 @@ class Partition:
             documents = ids_by_size(cluster_documents(samples, method, count, map_.settings.seed))
         return cls(documents, clusters_of_units(map_, documents), leaves, tree, gains)
 
+    @classmethod
+    def of(cls, map_: Map, documents: NDArray[np.int32]) -> "Partition":
+        """Return the partition in which the map's documents have these cluster ids."""
+        leaves = np.unique(map_.units)
+        tree = Tree.of_gram(map_.codebook.gram(leaves), "ward", normalize=True)
+        return cls(documents, clusters_of_units(map_, documents), leaves, tree, np.empty(0))
+
     @property
     def ids(self) -> list[int]:
-        return np.unique(self.documents).tolist()
+        return np.setdiff1d(self.documents, [NONE]).tolist()
 
     def relabelled(self, map_: Map, documents: NDArray[np.int32]) -> "Partition":
         return replace(self, documents=documents, units=clusters_of_units(map_, documents))
@@ -104,13 +119,36 @@ def without_strays(
 
 
 def ids_by_size(groups: NDArray[np.integer]) -> NDArray[np.int32]:
-    _, firsts, inverse, sizes = np.unique(groups, True, True, True)
-    return np.argsort(np.lexsort((firsts, -sizes))).astype(np.int32)[inverse] + 1
+    return numbered(groups).astype(np.int32) + 1
 
 
 def clusters_of_units(map_: Map, documents: NDArray[np.int32]) -> NDArray[np.int32]:
-    """For each unit, the cluster of most of its documents, or that of the nearest unit with any."""
-    ids, groups = np.unique(documents, return_inverse=True)
-    size = len(map_.grid)
-    votes = np.bincount(map_.units * len(ids) + groups, minlength=size * len(ids)).reshape(size, -1)
-    return ids[votes.argmax(axis=1)][map_.grid.nearest_among(votes.sum(axis=1) > 0)]
+    """For each unit, the cluster of most of its documents, or that of the nearest unit with any.
+
+    A cluster that has the majority nowhere takes the fullest of its units that another can spare.
+    """
+    known, size = documents != NONE, len(map_.grid)
+    ids, groups = np.unique(documents[known], return_inverse=True)
+    cells = map_.units[known] * len(ids) + groups
+    votes = np.bincount(cells, minlength=size * len(ids)).reshape(size, -1)
+    owners, filled = votes.argmax(axis=1), votes.any(axis=1)
+    for group in np.setdiff1d(np.arange(len(ids)), owners[filled]):
+        spare = np.bincount(owners[filled], minlength=len(ids))[owners] > 1
+        if (claims := votes[:, group] * spare).any():
+            owners[claims.argmax()] = group
+    return ids[owners][map_.grid.nearest_among(filled)]
+
+
+def units_within(
+    codebook: Codebook, samples: Samples, clusters: NDArray[np.int32], owners: NDArray[np.int32]
+) -> NDArray[np.int32]:
+    """For each sample, the nearest of the units that its cluster owns, or of all if it has none."""
+    units = np.empty(len(samples), np.int32)
+    step = _BLOCK_DISTANCES // len(owners) + 1
+    for start in range(0, len(samples), step):
+        run = slice(start, min(start + step, len(samples)))
+        distances = codebook.distances(samples, run.start, run.stop)
+        own = (clusters[run, None] == owners) & codebook.live
+        distances[~own & own.any(axis=1, keepdims=True)] = np.inf
+        units[run] = distances.argmin(axis=1)
+    return units

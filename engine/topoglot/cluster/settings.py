@@ -10,6 +10,7 @@ Linkage = Literal["ward", "single", "complete", "average", "weighted", "centroid
 Direct = Literal["kmeans", "bisection"]
 Method = Literal[Linkage, Direct]
 Basis = Literal["words", "directions", "vectors"]
+Vectors = Literal["subjects", "terms"]
 
 MAX_AUTO_CLUSTERS = 32
 MAX_CLUSTERS = 255
@@ -28,4 +29,8 @@ class ClusterSettings(Settings):
         "auto", "The number of clusters, or a rule that chooses it.", limits=(1, MAX_CLUSTERS)
     )
     method: Method = option("ward", "How clusters are formed.")
-    basis: Basis = option("words", "What a linkage compares units by.")
+    basis: Basis = option("directions", "What a linkage compares units by.")
+    vectors: Vectors = option("subjects", "Map learnt subject vectors, or the weights of terms.")
+    sample_size: int = option(
+        30_000, "Learn the subjects and the map from so many documents.", limits=(1000, 10**7)
+    )

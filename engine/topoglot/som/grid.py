@@ -28,6 +28,10 @@ class Grid:
         return self.rows * self.columns
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.columns
+
+    @property
     def steps(self) -> tuple[float, float]:
         """The vertical and horizontal spacing of the rectangular lattice that holds all units."""
         return (math.sqrt(3) / 2, 0.5) if self.hexagonal else (1.0, 1.0)

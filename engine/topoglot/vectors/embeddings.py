@@ -13,6 +13,7 @@ from topoglot.errors import InputError
 from topoglot.text.documents.jsonl import records
 from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.documents.source import Source
+from topoglot.text.urls import without_url_secrets
 from topoglot.vectors.samples import MAX_MAGNITUDE, save_dense
 from topoglot.vectors.settings import Metric
 
@@ -72,7 +73,7 @@ def store_embeddings(
 
 
 def _add_rows(row_of_id: dict[str, int], ids: Iterable[str], path: Path, line: int | None) -> None:
-    for id_ in ids:
+    for id_ in map(without_url_secrets, ids):
         if id_ in row_of_id:
             cause = f"document {id_} has two embeddings"
             raise InputError(cause, "give each document its own id", path, line)

@@ -122,10 +122,8 @@ def take_rows(samples: Samples, chosen: NDArray[np.integer]) -> Any:
     return np.vstack(parts) if isinstance(samples, DenseSamples) else vstack(parts, format="csr")
 
 
-def group_sums(
-    samples: SparseSamples, groups: NDArray[np.integer], size: int, presence: bool = False
-) -> "csr_array":
-    """(size, features): the sum of each group's vectors or, for `presence`, of their signs."""
+def group_sums(samples: SparseSamples, groups: NDArray[np.integer], size: int) -> "csr_array":
+    """(size, features): the sum of each group's vectors."""
     from scipy.sparse import csr_array
 
     sums = csr_array((size, samples.n_features), dtype=np.float32)
@@ -133,8 +131,6 @@ def group_sums(
         run = groups[start : start + _BLOCK].astype(np.int32)
         members = (np.ones(len(run), np.float32), (run, np.arange(len(run), dtype=np.int32)))
         block = samples.block(start, start + len(run))
-        if presence:
-            block.data = np.sign(block.data)
         sums += csr_array(members, shape=(size, len(run))) @ block
         samples.release()
     return sums
@@ -209,8 +205,11 @@ def save_dense(folder: Path, shape: tuple[int, int], blocks: Iterable[NDArray[An
 
 def load_either(folder: Path) -> Samples:
     """Map what `save_dense` or `save_samples` wrote."""
-    if not (folder / _DENSE_FILE).exists():
-        return load_samples(folder)
+    return load_dense(folder) if (folder / _DENSE_FILE).exists() else load_samples(folder)
+
+
+def load_dense(folder: Path) -> DenseSamples:
+    """Map what `save_dense` wrote."""
     values = arrayfile.load(folder / _DENSE_FILE, FORMAT).arrays["values"]
     return DenseSamples(values, (_mapping_of(values),))
 

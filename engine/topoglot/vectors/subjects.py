@@ -6,8 +6,9 @@ as in regularised correspondence analysis. The main axes then follow subjects.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from topoglot.text.corpus import Corpus
 from topoglot.vectors.projection import Floats, main_axes, project, unit_rows
 from topoglot.vectors.samples import Sparse, SparseSamples
 from topoglot.vectors.settings import VectorSettings
-from topoglot.vectors.terms import Terms
 from topoglot.vectors.vectorizer import Vectorizer
 
+FORMAT = arrayfile.Format("space of subjects", 1)
 DEFAULT_TERMS = VectorSettings(max_share=0.5, max_terms=1 << 16)
 
 _MOST_DIMENSIONS, _FEWEST_DIMENSIONS = 80, 16
@@ -71,19 +72,17 @@ class Projection:
         return Projection(self.vectorizer.keeping(features), self.table[features], self.centre)
 
     def to_stored(self) -> tuple[arrayfile.Arrays, dict[str, Any]]:
-        arrays = {"nodes": self.vectorizer.nodes, "table": self.table, "centre": self.centre}
-        terms = arrayfile.nested("terms", self.vectorizer.terms.to_arrays())
-        return arrays | terms, asdict(self.vectorizer.settings)
+        arrays, settings = self.vectorizer.to_stored()
+        return arrays | {"table": self.table, "centre": self.centre}, settings
 
     @classmethod
     def from_stored(cls, arrays: Mapping[str, NDArray[Any]], meta: Any) -> "Projection":
-        terms = Terms.from_arrays(arrayfile.section("terms", arrays))
-        nodes, table, centre = arrays["nodes"], arrays["table"], arrays["centre"]
-        arrayfile.require_array(nodes, np.int64, (None,), below=len(terms.frequencies))
+        made = cls(
+            Vectorizer.from_stored(arrays, meta), arrays["table"], centre := arrays["centre"]
+        )
         arrayfile.require_array(centre, np.float32, (None,))
-        arrayfile.require_array(table, np.float16, (len(nodes), len(centre)))
-        made = cls(Vectorizer(terms, VectorSettings(**meta), nodes), table, centre)
-        arrayfile.require(max(np.abs(a).max(initial=0) for a in (made._wide_table, centre)) <= 1)
+        arrayfile.require_array(made.table, np.float16, (len(made.vectorizer), len(centre)))
+        arrayfile.require(all(np.abs(a).max(initial=0) <= 1 for a in (made._wide_table, centre)))
         return made
 
     @cached_property
@@ -131,6 +130,11 @@ class Subjects:
         return made, made._joined(vectors, styles)
 
     @property
+    def vectorizer(self) -> Vectorizer:
+        """The terms that tell subjects apart."""
+        return self.projections[0].vectorizer
+
+    @property
     def n_dimensions(self) -> int:
         return sum(len(projection.centre) for projection in self.projections)
 
@@ -159,6 +163,15 @@ class Subjects:
         )
         arrayfile.require(len(projections) in (1, 2) and 0 <= meta["style_weight"] <= 1)
         return cls(projections, meta["style_weight"])
+
+    def save(self, path: Path) -> None:
+        arrayfile.save(path, FORMAT, *self.to_stored())
+
+    @classmethod
+    def load(cls, path: Path) -> "Subjects":
+        arrays, meta, _ = arrayfile.load(path, FORMAT)
+        with arrayfile.checking(path, FORMAT):
+            return cls.from_stored(arrays, meta)
 
     def _joined(self, vectors: Floats, styles: Floats) -> Floats:
         known = vectors.any(axis=1, keepdims=True)

@@ -1,9 +1,10 @@
 """Documents as sparse vectors of term weights, computed from token ids."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +64,10 @@ class Vectorizer:
         values = by_count[counts.values.astype(np.int32)] * self._idf[counts.indices]
         return counts._replace(values=values)
 
+    def normalized(self) -> "Vectorizer":
+        """Return a vectorizer of the same features whose rows have length one."""
+        return Vectorizer(self.terms, replace(self.settings, normalize=True), self.nodes)
+
     def keeping(self, features: NDArray[np.bool_]) -> "Vectorizer":
         """Return a vectorizer of just these features, which holds no other term's words."""
         terms, nodes = self.terms.only(self.nodes[features])
@@ -82,6 +87,17 @@ class Vectorizer:
         stored = arrayfile.load(path, FORMAT)
         with arrayfile.checking(path, FORMAT):
             return cls(Terms.from_arrays(stored.arrays), VectorSettings(**stored.meta))
+
+    def to_stored(self) -> tuple[arrayfile.Arrays, dict[str, Any]]:
+        """Return the arrays and the metadata for a file that holds other things too."""
+        terms = arrayfile.nested("terms", self.terms.to_arrays())
+        return terms | {"nodes": self.nodes}, asdict(self.settings)
+
+    @classmethod
+    def from_stored(cls, arrays: Mapping[str, NDArray[Any]], meta: Any) -> "Vectorizer":
+        terms, nodes = Terms.from_arrays(arrayfile.section("terms", arrays)), arrays["nodes"]
+        arrayfile.require_array(nodes, np.int64, (None,), below=len(terms.frequencies))
+        return cls(terms, VectorSettings(**meta), nodes)
 
     def _weigh_all(self, walks: Sequence[Walk]) -> SparseSamples:
         parts = runtime.parallel_map(self._weigh, walks)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -5,14 +7,11 @@ from sklearn.metrics import adjusted_rand_score
 
 from tests.engine.cluster.topics import topical_texts
 from topoglot.atlas.settings import MapOptions, TermOptions
-from topoglot.cluster import likelihood, naming
+from topoglot.cluster import likelihood, usage
 from topoglot.cluster.partition import Partition, without_strays
 from topoglot.cluster.settings import ClusterSettings
-from topoglot.cluster.usage import Usage
 from topoglot.som.training import Map
 from topoglot.text.tokenizer import Tokenizer
-from topoglot.vectors.settings import VectorSettings
-from topoglot.vectors.terms import Terms
 from topoglot.vectors.vectorizer import Vectorizer
 
 
@@ -20,8 +19,9 @@ def partition_of(texts, **settings):
     corpus = Tokenizer().encode_documents(texts)
     _, samples = Vectorizer.fit_transform(corpus, TermOptions().for_documents(len(texts)))
     map_ = Map.start(samples, MapOptions().for_documents(len(texts))).train(samples)
-    usage = Usage.measure(map_, [Terms.count_words(corpus)], [corpus])
-    return Partition.find(map_, samples, usage, ClusterSettings(**settings))
+    return Partition.find(
+        map_, samples, usage.Usage(corpus), ClusterSettings(basis="words", **settings)
+    )
 
 
 @pytest.mark.parametrize("sizes", [[300], [40, 40], [500, 200, 60, 30], [60] * 12])
@@ -40,29 +40,20 @@ def test_a_few_odd_documents_join_the_nearest_cluster_of_a_large_crawl(large, ex
     assert without_strays(np.array([7, 7, 4, 9, 9]), sizes, leaves @ leaves.T).tolist() == expected
 
 
-def test_small_units_of_one_topic_are_not_set_apart_by_their_chance_words():
-    random = np.random.default_rng(0)
-    topic = 1 / np.arange(1, 3001)
-    counts = [random.multinomial(words, topic / topic.sum()) for words in (300, 300, 9000, 9000)]
+def test_small_units_of_one_topic_are_not_set_apart_by_their_chance_words(monkeypatch):
+    random, topic = np.random.default_rng(0), 1 / np.arange(1, 3001)
+    words = [random.choice(3000, size, p=topic / topic.sum()) for size in (300, 300, 9000, 9000)]
+    corpus = Tokenizer().encode_documents(" ".join(f"w{n}" for n in own) for own in words)
+    map_ = SimpleNamespace(units=np.arange(4), grid=range(4))
 
-    def cosines(documents):
-        gram = Usage(sparse.csr_array(np.float32(counts)), np.ones(documents), None).gram(
-            [0, 1, 2, 3]
-        )
+    def cosines():
+        gram = usage.Usage(corpus).gram(map_, np.arange(4))
         return [gram[i, i + 1] / np.sqrt(gram[i, i] * gram[i + 1, i + 1]) for i in (0, 2)]
 
-    (small, large), (raw_small, raw_large) = cosines(500), cosines(50_000)
+    small, large = cosines()
+    monkeypatch.setattr(usage, "_FEW_DOCUMENTS", 0)
+    raw_small, raw_large = cosines()
     assert raw_large - raw_small > 0.25 and abs(large - small) < 0.15
-
-
-def test_a_name_is_of_words_that_most_documents_share():
-    first = ["He sold &amp; him grain wheat barley"] * 9 + ["Bursty " * 99]
-    texts = first + ["The kernel driver device"] * 10
-    settings = VectorSettings(min_documents=1, weighting="counts")
-    terms, samples = Vectorizer.fit_transform(Tokenizer().encode_documents(texts), settings)
-    named = naming.describe(samples, terms.name, np.repeat([1, 2], 10), np.ones(20), "en")
-    assert set(named[0].terms[:4]) == {"sold", "grain", "wheat", "barley"}
-    assert set(named[1].name.split(", ")) == {"kernel", "driver", "device"}
 
 
 def test_held_out_gains_equal_the_reference():

@@ -1,5 +1,6 @@
 """Putting an atlas's folder together."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
 import orjson
@@ -7,16 +8,14 @@ import orjson
 from topoglot.atlas import layout
 from topoglot.atlas.components import Component
 from topoglot.atlas.manifest import Details, Manifest
-from topoglot.atlas.pipeline.domains import DESCRIPTIONS, Domains
-from topoglot.atlas.pipeline.models import plan_models
-from topoglot.atlas.pipeline.parts import (
-    Part,
-    totals,
-)
+from topoglot.atlas.pipeline.description import DESCRIPTIONS
+from topoglot.atlas.pipeline.domains import Domains
+from topoglot.atlas.pipeline.models import plan_models, unchanged_parts
+from topoglot.atlas.pipeline.parts import Part, totals
+from topoglot.atlas.pipeline.previous import PreviousAtlas
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.atlas.sources import Sources
 from topoglot.cluster.summary import Cluster, Topic
-from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.planning import Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
 
@@ -27,11 +26,14 @@ def plan_atlas(
     settings: AtlasSettings,
     sources: Sources,
     details: Details,
-    next_cluster_id: int = 1,
+    *,
+    files: Mapping[str, Ref] | None = None,
+    previous: PreviousAtlas | None = None,
 ) -> Ref:
-    """Estimate the models and return the atlas's folder.
+    """Estimate the models, unless the settings leave them out, and return the atlas's folder.
 
     `details` has the figures that only the caller knows. The settings and totals are added here.
+    `files` go into the atlas under their names.
     """
     common = {
         "options": settings.to_json(),
@@ -44,20 +46,29 @@ def plan_atlas(
         "scores": domains.summary["scores"],
         **totals(domains.parts),
     }
-    model = plan_models(plan, domains, settings)
-    plan.expect(0.3)
+    files, components, ngrams = dict(files or {}), [], []
+    if settings.models.lms:
+        unchanged = None
+        if previous and previous.manifest.components and not domains.relabelled:
+            unchanged = unchanged_parts(previous.base, previous.all_parts, domains.parts)
+        model = plan_models(plan, domains, settings, unchanged)
+        plan.expect(0.3)
+        files[""] = model
+        components = list(domains.components)
+        ngrams = plan.summary(model)["component_counts"]
     return plan.add(
         assemble,
         parts=domains.parts,
-        vectorizer=domains.vectorizer,
-        map_=domains.map_,
         clusters=domains.clusters,
-        model=model,
-        ngrams=plan.summary(model)["component_counts"],
+        shown=domains.files,
+        files=files,
+        components=components,
+        ngrams=ngrams,
         tokenizer=settings.tokenizer,
         sources=sources,
         details=details.model_copy(update=common),
-        next_cluster_id=next_cluster_id,
+        next_cluster_id=previous.manifest.next_cluster_id if previous else 1,
+        next_topic_id=previous.manifest.next_topic_id if previous else 1,
     )
 
 
@@ -66,43 +77,49 @@ def assemble(
     ctx: TaskContext,
     *,
     parts: list[Part],
-    vectorizer: Ref,
-    map_: Ref,
     clusters: Ref,
-    model: Ref,
+    shown: dict[str, Ref],
+    files: dict[str, Ref],
+    components: list[Component],
     ngrams: list[list[int]],
     tokenizer: Tokenizer,
     sources: Sources,
     details: Details,
     next_cluster_id: int,
+    next_topic_id: int,
 ) -> Summary:
-    """Gather the atlas's files, and write its manifest, assignments and report."""
+    """Gather the atlas's files, and write its manifest, assignments and report.
+
+    The report may read the files that are `shown`. The other `files` are not even fetched.
+    """
     from topoglot.atlas.documents import write_assignments
     from topoglot.atlas.report import write_report
     from topoglot.atlas.stored import StoredAtlas
 
-    ctx.link(vectorizer / layout.VECTORIZER)
-    ctx.link(map_ / layout.MAP)
-    ctx.link(clusters / layout.PARTITION)
-    ctx.link(clusters / layout.UNIT_TERMS)
-    ctx.include(model / MODEL_FILE, layout.MODEL)
+    for name in (layout.PARTITION, layout.LABELS, layout.UNIT_TERMS):
+        ctx.link(clusters / name)
+    for name, file in shown.items():
+        ctx.link(file, name)
+    for name, file in files.items():
+        ctx.include(file, name)
     for index, part in enumerate(parts):
         ctx.link(part.folder, layout.part_folder(index))
     sources.save(ctx.out)
     described = orjson.loads(ctx.path(clusters / DESCRIPTIONS).read_bytes())
-    domains = tuple(map(Cluster.from_json, described))
-    next_cluster_id = max(next_cluster_id, *(domain.id + 1 for domain in domains))
+    domains = tuple(map(Cluster.from_json, described["clusters"]))
+    topics = tuple(map(Topic.from_json, described["topics"]))
     Manifest(
         tokenizer=tokenizer,
         clusters=domains,
-        topics=tuple(map(Topic.of_whole, domains)),
-        components=tuple(Component("domain", domain.id) for domain in domains),
-        next_cluster_id=next_cluster_id,
-        next_topic_id=next_cluster_id,
+        topics=topics,
+        components=tuple(components),
+        has_rule=layout.RULE in shown,
+        next_cluster_id=max(next_cluster_id, *(domain.id + 1 for domain in domains)),
+        next_topic_id=max(next_topic_id, *(topic.id + 1 for topic in topics)),
         parts=tuple(part.documents for part in parts),
         details=details,
     ).save(ctx.out)
     atlas = StoredAtlas.load(ctx.out)
-    write_assignments(ctx.out / layout.ASSIGNMENTS, atlas.entries(), atlas.partition.documents)
+    write_assignments(ctx.out / layout.ASSIGNMENTS, atlas.entries(), atlas.labels.domains)
     write_report(atlas, ctx.out / layout.REPORT, ngrams)
     return {"clusters": len(atlas.clusters)}

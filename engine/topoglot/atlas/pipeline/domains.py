@@ -1,23 +1,21 @@
-"""From clean documents to domains: their vectors, the map, and its named clusters."""
+"""From clean documents to domains and topics, for a build or an update.
 
-from dataclasses import asdict, dataclass, replace
+Everything is learnt from a sample of bounded size. Each part is then placed by a task of its own.
+"""
 
-import orjson
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate
 
-from topoglot import runtime
 from topoglot.atlas import layout
 from topoglot.atlas.components import Component
+from topoglot.atlas.pipeline import placing, subjects
+from topoglot.atlas.pipeline.description import describe_domains
 from topoglot.atlas.pipeline.maps import load_map, plan_map, project_map
-from topoglot.atlas.pipeline.parts import (
-    Part,
-    count_documents,
-    count_words,
-    load_entries,
-    load_text,
-    load_word_counts,
-)
-from topoglot.atlas.pipeline.previous import PREVIOUS_CLUSTERS, PreviousAtlas, place_documents
-from topoglot.atlas.pipeline.vectors import load_vectorizer, plan_vectors
+from topoglot.atlas.pipeline.parts import Part, count_documents, count_words
+from topoglot.atlas.pipeline.previous import PreviousAtlas
+from topoglot.atlas.pipeline.sample import Sample, plan_sample
+from topoglot.atlas.pipeline.vectors import plan_vectors
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.cluster.settings import ClusterSettings
 from topoglot.errors import InputError
@@ -25,23 +23,31 @@ from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.som.settings import SomSettings
 from topoglot.vectors.settings import VectorSettings
 
-DESCRIPTIONS = "clusters.json"
+_TOPIC_MODELS = False
+_DENSE_WORDS = 300  # A subject vector costs the map about as much as a document of so many words.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Domains:
-    """Documents with their map and clusters, and the settings that these were made with."""
+    """Documents with their map, domains and topics, and the settings that these were made with."""
 
     parts: list[Part]
-    vectorizer: Ref
-    map_: Ref
-    clusters: Ref
+    clusters: Ref  # This is the folder of `describe_domains`.
+    files: dict[str, Ref]  # These go into the atlas under their names.
     labels: list[Ref]  # Each part has a file of `Labels`.
-    # The mixture is to have these components, in this order, with so many words each.
-    components: dict[Component, int]
     vector_settings: VectorSettings
     map_settings: SomSettings
-    summary: Summary  # It has `clusters` and `scores`, and after an update also `changes`.
+    summary: Summary  # It has `clusters`, `topics`, `unlabelled` and `scores`.
+    relabelled: bool = False  # Whether an update has changed the labels of any old document.
+
+    @property
+    def components(self) -> dict[Component, int]:
+        """The components that the mixture is to have, in order, with their numbers of words."""
+        sizes = {Component("domain", c["id"]): c["words"] for c in self.summary["clusters"]}
+        # The model of a domain's only topic would repeat the domain's.
+        siblings = Counter(topic["domain"] for topic in self.summary["topics"])
+        topics = (topic for topic in self.summary["topics"] if siblings[topic["domain"]] > 1)
+        return sizes | {Component("topic", t["id"]): t["words"] for t in topics if _TOPIC_MODELS}
 
 
 def plan_domains(
@@ -53,25 +59,17 @@ def plan_domains(
     embeddings: Ref | None = None,
     previous: PreviousAtlas | None = None,
 ) -> Domains:
-    """Map and cluster the documents, for a build or an update.
+    """Map the documents and divide them into domains and topics.
 
     The map is trained on the user's `embeddings` if there are any. In an update, `parts` begins
-    with the kept parts of the `previous` atlas, whose map and cluster ids are carried on.
+    with the kept parts of the `previous` atlas, whose rule, map and ids are carried on.
     """
-    n_documents, n_words = count_documents(parts), count_words(parts)
-    vector_settings = settings.terms.for_documents(n_documents)
-    vectorizer, vectors = plan_vectors(plan, parts, vector_settings)
-    samples, start = embeddings or vectors, None
+    n_documents, n_old = count_documents(parts), len(previous.kept_parts) if previous else 0
+    sample_size = settings.clusters.sample_size
+    sample, n_words = plan_sample(plan, parts[:n_old], parts[n_old:], sample_size)
+    n_sampled = min(n_documents, sample_size)
     if previous:
         map_settings = previous.map_settings(settings.map, n_documents)
-        start = plan.add(
-            place_documents,
-            Needs(seconds=0.3),
-            outline=previous.outline,
-            added=parts[len(previous.kept_parts) :],
-            vectors=vectors,
-            settings=map_settings,
-        )
     else:
         wanted = settings.clusters.clusters
         least_clusters = wanted if isinstance(wanted, int) else 1
@@ -79,90 +77,152 @@ def plan_domains(
             cause = f"there are {n_documents} documents, too few for {least_clusters} clusters"
             raise InputError(cause, "ask for fewer clusters")
         map_settings = settings.map.for_documents(n_documents, least_clusters)
-    map_ = plan_map(plan, samples, n_words * vector_settings.ngrams, map_settings, ranks, start)
-    clusters = plan.add(
-        find_clusters,
-        Needs(seconds=0.3 + n_words / 2e7),
-        parts=parts,
-        vectorizer=vectorizer,
-        vectors=vectors,
-        samples=samples,
-        map_=map_,
-        settings=settings.clusters,
-        language=settings.tokenizer.language,
-        previous=start / PREVIOUS_CLUSTERS if start else None,
+        if embeddings or settings.clusters.vectors == "terms":
+            return _plan_by_map(plan, parts, sample, embeddings, settings, map_settings, ranks)
+
+    vector_settings = settings.terms.for_documents(n_sampled)
+    needs = Needs(seconds=0.1 + n_words / 1e7, memory_bytes=30 * n_words * vector_settings.ngrams)
+    learnt = plan.add(
+        subjects.learn_subjects,
+        needs,
+        sample=sample,
+        settings=vector_settings,
+        seed=map_settings.seed,
     )
-    plan.expect(n_words / 2e6)
-    summary = plan.summary(clusters)
+    work = _DENSE_WORDS * n_sampled
+    plan.expect(count_words(parts) / 2e6)
+    if previous:
+        found = plan.add(
+            subjects.revise_rule,
+            needs,
+            learnt=learnt,
+            outline=previous.outline,
+            owners=previous.owners,
+            n_documents=n_documents,
+            settings=map_settings,
+        )
+        map_ = plan_map(plan, learnt, work, map_settings, ranks, found)
+        partition = plan.add(subjects.divide_map, Needs(seconds=0.1), map_=map_, revised=found)
+    else:
+        map_ = plan_map(plan, learnt, work, map_settings, ranks)
+        partition = found = plan.add(
+            subjects.find_rule,
+            needs,
+            learnt=learnt,
+            map_=map_,
+            settings=settings.clusters,
+            n_documents=n_documents,
+        )
+    outcome = plan.summary(found)
+    guide = placing.Guide(
+        rule=found / layout.RULE,
+        subjects=learnt / layout.SUBJECTS if previous else None,
+        map_=map_,
+        partition=partition / layout.PARTITION,
+        owners=dict(outcome["owners"]),
+        divided=outcome.get("divided", False),
+        doubtful=found / subjects.DOUBTFUL_TERMS if outcome.get("forget") else None,
+    )
+    before = [*(previous.kept_labels if previous else []), *[None] * (len(parts) - n_old)]
+    placed = [
+        plan.add(placing.place_part, placing.needs_of(part), part=part, guide=guide, before=labels)
+        for part, labels in zip(parts, before, strict=True)
+    ]
+    described = plan.add(
+        describe_domains,
+        Needs(seconds=0.3 + n_words / 2e7 + n_documents / 3e5),
+        parts=parts,
+        placed=placed,
+        sample=learnt,
+        mapped=learnt,
+        map_=map_,
+        partition=guide.partition,
+        guide=guide,
+        language=settings.tokenizer.language,
+        outline=previous.outline if previous else None,
+    )
+    files = {layout.RULE: described / layout.RULE, layout.MAP: described / layout.MAP}
     return Domains(
         parts=parts,
-        vectorizer=vectorizer,
-        map_=plan.add(project_map, map_=map_, vectors=vectors) if embeddings else map_,
-        clusters=clusters,
-        labels=[clusters / f"{index}-{layout.LABELS}" for index in range(len(parts))],
-        components={Component("domain", c["id"]): c["words"] for c in summary["clusters"]},
+        clusters=described,
+        files=files | ({layout.SUBJECTS: guide.subjects} if guide.subjects else {}),
+        labels=[ref / layout.LABELS for ref in placed],
         vector_settings=vector_settings,
         map_settings=map_settings,
-        summary=summary,
+        summary=plan.summary(described),
+        relabelled=guide.divided or bool(previous and previous.edits.merges),
+    )
+
+
+def _plan_by_map(
+    plan: Plan,
+    parts: list[Part],
+    sample: Ref,
+    embeddings: Ref | None,
+    settings: AtlasSettings,
+    map_settings: SomSettings,
+    ranks: int,
+) -> Domains:
+    """Train the map on the terms or embeddings of all documents, and make its tree the domains."""
+    n_words = count_words(parts)
+    vector_settings = settings.terms.for_documents(count_documents(parts))
+    vectorizer, vectors = plan_vectors(plan, parts, vector_settings)
+    mapped = embeddings or vectors
+    map_ = plan_map(plan, mapped, n_words * vector_settings.ngrams, map_settings, ranks)
+    needs = Needs(seconds=0.3 + n_words / 2e7)
+    found = plan.add(
+        cut_map, needs, sample=sample, mapped=mapped, map_=map_, settings=settings.clusters
+    )
+    starts = accumulate((part.documents for part in parts), initial=0)
+    placed = [
+        plan.add(placing.copy_places, Needs(seconds=0.05), part=p, start=at, map_=map_, found=found)
+        for p, at in zip(parts, starts, strict=False)
+    ]
+    described = plan.add(
+        describe_domains,
+        needs,
+        parts=parts,
+        placed=placed,
+        sample=sample,
+        mapped=mapped,
+        map_=plan.add(project_map, map_=map_, vectors=vectors) if embeddings else map_,
+        partition=found / layout.PARTITION,
+        guide=None,
+        language=settings.tokenizer.language,
+    )
+    plan.expect(n_words / 2e6)
+    return Domains(
+        parts=parts,
+        clusters=described,
+        files={
+            layout.VECTORIZER: vectorizer / layout.VECTORIZER,
+            layout.MAP: described / layout.MAP,
+        },
+        labels=[ref / layout.LABELS for ref in placed],
+        vector_settings=vector_settings,
+        map_settings=map_settings,
+        summary=plan.summary(described),
     )
 
 
 @task()
-def find_clusters(
-    ctx: TaskContext,
-    *,
-    parts: list[Part],
-    vectorizer: Ref,
-    vectors: Ref,
-    samples: Ref,
-    map_: Ref,
-    settings: ClusterSettings,
-    language: str,
-    previous: Ref | None = None,
+def cut_map(
+    ctx: TaskContext, *, sample: Ref, mapped: Ref, map_: Ref, settings: ClusterSettings
 ) -> Summary:
-    """Cut the map into clusters, then name and score them.
-
-    The map was trained on `samples`, which are the term `vectors` or the user's embeddings.
-    In an update, the clusters descend from those in the file `previous`.
-    """
+    """Cut a map of all documents, whose vectors are `mapped`, into domains of one topic each."""
     import numpy as np
 
-    from topoglot.atlas.lineage import PreviousClusters
-    from topoglot.cluster import naming
-    from topoglot.cluster.labels import Labels
+    from topoglot.cluster.labels import NONE, Labels
     from topoglot.cluster.partition import Partition
-    from topoglot.cluster.scores import external_scores, internal_scores
     from topoglot.cluster.usage import Usage
-    from topoglot.vectors.samples import load_either, load_samples
+    from topoglot.vectors.samples import SparseSamples, load_either
 
-    trained, terms = load_map(ctx, map_), load_vectorizer(ctx, vectorizer)
-    by_term, mapped = load_samples(ctx.path(vectors)), load_either(ctx.path(samples))
-    words = load_word_counts(ctx, parts)
-    with runtime.stage(0, 0.4):
-        usage = Usage.measure(trained, words, (load_text(ctx, part) for part in parts))
-    partition = Partition.find(trained, mapped, usage, settings)
-    names: dict[int, str] = {}
-    events = {}
-    if previous is not None:
-        inherited = PreviousClusters.load(ctx.path(previous))
-        partition, changes = inherited.descend(partition, trained, usage.held_out)
-        names, events = inherited.names, {"changes": changes}
+    trained, samples = load_map(ctx, map_), load_either(ctx.path(mapped))
+    partition = Partition.find(trained, samples, Usage(*Sample.load(ctx, sample)), settings)
     partition.save(ctx.out / layout.PARTITION)
-    ends = np.cumsum([part.documents for part in parts])
-    for index, ids in enumerate(np.split(partition.documents, ends[:-1])):
-        Labels(ids, ids, np.zeros(len(ids), np.float32)).save(ctx.out / f"{index}-{layout.LABELS}")
-    runtime.checkpoint(0.6)
-
-    clusters = naming.describe(by_term, terms.name, partition.documents, usage.lengths, language)
-    clusters = [replace(c, name=names.get(c.id, c.name)) for c in clusters]
-    (ctx.out / DESCRIPTIONS).write_bytes(orjson.dumps([asdict(c) for c in clusters]))
-    by_unit = naming.unit_terms(by_term, terms.name, trained.units, len(trained.grid), language)
-    (ctx.out / layout.UNIT_TERMS).write_bytes(orjson.dumps(by_unit))
-
-    scores = internal_scores(mapped, partition.documents)
-    labels = [entry.labels[0] if entry.labels else "" for entry in load_entries(ctx, parts)]
-    if labelled := [position for position, label in enumerate(labels) if label]:
-        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
-        known = [numbers[labels[position]] for position in labelled]
-        scores |= external_scores(known, partition.documents[labelled])
-    return {"clusters": [cluster.brief() for cluster in clusters], "scores": scores, **events}
+    ids = partition.documents.copy()
+    if isinstance(samples, SparseSamples) and len(samples.rows.values):
+        ids[np.diff(samples.rows.offsets) == 0] = NONE
+    closeness = 1 / (1 + trained.codebook.match(samples).distances)
+    Labels(ids, ids, closeness).save(ctx.out / layout.LABELS)
+    return {"clusters": len(partition.ids)}

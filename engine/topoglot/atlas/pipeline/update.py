@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from topoglot.atlas.lineage import events_between
 from topoglot.atlas.manifest import Changes, ClusterChange, Details
 from topoglot.atlas.pipeline.assembly import plan_atlas
 from topoglot.atlas.pipeline.domains import Domains, plan_domains
@@ -16,10 +17,10 @@ from topoglot.atlas.pipeline.parts import (
     load_text,
     totals,
 )
-from topoglot.atlas.pipeline.previous import PreviousAtlas, plan_previous
+from topoglot.atlas.pipeline.previous import DROPPED, PreviousAtlas, plan_previous, plan_screening
 from topoglot.atlas.pipeline.reading import CleanCrawl, plan_reading
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
-from topoglot.atlas.sources import Removal, Sources
+from topoglot.atlas.sources import Edits, Removal, Sources
 from topoglot.errors import InputError
 from topoglot.planning import File, Model, Plan, Ref, Result, Summary, TaskContext, task
 
@@ -34,6 +35,7 @@ def plan_update(
     *,
     removal: Removal,
     today: datetime.date,
+    edits: Edits | None = None,
     sift: bool = False,
     ranks: int = 1,
 ) -> Result:
@@ -43,7 +45,7 @@ def plan_update(
     settings. With `sift`, a crawl that would not be promoted as a whole loses the files that fail
     by themselves.
     """
-    previous = plan_previous(plan, base, removal)
+    previous = plan_previous(plan, base, removal, edits or Edits())
     settings = previous.manifest.settings.for_update(base.name, **options)
     known = set(previous.sources.digests)
     files = [file for file in crawl if file.digest not in known]
@@ -57,6 +59,9 @@ def plan_update(
     def trial(files: list[File]) -> tuple[CleanCrawl, Ref | None]:
         """Return what the files add and, if that is anything, the task that judges it."""
         read = plan_reading(plan, files, rules, previous.kept_parts)
+        wanted = plan_screening(plan, previous, read.parts)
+        if barred := count_documents(read.parts) - count_documents(wanted):
+            read = read._replace(parts=wanted, dropped=read.dropped | {DROPPED: barred})
         if not read.parts:
             return read, None
         old, order = previous.all_parts, settings.lm.order
@@ -75,7 +80,8 @@ def plan_update(
     if not parts:
         raise InputError("no document would be left", "remove fewer, or add a crawl", base.name)
     summary = totals(parts) | read.figures() | {"left_out": left_out}
-    if not read.parts and not previous.removed and settings == previous.manifest.settings:
+    is_same = not (read.parts or previous.removed or previous.edits)
+    if is_same and settings == previous.manifest.settings:
         return Result(plan.add(keep_base, base=base), summary | _unchanged(previous, read))
 
     domains = plan_domains(plan, parts, settings, ranks, previous=previous)
@@ -85,7 +91,7 @@ def plan_update(
         (*previous.sources.digests, *(file.digest for file in files)),
         (*previous.sources.dates, *[date] * len(read.parts)),
     )
-    atlas = plan_atlas(plan, domains, settings, sources, details, previous.manifest.next_cluster_id)
+    atlas = plan_atlas(plan, domains, settings, sources, details, previous=previous)
     outcome = {"changed": True, "changes": details.model_dump()["changes"]}
     return Result(atlas, summary | domains.summary | decision | outcome)
 
@@ -119,29 +125,30 @@ def _details(
     previous: PreviousAtlas, read: CleanCrawl, domains: Domains, decision: Summary, date: str
 ) -> Details:
     """Record what this update changed, and add it to the atlas's history."""
-    lineage, past = domains.summary["changes"], previous.manifest.details
+    past = previous.manifest.details
     old, new = [c.brief() for c in previous.manifest.clusters], domains.summary["clusters"]
     before, after = ({c["id"]: c["documents"] for c in clusters} for clusters in (old, new))
-    names = {cluster["id"]: cluster["name"] for cluster in (*old, *new)}
+    old_names, names = ({c["id"]: c["name"] for c in clusters} for clusters in (old, new))
+    events = events_between(old_names, names, previous.edits)
+    moved = sum(before[id_] for id_ in previous.edits.merges)
     changes = Changes(
         added=count_documents(read.parts),
         dropped=read.dropped,
         removed=previous.removed,
         unknown_ids=previous.unknown_ids,
         date=date,
-        kept_share=lineage["kept_share"],
-        events=lineage["events"],
+        kept_share=max(1 - moved / max(count_documents(previous.kept_parts), 1), 0),
+        events=events,
         clusters=[
             ClusterChange(id=id_, name=name, before=before.get(id_, 0), after=after.get(id_, 0))
-            for id_, name in sorted(names.items())
+            for id_, name in sorted((old_names | names).items())
         ],
         **decision,
     )
     return Details(
         dropped=dict(Counter(past.dropped) + Counter(read.dropped)),
         changes=changes,
-        history=[*past.history, *({"date": date} | event for event in lineage["events"])],
-        settled_sizes=lineage["settled_sizes"],
+        history=[*past.history, *({"date": date} | event for event in events)],
     )
 
 

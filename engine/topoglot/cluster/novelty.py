@@ -1,0 +1,184 @@
+"""Finding the subjects of new documents that an atlas lacks, and a gate that recognises them.
+
+Old and new documents are cut into small cells together, blind to which is which. A cell that is
+far richer in new documents than the rest of their domain is the core of a new subject. A core then
+grows for as long as it gains new documents much faster than old ones. Finally, a classifier of
+terms is fitted to the result, so that one rule still gives every label.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot import runtime
+from topoglot.cluster import centres
+from topoglot.cluster.centres import Groups
+from topoglot.cluster.domains import divide_into_topics
+from topoglot.cluster.labels import NONE
+from topoglot.cluster.rule import Gate
+from topoglot.cluster.tree import Tree
+from topoglot.som.training import spaced
+from topoglot.text.corpus import Corpus
+from topoglot.vectors.projection import Floats, project
+from topoglot.vectors.samples import SparseSamples
+from topoglot.vectors.vectorizer import Vectorizer
+
+Mask = NDArray[np.bool_]
+
+OUTSIDE = -1  # This is the subject of a document that is in no new one.
+
+_OLD_PER_NEW, _FEWEST_OLD = 15, 2000  # Cells are made of at most so many old documents.
+_MOST_CELLS = 256
+_CORE_DOCUMENTS = 5
+_CORE_SHARE = 0.6  # So much of a core is new,
+_CORE_ODDS = 4  # the odds of being new are so many times those in its domain,
+_CORE_CHANCE = 1e-4  # and it is at most so likely that chance did that.
+# A cell without old documents is a core too if its cosine with every old domain is below this.
+_FAR = 0.35
+_SAME_SUBJECT = 0.12  # Cores are joined while their mean cosine is at least this.
+_GROWTH_ROUNDS = 4
+_SHRINKAGE = 0.3
+_LEAST_RATIO = 0.6
+_MOST_OLD_SHARE = 0.15  # A subject never grows over more of the old documents.
+_RIDGE, _RIDGE_STEPS = 0.3, 25
+_MISS_COST = 2  # To miss a member is so much worse than to let another document pass.
+
+
+def find_subjects(
+    vectors: Floats, is_new: Mask, domains: NDArray[np.int32], least: float, most: int
+) -> tuple[Groups, Groups]:
+    """Return each document's new subject, counted from 0, or `OUTSIDE`; and its cell.
+
+    Args:
+        vectors: Subject vectors that were learnt from the old and the new documents.
+        is_new: Which documents are new. Only these can be in a new subject.
+        domains: The domains of old documents, and those that the old rule gives the new ones.
+        least: The fewest documents that make a subject.
+        most: The largest number of subjects.
+    """
+    subjects = np.full(len(vectors), OUTSIDE)
+    if is_new.all() or is_new.sum() < least or most < 1:
+        return subjects, subjects
+    old, used = np.flatnonzero(~is_new), is_new.copy()
+    used[old[spaced(len(old), max(_FEWEST_OLD, _OLD_PER_NEW * int(is_new.sum())))]] = True
+    means = _cell_centres(vectors[used])
+    cells = centres.nearest(vectors, means)
+    is_core = _cores(vectors[used], cells[used], is_new[used], domains[used], means)
+    if not is_core.any():
+        return subjects, cells
+    of_cell = np.full(len(means), OUTSIDE)
+    of_cell[is_core] = _joined(means[is_core], most)
+    subjects = np.where(is_new, of_cell[cells], OUTSIDE)
+    for _ in range(_GROWTH_ROUNDS):
+        subjects = _without_small(subjects, least / 2)
+        if subjects.max() > OUTSIDE:
+            subjects = _grown(vectors, is_new, subjects)
+    return _without_small(subjects, least), cells
+
+
+def fit_gate(
+    text: Corpus,
+    vectorizer: Vectorizer,
+    vectors: Floats,
+    found: tuple[Groups, Groups],
+    n_topics: float,
+    first_id: int,
+) -> Gate:
+    """Divide what `find_subjects` found into about `n_topics`, and learn to recognise them."""
+    subjects, cells = found
+    inside = subjects > OUTSIDE
+    topics = divide_into_topics(vectors[inside], subjects[inside], cells[inside], n_topics)
+    groups = subjects[inside][np.unique(topics, return_index=True)[1]]
+    targets = np.zeros((len(inside), len(groups)), np.float32)
+    targets[inside, topics] = 1
+    vectorizer = vectorizer.normalized()
+    rows = vectorizer.transform(text)
+    table = _ridge(rows, targets).astype(np.float16)
+    totals = project(rows.rows, table.astype(np.float32)).sum(axis=1)
+    threshold = _best_threshold(totals, np.where(inside, _MISS_COST, -1.0))
+    ids = np.arange(first_id, first_id + len(groups), dtype=np.int32)
+    return Gate(vectorizer, table, groups, ids, threshold)
+
+
+def _cell_centres(vectors: Floats) -> Floats:
+    count = min(math.ceil(2.5 * math.sqrt(len(vectors))), len(vectors) // 10 + 2, _MOST_CELLS)
+    seeds = np.random.default_rng(0).permutation(len(vectors))[:count]
+    cells = centres.numbered(centres.refined(vectors, centres.nearest(vectors, vectors[seeds]), 8))
+    return centres.centres_of(vectors, cells, cells.max() + 1)
+
+
+def _cores(
+    vectors: Floats, cells: Groups, is_new: Mask, domains: NDArray[np.int32], means: Floats
+) -> Mask:
+    from scipy.special import bdtrc
+
+    sizes = np.bincount(cells, minlength=len(means))
+    new = np.bincount(cells[is_new], minlength=len(means))
+    odds = (new + 0.5) / (sizes - new + 0.5)
+    hosts = np.unique(domains[~is_new], return_inverse=True)[1]
+    closest = (means @ centres.centres_of(vectors[~is_new], hosts, hosts.max() + 1).T).max(axis=1)
+    is_core = np.zeros(len(means), bool)
+    for cell in np.flatnonzero((new >= _CORE_DOCUMENTS) & (new >= _CORE_SHARE * sizes)):
+        ids, counts = np.unique(domains[is_new & (cells == cell)], return_counts=True)
+        host = ids[counts.argmax()]
+        residents = ~is_new & (domains == host)
+        usual = np.median(odds[cells[residents if residents.any() and host != NONE else ~is_new]])
+        chance = bdtrc(new[cell] - 1, sizes[cell], usual / (1 + usual))
+        is_core[cell] = (odds[cell] >= _CORE_ODDS * usual and chance <= _CORE_CHANCE) or (
+            new[cell] == sizes[cell] >= 3 * _CORE_DOCUMENTS and closest[cell] < _FAR
+        )
+    return is_core
+
+
+def _joined(means: Floats, most: int) -> Groups:
+    tree = Tree.of_gram(means @ means.T, "average", normalize=True)
+    apart = np.count_nonzero(tree.merges[:, 2] > math.sqrt(2 - 2 * _SAME_SUBJECT))
+    return centres.numbered(tree.cut(min(int(apart) + 1, most)))
+
+
+def _without_small(subjects: Groups, least: float) -> Groups:
+    kept = (subjects > OUTSIDE) & (np.bincount(subjects + 1)[subjects + 1] >= least)
+    result = np.full_like(subjects, OUTSIDE)
+    result[kept] = centres.numbered(subjects[kept])
+    return result
+
+
+def _grown(vectors: Floats, is_new: Mask, subjects: Groups) -> Groups:
+    """Rank documents by Fisher's discriminant, and take in new ones while most are of a subject."""
+    inside = subjects > OUTSIDE
+    means = centres.centres_of(vectors[inside], subjects[inside], subjects.max() + 1)
+    rest = vectors[~inside]
+    spread = np.atleast_2d(np.cov(rest.T, bias=True))
+    spread += np.eye(len(spread)) * (_SHRINKAGE * spread.diagonal().mean() + 1 / len(rest))
+    axes = np.linalg.solve(spread, (means - rest.mean(axis=0)).T)
+    scores = (vectors @ (axes / np.linalg.norm(axes, axis=0)).astype(np.float32)).max(axis=1)
+    # New documents on old subjects score as the old documents do, which shows how many there are.
+    # Where the new are twice as dense as that explains, most of them are on a new subject.
+    ordinary = 2 * np.mean(scores[is_new] <= np.median(scores[~is_new]))
+    gains = np.where(is_new, 1 / is_new.sum(), -max(2 * ordinary, _LEAST_RATIO) / (~is_new).sum())
+    floor = float(np.quantile(scores[~is_new], 1 - _MOST_OLD_SHARE))
+    taken = is_new & (scores >= max(_best_threshold(scores, gains), floor))
+    return np.where(taken, centres.nearest(vectors, means), OUTSIDE)
+
+
+def _best_threshold(scores: Floats, gains: NDArray[np.float64]) -> float:
+    """Return the score above which the `gains` have the largest sum."""
+    order = np.argsort(-scores, kind="stable")
+    last = gains[order].cumsum().argmax()
+    return float(scores[order[last : last + 2]].mean())
+
+
+def _ridge(rows: SparseSamples, targets: Floats) -> Floats:
+    """Return the weights of a ridge regression, by conjugate gradients on its dual form."""
+    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+    size = np.square(residual).sum(axis=0)
+    for _ in range(_RIDGE_STEPS):
+        runtime.checkpoint()
+        image = project(rows.rows, project(rows.columns, direction)) + _RIDGE * direction
+        step = size / np.maximum((direction * image).sum(axis=0), 1e-20)
+        solution += step * direction
+        residual -= step * image
+        size, before = np.square(residual).sum(axis=0), size
+        direction = residual + size / np.maximum(before, 1e-20) * direction
+    return project(rows.columns, solution)
