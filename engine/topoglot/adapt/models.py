@@ -30,7 +30,6 @@ from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
-    from topoglot.dictionary import Dictionary
 
 DOMAIN_LM = "DomainLM0"  # The natural-log probability from the atlas, as the mode chooses.
 CLUSTER_LM = "ClusterLM0"  # This is the same from the nearest cluster of the parallel text.
@@ -46,12 +45,10 @@ _DRAFT = SearchSettings(pop_limit=10, distortion_limit=0, table_limit=5)
 
 
 class Models:
-    def __init__(
-        self, system: System, atlas: Atlas | None = None, glossary: Dictionary | None = None
-    ) -> None:
+    def __init__(self, system: System, atlas: Atlas | None = None) -> None:
         if atlas is not None:
             _check_match(system, atlas)
-        self.system, self.atlas, self.glossary = system, atlas, glossary
+        self.system, self.atlas = system, atlas
         judging_lm = system.language_models[0] if atlas is None else atlas.mixture
         self._miner = TermMiner(system, judging_lm.vocabulary)
 
@@ -111,15 +108,15 @@ class Models:
 
     def options(self, sentences: Corpus) -> Options:
         """What the tables offer. Tokenised text gets all of it, as it would from Moses."""
-        if self.system.dictionary is None and self.glossary is None:
+        if self.system.dictionary is None:
             options = collect_options(self.system.tables, sentences)
         else:
             from topoglot.mt.dictionary.options import options_with_terms
 
-            options = options_with_terms(self.system, sentences, self.glossary)
+            options = options_with_terms(self.system, sentences)
         if self.system.source_tokenizer.pretokenized:
             return options
-        dropped, emptied = unfaithful(options), np.empty(0, np.int64)
+        dropped, emptied = unfaithful(options, self.system.languages), np.empty(0, np.int64)
         if not language(self.system.target_language).splits_hyphens:
             emptied, others = lone_joiners(options)
             dropped[others] = True

@@ -44,6 +44,7 @@ class TranslationSettings(Settings):
     route: Routing = option("perplexity", "How the draft or sample is placed on the atlas.")
     choose: Choice = option("perplexity", "How a document's system is chosen among several.")
     copy_unknown: bool = option(False, "Copy unknown words, which `mix` would otherwise guess at.")
+    retranslate: bool = option(False, "Translate anew the sentences that the training text holds.")
     pop_limit: int | None = _search_limit("pop_limit")
     distortion_limit: int | None = _search_limit("distortion_limit")
     table_limit: int | None = _search_limit("table_limit")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.kernels.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.text.corpus import Corpus
 from topoglot.text.languages import language as rules_of
 from topoglot.text.tokenizer import Tokenizer
@@ -19,21 +19,13 @@ _ENDS = (".", "!", "?")
 _PAUSES = (*_ENDS, ";", ":", ",")
 
 
-class Tag(NamedTuple):
-    text: str
-    position: int  # How many of its line's words precede it.
-    space_before: bool
-    space_after: bool
-
-
 class SourceLine(NamedTuple):
-    """One line's tokens. Markup is set apart, so that it does not break up phrases."""
+    """One line's tokens. Tags are left out, so that they do not break up phrases."""
 
     text: str
-    words: list[str]  # As the tokenizer normalised them.
-    spellings: list[str]  # As they stand in the text.
-    fields: list[int]  # Which of the line's whitespace-separated fields each word is in.
-    tags: list[Tag]
+    words: list[str]  # These are as the tokenizer normalised them.
+    spellings: list[str]  # These are as they stand in the text.
+    starts: list[int]  # These count the characters of the text before each word.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +36,37 @@ class SourceText:
 
     @classmethod
     def prepare(
-        cls, texts: Sequence[str], tokenizer: Tokenizer, split: bool = True
+        cls,
+        texts: Sequence[str],
+        tokenizer: Tokenizer,
+        split: bool = True,
+        whole: Sequence[tuple[int, int, int]] = (),
     ) -> "SourceText":
-        """Tokenise lines. Without `split`, only lines over `MAX_SENTENCE` tokens are cut."""
+        """Tokenise lines, and cut long ones into sentences.
+
+        Args:
+            texts: The lines.
+            tokenizer: That of the lines' language.
+            split: If false, only lines of over `MAX_SENTENCE` tokens are cut.
+            whole: Ranges of characters that no cut may divide, each as line, start and stop.
+        """
         corpus, edges, starts = tokenizer.spans(texts)
-        data = "\n".join(texts).encode(errors="replace")
-        spellings = [data[start:stop].decode(errors="replace") for start, stop in edges.tolist()]
+        joined = "\n".join(texts)
+        if not joined.isascii():
+            data = np.frombuffer(joined.encode(errors="replace"), np.uint8)
+            edges = offsets_of(data & 0xC0 != 0x80)[edges]
+        spellings = [joined[start:stop] for start, stop in edges.tolist()]
         is_word = np.array([tokenizer.pretokenized or not _is_tag(s) for s in spellings], np.bool_)
-        spaced = np.append(edges[:, 0] > np.append(-1, edges[:-1, 1]), True)
-        vocabulary = corpus.vocabulary.words()
-        words = [vocabulary[token] for token in corpus.tokens.tolist()]
+        tokens, word_offsets = corpus.tokens[is_word], offsets_of(is_word)[corpus.sentence_offsets]
+        vocabulary, spellings = corpus.vocabulary.words(), list(compress(spellings, is_word))
+        words = [vocabulary[token] for token in tokens.tolist()]
+        line_starts, places = offsets_of([len(text) + 1 for text in texts]), edges[is_word, 0]
+        within = (places - np.repeat(line_starts[:-1], np.diff(word_offsets))).tolist()
         lines = [
-            _line(text, words[a:b], spellings[a:b], is_word[a:b], spaced[a : b + 1])
-            for text, (a, b) in zip(texts, pairwise(corpus.sentence_offsets.tolist()), strict=True)
+            SourceLine(text, words[a:b], spellings[a:b], within[a:b])
+            for text, (a, b) in zip(texts, pairwise(word_offsets.tolist()), strict=True)
         ]
 
-        tokens, word_offsets = corpus.tokens[is_word], offsets_of(is_word)[corpus.sentence_offsets]
         cuts = word_offsets
         if split and not tokenizer.pretokenized:
             lengths = np.diff(word_offsets)
@@ -68,6 +75,10 @@ class SourceText:
             opens[1:] |= after_tag[1:] & np.isin(tokens[:-1], corpus.vocabulary.ids(_ENDS))
             cuts = np.append(cuts, np.flatnonzero(opens & np.repeat(lengths > LONG_LINE, lengths)))
         cuts = _limited(np.unique(cuts), np.isin(tokens, corpus.vocabulary.ids(_PAUSES)))
+        if whole:
+            ranges = np.array(whole)
+            first, stop = np.searchsorted(places, ranges[:, 1:].T + line_starts[ranges[:, 0]])
+            cuts = np.setdiff1d(cuts, positions_of(first + 1, (stop - first - 1).clip(0)))
         sentences = Corpus(corpus.vocabulary, tokens, cuts, offsets_of([len(cuts) - 1]))
         return cls(lines, sentences, np.searchsorted(cuts, word_offsets))
 
@@ -98,29 +109,6 @@ def _look_like_names(line: SourceLine, language: str) -> list[bool]:
 
 def _is_tag(spelling: str) -> bool:
     return spelling[:1] == "<" and spelling[-1] == ">" and len(spelling) > 2
-
-
-def _line(
-    text: str,
-    words: list[str],
-    spellings: list[str],
-    is_word: NDArray[np.bool_],
-    spaced: NDArray[np.bool_],
-) -> SourceLine:
-    """`spaced` tells whether space precedes each token, and follows the last."""
-    fields = spaced[:-1].cumsum() - 1
-    if is_word.all():
-        return SourceLine(text, words, spellings, fields.tolist(), [])
-    tags = [
-        Tag(spellings[token], token - earlier, bool(spaced[token]), bool(spaced[token + 1]))
-        for earlier, token in enumerate(np.flatnonzero(~is_word).tolist())
-    ]
-    kept = np.flatnonzero(is_word).tolist()
-    for tag in tags:
-        text = text.replace(tag.text, "", 1)
-    return SourceLine(
-        text, [words[i] for i in kept], [spellings[i] for i in kept], fields[kept].tolist(), tags
-    )
 
 
 def _limited(cuts: NDArray[np.int64], is_pause: NDArray[np.bool_]) -> NDArray[np.int64]:

@@ -1,28 +1,17 @@
-"""Reading dictionary files, of which large ones are compiled once into the user's cache."""
+"""Reading the files of dictionaries and of translation memories."""
 
-import logging
-import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import xxhash
-from platformdirs import user_cache_path
-
-from topoglot.codedigest import ENGINE, digest_of_code
+from topoglot.dictionary.cache import compiled
 from topoglot.dictionary.index import Dictionary
+from topoglot.dictionary.memory import Memory
 from topoglot.dictionary.readers import is_ding, read_articles
 from topoglot.errors import InputError
-from topoglot.text.files import plain_name
 from topoglot.text.languages import primary_code
+from topoglot.text.parallel.reading import read_pairs
 
-_CACHED_FROM_BYTES = 50_000
-_KEPT = 8  # The cache keeps this many dictionaries, and drops the least recently used.
-_COMPILING = threading.Lock()
-# Taken on import, so that it describes the running code even if an upgrade follows.
-_CODE = digest_of_code(ENGINE / "dictionary", ENGINE / "kernels", ENGINE / "text")
-
-
+Pairs = Memory | Mapping[str, str] | Sequence[str | Path] | str | Path
 Entries = Dictionary | Mapping[str, str] | Sequence[str | Path] | str | Path
 
 
@@ -30,8 +19,8 @@ def load_dictionary(entries: Entries, languages: tuple[str, str]) -> Dictionary:
     """Make one dictionary of files or of terms.
 
     Args:
-        entries: A path or a list of paths (TSV, CSV, TBX or Ding files), a mapping from terms to
-            their translations, or a `Dictionary`, which is returned as it is.
+        entries: A path or a list of paths (TSV, CSV, TBX, TMX or Ding files), a mapping from
+            terms to their translations, or a `Dictionary`, which is returned as it is.
         languages: The source and the target language. They choose the columns of a file that
             names its languages, and the rules for tokens and lemmas.
 
@@ -49,41 +38,39 @@ def load_dictionary(entries: Entries, languages: tuple[str, str]) -> Dictionary:
     source, target = map(primary_code, languages)
     if target == "de" != source and all(map(is_ding, files)):
         return load_dictionary(files, ("de", source)).reversed()  # One copy serves both ways.
-    digest, size = _fingerprint(files, languages)
-    if size < _CACHED_FROM_BYTES:
-        return _compile(files, languages)
-    cached = user_cache_path("topoglot") / "dictionaries" / f"{digest}.bin"
-    with _COMPILING:
-        with suppress(InputError):
-            dictionary = Dictionary.load(cached)
-            with suppress(OSError):
-                cached.touch()
-            return dictionary
-        logging.getLogger("topoglot").info("Compiling the dictionary; this happens only once.")
-        dictionary = _compile(files, languages)
-        with suppress(OSError):
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            dictionary.save(cached)
-            by_age = sorted(cached.parent.glob("[!.]*.bin"), key=lambda path: path.stat().st_mtime)
-            for path in by_age[:-_KEPT]:
-                path.unlink()
-        return dictionary
+    return compiled(
+        Dictionary, "dictionaries", files, languages, lambda: _compile(files, languages)
+    )
+
+
+def load_memory(pairs: Pairs, languages: tuple[str, str]) -> Memory:
+    """Make one translation memory of files or of pairs. A source's last translation holds.
+
+    Args:
+        pairs: A path or a list of paths, in any format that `train --corpus` reads; a mapping from
+            sources to their translations; or a `Memory`, which is returned as it is.
+        languages: The source and the target language.
+
+    Raises:
+        InputError: A file cannot be read, or has no pair in both languages.
+    """
+    if isinstance(pairs, Memory):
+        return pairs
+    if isinstance(pairs, Mapping):
+        return Memory.from_pairs(pairs.items())
+    files = [Path(pairs)] if isinstance(pairs, str | Path) else list(map(Path, pairs))
+
+    def read() -> Iterator[tuple[str, str]]:
+        for path in files:
+            found = (pair for pair in read_pairs(path, languages) if all(map(str.strip, pair)))
+            if (first := next(found, None)) is None:
+                raise InputError("this file holds no translated pairs", "check the path", path)
+            yield first
+            yield from found
+
+    return compiled(Memory, "memories", files, languages, lambda: Memory.from_pairs(read()))
 
 
 def _compile(files: list[Path], languages: tuple[str, str]) -> Dictionary:
     articles = [article for path in files for article in read_articles(path, languages)]
     return Dictionary.build(articles, languages)
-
-
-def _fingerprint(files: list[Path], languages: tuple[str, str]) -> tuple[str, int]:
-    digest, size = xxhash.xxh3_128(repr((_CODE, languages)).encode()), 0
-    for path in files:
-        try:
-            with path.open("rb") as file:
-                while block := file.read(1 << 20):
-                    digest.update(block)
-                    size += len(block)
-        except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}", "check the path", path) from error
-        digest.update(f"{plain_name(path).suffix} {size}".encode(errors="replace"))
-    return digest.hexdigest(), size

@@ -1,4 +1,4 @@
-"""Dictionaries in Ding's format, as TSV or CSV, and as TBX."""
+"""Dictionaries in Ding's format, as TSV or CSV, and as TBX or TMX."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from topoglot.errors import InputError
 from topoglot.text.files import plain_name, read_lines
 from topoglot.text.languages import best_match
 from topoglot.text.parallel.tables import read_csv, read_tsv
+from topoglot.text.parallel.tmx import read_tmx
 from topoglot.text.parallel.xmlfile import elements, language_tag, text_of
 
 _MARK = re.compile(r"\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]*>|(?<!\S)/[^/\s][^/|]*/(?![^\s;])")
@@ -34,7 +35,7 @@ class Article(NamedTuple):
 
 
 def is_ding(path: Path) -> bool:
-    if plain_name(path).suffix in (".csv", ".tsv", ".tbx", ".xml"):
+    if plain_name(path).suffix in (".csv", ".tsv", ".tbx", ".tmx", ".xml"):
         return False
     lines = (line for line in read_lines(path) if line.strip() and not line.startswith("#"))
     return any("::" in line and "\t" not in line for line in islice(lines, 5))
@@ -47,12 +48,12 @@ def read_articles(path: Path, languages: tuple[str, str]) -> list[Article]:
     elif is_ding(path):
         found = _read_ding(path, languages)
     else:
-        pairs = (read_csv if suffix == ".csv" else read_tsv)(path, languages)
+        pairs = {".csv": read_csv, ".tmx": read_tmx}.get(suffix, read_tsv)(path, languages)
         found = (Article([Sense(_words(source), _words(target))]) for source, target in pairs)
     articles = [a for a in found if any(sense.source and sense.target for sense in a.senses)]
     if not articles:
         cause = f"this file has no entry in both {languages[0]} and {languages[1]}"
-        raise InputError(cause, "give a dictionary in Ding format, TSV, CSV or TBX", path)
+        raise InputError(cause, "give a dictionary in Ding format, TSV, CSV, TBX or TMX", path)
     return articles
 
 

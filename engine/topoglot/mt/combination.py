@@ -28,6 +28,7 @@ def combine(with_tables: Sequence[System], with_lms: Sequence[System]) -> System
         weights=weights.updated({table_feature(index): row for index, row in enumerate(own)}),
         recaser=max(recasers, key=lambda recaser: len(recaser.lower), default=None),
         clusters=first.clusters if first is with_lms[0] else None,
+        memory=None,  # An experiment compares models, not what they have by heart.
         meta={},
         folder=None,
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from topoglot import arrayfile, dictionary
+from topoglot.dictionary.memory import Memory
 from topoglot.errors import InputError
 from topoglot.lm.model import LanguageModel
 from topoglot.mt.clusters.model import Clusters
@@ -24,6 +25,7 @@ MANIFEST_FILE = "system.json"
 RECASER_FILE = "recaser.bin"
 CLUSTERS_FILE = "clusters.bin"
 DICTIONARY_FILE = "dictionary.bin"
+MEMORY_FILE = "memory.bin"
 # Under this key, `meta` maps our names of features to an imported model's.
 FEATURE_NAMES = "feature_names"
 
@@ -54,6 +56,7 @@ class System:
     recaser: Recaser | None = None
     clusters: Clusters | None = None
     dictionary: "Dictionary | None" = None  # It offers further translations.
+    memory: Memory | None = None  # It holds the translations of the training sentences.
     search: SearchSettings = field(default_factory=SearchSettings)
     # This JSON tells how it was trained and tuned.
     meta: dict[str, Any] = field(default_factory=dict)
@@ -102,6 +105,8 @@ class System:
             self.clusters.save(folder / CLUSTERS_FILE)
         if self.dictionary is not None:
             self.dictionary.save(folder / DICTIONARY_FILE)
+        if self.memory is not None:
+            self.memory.save(folder / MEMORY_FILE)
         self.save_manifest(folder)
 
     def save_manifest(self, folder: Path) -> None:
@@ -115,6 +120,7 @@ class System:
             "recaser": self.recaser is not None,
             "clusters": self.clusters is not None,
             "dictionary": self.dictionary is not None,
+            "memory": self.memory is not None,
             "search": vars(self.search),
             "weights": self.weights.to_json(),
             "meta": self.meta,
@@ -158,6 +164,7 @@ class System:
                 dictionary=dictionary.Dictionary.load(folder / DICTIONARY_FILE)
                 if manifest.get("dictionary")
                 else None,
+                memory=Memory.load(folder / MEMORY_FILE) if manifest.get("memory") else None,
                 search=_search_settings(manifest["search"]),
                 meta=dict(manifest["meta"]),
                 folder=folder,

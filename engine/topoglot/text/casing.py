@@ -87,6 +87,11 @@ class Recaser:
             for words, source_text in zip(lines, source_texts, strict=True)
         ]
 
+    def usual_forms(self, words: Sequence[str]) -> list[str | None]:
+        """Return how each word in lower case is mostly written inside a sentence, if known."""
+        forms = self.usual[self.lower.ids(words)].tolist()
+        return [None if form == UNK else self.cased[form] for form in forms]
+
     @staticmethod
     def _recase(words: Sequence[str], forms: list[str | None], source_text: str) -> list[str]:
         if source_text.isupper() and len(re.findall(r"[^\W\d]{4,}", source_text)) > 1:
@@ -104,7 +109,7 @@ class Recaser:
                 copied = in_source.get(word, word)
                 is_acronym = copied[1:] != copied[1:].lower() and len(word) > 2
                 word = copied if form is None or is_acronym else form
-            if starts_sentence and word[:1].isalnum():
+            if starts_sentence and word.lstrip("%")[:1].isalnum():
                 starts_sentence = False
                 if word.islower() and _SOURCE_WORD.fullmatch(word) and "." not in word[:-1]:
                     word = word[0].title() + word[1:]

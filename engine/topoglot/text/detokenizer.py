@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from topoglot.text.languages import UNSPACED_LETTERS, Language
@@ -30,21 +31,41 @@ def detokenize(words: Sequence[str], language: str = "en") -> str:
     Returns:
         The line as text. Its letter case is that of the tokens.
     """
+    gaps = spacing(words, language)
+    return "".join(gap + written(word) for gap, word in zip(gaps, words, strict=True))
+
+
+def written(word: str) -> str:
+    """Return a token without the spellings that only the tokenizer uses."""
+    word = _UNESCAPED.get(word, word)
+    return word.replace(SPACE_IN_TAG, " ") if word[:1] == "<" else word
+
+
+def spacing(words: Sequence[str], language: str) -> list[str]:
+    """Return what stands before each token, which is a space or nothing."""
     rules = rules_of(language)
     closes, opens = _CLOSES, _OPENS
     if not rules.spaces_punctuation:
         opening, closing = "»«" if rules.guillemets_point_in else "«»"
         closes, opens = closes | _SPACED_IN_FRENCH | {closing}, opens | {opening}
     words = [_UNESCAPED.get(word, word) if word != JOINER else word for word in words]
-    pieces: list[str] = []
+    gaps: list[str] = []
+    places: dict[str, list[int]] = {}  # These are the positions of quotation marks and end tags.
+    for i, word in enumerate(words):
+        if word in ('"', "'") or word.startswith("</"):
+            places.setdefault(word, []).append(i)
     open_quotes: set[str] = set()
     glued = True  # The previous token takes no space after it.
     for i, word in enumerate(words):
+        if word.isalnum() and word < "\u0e00":
+            gaps.append("" if glued else " ")
+            glued = False
+            continue
         previous, following = words[i - 1] if i else "", words[i + 1 : i + 2]
         left = word in closes or word.startswith("</") or bool(_CLITIC.match(word))
         right = word in opens
         if word in ('"', "'"):
-            left = _closes_quote(words, i, word in open_quotes, rules)
+            left = _closes_quote(words, i, places[word], word in open_quotes, rules)
             right = not left
             open_quotes = open_quotes - {word} if left else open_quotes | {word}
         elif word == "-" and rules.splits_hyphens and previous[-1:].isalpha():
@@ -52,30 +73,29 @@ def detokenize(words: Sequence[str], language: str = "en") -> str:
         elif word in _CURRENCIES:
             right = bool(following) and following[0][:1].isdigit()
         elif _OPENING_TAG.fullmatch(word):
-            right = f"</{re.split(f'[>{SPACE_IN_TAG}]', word[1:])[0]}>" in words[i:]
+            end_tag = f"</{re.split(f'[>{SPACE_IN_TAG}]', word[1:])[0]}>"
+            right = places.get(end_tag, [0])[-1] > i
         elif rules.elides and not rules.elides_before_space and _ELISION.fullmatch(word):
             right = True
         elif _is_wide(word) and _is_wide(previous):
             left = True
-        if not (glued or left):
-            pieces.append(" ")
-        pieces.append(
-            word.replace(SPACE_IN_TAG, " ") if word[:1] == "<" else _UNESCAPED.get(word, word)
-        )
+        gaps.append("" if glued or left else " ")
         glued = right
-    return "".join(pieces)
+    return gaps
 
 
-def _closes_quote(words: Sequence[str], at: int, is_open: bool, rules: Language) -> bool:
+def _closes_quote(
+    words: Sequence[str], at: int, places: list[int], is_open: bool, rules: Language
+) -> bool:
     """Whether a straight quotation mark leans left. A line may start or end inside a quotation."""
-    mark, previous, rest = words[at], words[at - 1] if at else "", words[at + 1 :]
+    previous, later = words[at - 1] if at else "", bisect_right(places, at)
     if not previous or previous in ("(", "["):
         return False
-    if is_open or not rest or rest[0] in (",", ".", ";", ":", ")", "?", "!"):
+    if is_open or at + 1 == len(words) or words[at + 1] in (",", ".", ";", ":", ")", "?", "!"):
         return True
-    has_partner = rest.count(mark) % 2 == 1
-    if mark == "'" and previous.endswith("s") and rules.possessive_apostrophe:
-        return not has_partner or rest[max(rest.index(mark) - 1, 0)].endswith("s")
+    has_partner = (len(places) - later) % 2 == 1
+    if words[at] == "'" and previous.endswith("s") and rules.possessive_apostrophe:
+        return not has_partner or words[places[later] - 1].endswith("s")
     return not has_partner and previous in (",", ".", "?", "!")
 
 

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from topoglot.atlas import Atlas
     from topoglot.translate.results import Passage
 
+# A `placeholder` that a program fills by position, as with `%s`, is an `argument`.
 # `markup` is a tag or another mark between words, which is no part of the sentence. `code` is an
 # option, path, address or identifier. A `term` comes from a glossary.
-Kind = Literal["markup", "placeholder", "code", "number", "name", "term"]
+Kind = Literal["markup", "argument", "placeholder", "code", "number", "name", "term"]
 
 
 class Span(NamedTuple):
@@ -29,7 +30,7 @@ class Span(NamedTuple):
 
 
 class Segment(NamedTuple):
-    """A line or a paragraph of raw text, without line breaks."""
+    """A line or a paragraph of raw text."""
 
     text: str
     spans: Sequence[Span] = ()  # They are in order and do not overlap.

@@ -1,14 +1,65 @@
 """Puts a line's tags back around the translations of the words that they held."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.adapt.source import Tag
+from topoglot.translate.engine import Segment
+from topoglot.translate.parts import Parts, Placed, text_of
 
 _NAME = re.compile(r"</?([^\s/>]*)")
+
+
+class Tag(NamedTuple):
+    text: str
+    position: int  # This is how many of its line's words precede it.
+    space_before: bool = False
+    space_after: bool = False
+    span: int = 0  # This is its index among the segment's spans.
+
+
+def tags_of(segment: Segment, positions: Iterable[int]) -> list[Tag]:
+    """Return a segment's markup, given how many words precede each piece of it."""
+    text, found = segment.text, [(i, s) for i, s in enumerate(segment.spans) if s.kind == "markup"]
+    return [
+        Tag(text[a:b], position, text[a - 1 : a].isspace(), text[b : b + 1].isspace(), index)
+        for (index, (a, b, *_)), position in zip(found, positions, strict=True)
+    ]
+
+
+def with_tags(words: Sequence[Parts], gaps: Sequence[str], tags: Sequence[Tag]) -> Parts:
+    """Join words, each after its gap, with placed tags in the gaps."""
+    groups = {position: list(group) for position, group in groupby(tags, lambda tag: tag.position)}
+    parts: Parts = []
+    for position, (gap, word) in enumerate(zip([*gaps, ""], [*words, []], strict=True)):
+        if position in groups:
+            after_word = position > 0 and text_of(words[position - 1])[-1:].isalnum()
+            filled = _filled_gap(gap, groups[position], after_word)
+            parts += filled[position == 0 : len(filled) - (position == len(words))]
+        else:
+            parts.append(gap)
+        parts += word
+    return parts
+
+
+def _filled_gap(gap: str, tags: list[Tag], after_word: bool) -> Parts:
+    """Return tags between spaces, which stand as in the source where the gap allows."""
+    inner = [left.space_after or right.space_before for left, right in pairwise(tags)]
+    spaces = [tags[0].space_before, *inner, tags[-1].space_after]
+    closes = [tag.text.startswith("</") for tag in tags]
+    if not gap:
+        spaces[0] &= after_word or tags[0].space_after
+        spaces[-1] &= not closes[-1]
+    elif not any(spaces):
+        spaces[[*closes, False].index(False)] = True
+    parts: Parts = [" " * spaces[0]]
+    for tag, space in zip(tags, spaces[1:], strict=True):
+        parts += [Placed(tag.span, tag.text), " " * space]
+    return parts
 
 
 def place_tags(
@@ -37,14 +88,18 @@ def place_tags(
             closes_words.add(closing)
 
     order = sorted(range(len(tags)), key=lambda i: (positions[i], i not in closes_words, i))
-    if _elements(tags, order) != elements:
+    # A tag whose partner is in another line may be crossed by nothing.
+    paired = {index for element in elements for index in element[:2]}
+    lone = [i for i, tag in enumerate(tags) if i not in paired and not tag.text.endswith("/>")]
+    highest = np.maximum.accumulate(order) if order else []
+    if _elements(tags, order) != elements or any(not order[i] == highest[i] == i for i in lone):
         order, positions = list(range(len(tags))), np.maximum.accumulate(positions).tolist()
     return [tags[i]._replace(position=positions[i]) for i in order]
 
 
 def _elements(tags: Sequence[Tag], order: Sequence[int]) -> set[tuple[int, int, int]]:
     """(opening tag, closing tag, depth) of each element, reading the tags in the given order."""
-    names = [_NAME.findall(tag.text)[0].lower() for tag in tags]
+    names = ["".join(_NAME.findall(tag.text)[:1]).lower() for tag in tags]
     closed = {name for name, tag in zip(names, tags, strict=True) if tag.text.startswith("</")}
     elements: set[tuple[int, int, int]] = set()
     pending: list[int] = []

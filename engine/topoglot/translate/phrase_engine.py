@@ -17,14 +17,17 @@ from topoglot.adapt.domain import Domain, from_excerpt
 from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import Models
 from topoglot.adapt.settings import Mode, TranslationSettings
-from topoglot.adapt.source import SourceText
 from topoglot.adapt.weights import ModeWeights
 from topoglot.atlas.routing import named_weights
 from topoglot.errors import InputError
 from topoglot.mt.features import Weights
+from topoglot.mt.required import with_requirements
 from topoglot.mt.system import System
+from topoglot.mt.words import best_translations, word_counts
 from topoglot.translate.engine import Segment
+from topoglot.translate.phrase_input import PhraseInput
 from topoglot.translate.progress import translate_each
+from topoglot.translate.protection.names import WordClass
 from topoglot.translate.rendering import render_lines
 from topoglot.translate.results import Passage
 
@@ -32,6 +35,8 @@ if TYPE_CHECKING:
     from topoglot.atlas import Atlas
     from topoglot.dictionary import Dictionary
     from topoglot.text.corpus import Corpus
+
+_RARE = 5  # The translations of a word that was seen less often are often the aligner's mistakes.
 
 
 class PhraseEngine:
@@ -56,14 +61,30 @@ class PhraseEngine:
             raise InputError("the sample is empty", "give some text in the target language")
         return other
 
-    def with_terms(self, dictionary: Dictionary | None, glossary: Dictionary | None) -> Self:
-        """Return an engine that may use the `dictionary`, in place of the system's own."""
+    def with_dictionary(self, dictionary: Dictionary) -> Self:
+        """Return an engine that may use the dictionary, in place of the system's own."""
         other = copy(self)
-        if dictionary is not None:
-            other.system = replace(self.system, dictionary=dictionary)
-            vars(other).pop("_mix_weights", None)
-        other.models = Models(other.system, self.atlas, glossary or self.models.glossary)
+        other.system = replace(self.system, dictionary=dictionary)
+        other.models = Models(other.system, self.atlas)
+        vars(other).pop("_mix_weights", None)
         return other
+
+    def word_classes(self, words: Sequence[str]) -> list[WordClass]:
+        """Tell names from ordinary words, by what became of them in the training text."""
+        system, lower = self.system, [word.lower() for word in words]
+        tokens = lower if system.source_tokenizer.lowercase else words
+        counts, best = word_counts(system, tokens), best_translations(system, tokens, 1)
+        kept = {
+            i for row, i in enumerate(best.word.tolist()) if best.text.words(row) == [tokens[i]]
+        }
+        usual = system.recaser.usual_forms(lower) if system.recaser else [None] * len(words)
+        classes: list[WordClass] = []
+        for index, (count, form) in enumerate(zip(counts, usual, strict=True)):
+            if form is not None and form.istitle() and (index in kept or count < _RARE):
+                classes.append("name")
+            else:
+                classes.append("rare" if count < _RARE else "ordinary")
+        return classes
 
     def translate_segments(
         self,
@@ -71,13 +92,15 @@ class PhraseEngine:
         settings: TranslationSettings,
         context: Sequence[str] = (),
     ) -> list[Passage]:
-        lines = [segment.text for segment in segments]
         models, mode = self.models, self.models.mode(settings.adapt)
-        source = SourceText.prepare(lines, self.system.source_tokenizer)
+        context = context if mode in ("nearest", "mix") else ()
+        prepared = PhraseInput.prepare([*map(Segment, context), *segments], self.system)
+        source = prepared.source
         options = models.options(source.sentences)
         with runtime.use(on_progress=None):
             evidence = DomainEvidence.gather(models, options, mode, self._sample)
-        spans = list(pairwise(evidence.passages(mode, source.line_offsets)))
+        bounds = pairwise(evidence.passages(mode, source.line_offsets))
+        spans = [(start, stop) for start, stop in bounds if stop > len(context) or not context]
         if settings.copy_unknown:
             names = set(source.sentences.vocabulary.words())
         else:
@@ -86,11 +109,15 @@ class PhraseEngine:
         def translate(span: tuple[int, int]) -> Passage:
             first, last = source.line_offsets[list(span)]
             domain = evidence.domain(mode, settings.route, slice(first, last))
-            own = options.take_sentences(np.arange(first, last)) if len(spans) > 1 else options
+            start, stop = max(span[0], len(context)), span[1]
+            lines, own = prepared.take_lines(start, stop), options
+            if len(lines.segments) < len(source.lines):
+                own = options.take_sentences(np.arange(source.line_offsets[start], last))
             weights, search = self._weights(mode, domain), settings.search(self.system.search)
             own = models.adapted(own, mode, domain, names)
+            own, fulfilments = with_requirements(own, lines.requirements())
             found = models.decode(own, mode, domain, weights, search)
-            translated = render_lines(self.system, source.take_lines(*span), found, settings)
+            translated = render_lines(self.system, lines, found, fulfilments, settings)
             return Passage(translated, *self._named(domain))
 
         return translate_each(translate, spans)

@@ -1,25 +1,28 @@
 """From the decoder's tokens to lines of cased, detokenised text."""
 
 import heapq
-from collections.abc import Sequence
-from itertools import accumulate, groupby, islice, pairwise
-from operator import add
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.adapt.settings import TranslationSettings
-from topoglot.adapt.source import SourceLine, SourceText, Tag
+from topoglot.mt.confidence import confidences
 from topoglot.mt.decoder import Translations
-from topoglot.mt.decoder.options import Spelling
+from topoglot.mt.required import Fulfilment
 from topoglot.mt.system import FEATURE_NAMES, System
-from topoglot.mt.verbatim import is_verbatim
-from topoglot.text.conventions import localised, with_paired_quotes
-from topoglot.text.detokenizer import detokenize
-from topoglot.text.marks import JOINER
-from topoglot.translate.markup import place_tags
+from topoglot.text.conventions import fitted_to_neighbours, with_paired_quotes
+from topoglot.text.detokenizer import written
+from topoglot.translate.markup import place_tags, tags_of, with_tags
+from topoglot.translate.parts import Parts, Placed, assembled, text_of
+from topoglot.translate.phrase_input import PhraseInput, field_starts, touching
 from topoglot.translate.results import Candidate
+from topoglot.translate.spacing import Word, anchored, gaps_before
+
+_SENTENCE_ENDS = (".", "!", "?")
 
 
 class _Choice(NamedTuple):
@@ -30,55 +33,135 @@ class _Choice(NamedTuple):
 
 
 def render_lines(
-    system: System, source: SourceText, found: Translations, settings: TranslationSettings
+    system: System,
+    given: PhraseInput,
+    found: Translations,
+    fulfilments: Mapping[int, list[Fulfilment]],
+    settings: TranslationSettings,
 ) -> list[list[Candidate]]:
-    """Each line's candidates, best first, from the translations of the source's sentences."""
-    hypotheses = _Hypotheses(source, found, system.target_tokenizer.pretokenized)
-    choices = [hypotheses.best(line, settings.n_best) for line in range(len(source.lines))]
-    flat = [(line, c) for line, some in zip(source.lines, choices, strict=True) for c in some]
-    texts = [hypotheses.words(line, choice.rows) for line, choice in flat]
+    """Return each line's candidates, best first, from the translations of its sentences."""
+    lines, hypotheses = given.source.lines, _Hypotheses(system, given, found, fulfilments)
+    choices = [hypotheses.best(line, settings.n_best) for line in range(len(lines))]
+    flat = [(line, choice) for line, some in enumerate(choices) for choice in some]
+    texts = [hypotheses.spelled(line, choice.rows) for line, choice in flat]
     if system.recaser is not None:
-        texts = system.recaser.recase_lines(texts, [line.text for line, _ in flat])
-
-    names = system.meta.get(FEATURE_NAMES, {})
-
-    def candidate(line: SourceLine, choice: _Choice, words: list[str]) -> Candidate:
-        if system.target_tokenizer.pretokenized:
-            gaps = ["", *" " * (len(words) - 1), ""][: len(words) + 1]
-        else:
-            words, gaps = _spaced(line, with_paired_quotes(words), system.target_language)
-            words = localised(words, line.words, system.languages)
-        _spell_terms(words, gaps, hypotheses.terms(choice.rows))
-        if line.tags:
-            _insert_tags(line, words, gaps, hypotheses.links(choice.rows))
-        text = "".join(map(add, gaps, [*words, ""]))
-        if not settings.details:
-            return Candidate(text, choice.score)
-        fields = list(accumulate(gap.count(" ") for gap in gaps))
-        links = {(line.fields[i], fields[j]) for i, j in hypotheses.links(choice.rows).tolist()}
-        features = {names.get(k, k): v for k, v in hypotheses.features(choice.rows).items()}
-        return Candidate(text, choice.score, features, sorted(links))
-
-    candidates = (candidate(*pair, words) for pair, words in zip(flat, texts, strict=True))
+        texts = system.recaser.recase_lines(texts, [lines[line].text for line, _ in flat])
+    candidates = (
+        _candidate(system, given, hypotheses, line, choice, cased, settings.details)
+        for (line, choice), cased in zip(flat, texts, strict=True)
+    )
     return [list(islice(candidates, len(some))) for some in choices]
+
+
+def _candidate(
+    system: System,
+    given: PhraseInput,
+    hypotheses: "_Hypotheses",
+    index: int,
+    choice: _Choice,
+    cased: list[str],
+    details: bool,
+) -> Candidate:
+    line, segment, extents = (
+        given.source.lines[index],
+        given.segments[index],
+        given.words_of_spans(index),
+    )
+    tokens, is_raw = hypotheses.tokens(choice.rows), not system.target_tokenizer.pretokenized
+    if is_raw:
+        tokens = with_paired_quotes(tokens)
+        cased = fitted_to_neighbours(with_paired_quotes(cased), system.target_language)
+    words, in_span = [*map(Word, tokens)], [False] * len(line.words)
+    owners = np.arange(len(tokens))  # The word that each token is, or is part of.
+    span_at = {first: span for span, (first, stop) in enumerate(extents) if first < stop}
+    # From the last to the first, each span's tokens become one word.
+    for first, start, stop, chosen in reversed(hypotheses.required(choice.rows) if span_at else []):
+        span = span_at[first]
+        text = segment.spans[span].targets[chosen]
+        opens = start == 0 or tokens[start - 1] in _SENTENCE_ENDS
+        if opens and segment.spans[span].kind == "term" and cased[start][:1].isupper():
+            text = text[:1].upper() + text[1:] if text.split()[0].islower() else text
+        words[start:stop] = [Word("0" if text[:1].isdigit() else "x", *extents[span], span)]
+        cased[start:stop] = [text]
+        in_span[first : extents[span][1]] = [True] * (extents[span][1] - first)
+        owners[start:] = (owners[start:] - (stop - start - 1)).clip(start)
+
+    if is_raw:
+        words = anchored(words, line.words, in_span)
+        gaps = gaps_before(words, cased, line.words, in_span, touching(line), system.languages)
+        cased = [
+            text if word.span >= 0 else written(text)
+            for word, text in zip(words, cased, strict=True)
+        ]
+    else:
+        gaps = [" " * (position > 0) for position in range(len(words))]
+    has_markup = len(span_at) < len(extents)
+    links = hypotheses.links(choice.rows) if has_markup or details else np.empty((0, 2), np.int64)
+    links[:, 1] = owners[links[:, 1]]
+    pieces: list[Parts] = [
+        [text if word.span < 0 else Placed(word.span, text)]
+        for word, text in zip(words, cased, strict=True)
+    ]
+    tags = []
+    if has_markup:
+        tags = tags_of(segment, (first for first, stop in extents if first == stop))
+        tags = place_tags(tags, links, len(line.words), len(words))
+    parts = with_tags(pieces, gaps, tags)
+    text, places = assembled(parts) if extents else (text_of(parts), [])
+
+    features = field_links = None
+    if details:
+        names = system.meta.get(FEATURE_NAMES, {})
+        features = {names.get(k, k): v for k, v in hypotheses.features(choice.rows).items()}
+        fields = given.fields(index), _fields(parts, pieces, text)
+        field_links = sorted({(fields[0][i], fields[1][j]) for i, j in links.tolist()})
+    unknown = (line.spellings[position] for position in hypotheses.copied(choice.rows))
+    return Candidate(
+        text,
+        choice.score,
+        features,
+        field_links,
+        hypotheses.confidence(choice.rows),
+        tuple(dict.fromkeys(filter(str.isalpha, unknown))),
+        places,
+    )
+
+
+def _fields(parts: Parts, words: list[Parts], text: str) -> list[int]:
+    """Return, for each word, which whitespace-separated field of the text holds it."""
+    starts, fields = field_starts(text), list[int]()
+    offsets = accumulate((len(text_of([part])) for part in parts), initial=0)
+    for part, offset in zip(parts, offsets, strict=False):
+        if len(fields) < len(words) and part == words[len(fields)][0]:
+            fields.append(bisect_right(starts, offset) - 1)
+    return fields
 
 
 class _Hypotheses:
     """The decoder's arrays as lists, with source positions counted from the start of the line."""
 
-    def __init__(self, source: SourceText, found: Translations, pretokenized: bool) -> None:
-        self._found, self._pretokenized = found, pretokenized
+    def __init__(
+        self,
+        system: System,
+        given: PhraseInput,
+        found: Translations,
+        fulfilments: Mapping[int, list[Fulfilment]],
+    ) -> None:
+        source = given.source
+        self._found, self._lines, self._fulfilments = found, source.lines, fulfilments
+        self._pretokenized = system.target_tokenizer.pretokenized
         self._line_offsets, self._offsets = source.line_offsets.tolist(), found.offsets.tolist()
-        self._scores = found.scores.tolist()
+        self._scores, self._confidences = found.scores.tolist(), confidences(found).tolist()
         starts = source.sentences.sentence_offsets
         line_starts = np.repeat(starts[source.line_offsets[:-1]], np.diff(source.line_offsets))
         self._shifts = np.repeat(starts[:-1] - line_starts, np.diff(found.offsets)).tolist()
+        self._lengths = np.repeat(np.diff(starts), np.diff(found.offsets)).tolist()
         used, tokens = np.unique(found.text.tokens, return_inverse=True)
         vocabulary = [found.text.vocabulary[id_] for id_ in used.tolist()]
-        self._verbatim = set(filter(is_verbatim, vocabulary))
         self._words = [vocabulary[token] for token in tokens.tolist()]
         self._word_offsets = found.text.sentence_offsets.tolist()
         self._copied_from = found.copied_from.tolist()
+        self._phrase_lengths = found.target_lengths
 
     def best(self, line: int, count: int) -> list[_Choice]:
         choices = [_Choice(0.0, ())]
@@ -91,29 +174,52 @@ class _Hypotheses:
             choices = heapq.nlargest(count, extended, key=lambda choice: choice.score)
         return choices
 
-    def words(self, line: SourceLine, rows: Sequence[int]) -> list[str]:
+    def _range(self, row: int) -> slice:
+        return slice(self._word_offsets[row], self._word_offsets[row + 1])
+
+    def tokens(self, rows: Sequence[int]) -> list[str]:
+        return [word for row in rows for word in self._words[self._range(row)]]
+
+    def copied(self, rows: Sequence[int]) -> list[int]:
+        """Return the positions of the source words that were passed through."""
+        return [
+            self._shifts[row] + position
+            for row in rows
+            for position in self._copied_from[self._range(row)]
+            if position >= 0
+        ]
+
+    def spelled(self, index: int, rows: Sequence[int]) -> list[str]:
         """Copied words are spelled as in the source; punctuation keeps its normal form."""
-        words = []
+        line, words = self._lines[index], []
         for row in rows:
-            tokens = slice(self._word_offsets[row], self._word_offsets[row + 1])
+            tokens = self._range(row)
             for word, copied in zip(self._words[tokens], self._copied_from[tokens], strict=True):
                 if copied >= 0 and (self._pretokenized or word[0].isalnum()):
                     word = line.spellings[self._shifts[row] + copied]
-                elif word in self._verbatim and word in line.words:
+                elif word[0].isdigit() and word in line.words:
                     word = line.spellings[line.words.index(word)]
                 words.append(word)
         return words
 
-    def terms(self, rows: Sequence[int]) -> list[tuple[int, Spelling]]:
-        """Each glossary term's place among the line's words, and how it is written."""
-        found, options, terms, place = self._found, self._found.options, [], 0
-        for row in rows if options.spellings else ():
-            segments = found.segments[found.segment_offsets[row] : found.segment_offsets[row + 1]]
-            for option in segments[:, 0].tolist():
-                if options.table[option] == options.forced_table:
-                    terms.append((place, options.spellings[options.pair[option]]))
-                place += len(options.targets.sentence(option))
-        return terms
+    def required(self, rows: Sequence[int]) -> list[tuple[int, int, int, int]]:
+        """Return each required span's first source word, its target tokens, and the choice."""
+        found, spans, place = self._found, [], 0
+        for row in rows:
+            own = slice(found.segment_offsets[row], found.segment_offsets[row + 1])
+            phrases = zip(
+                found.segments[own].tolist(), self._phrase_lengths[own].tolist(), strict=True
+            )
+            for (option, position, _), length in phrases:
+                for offset, start, stop, choice in self._fulfilments.get(option, ()):
+                    first = self._shifts[row] + position + offset
+                    spans.append((first, place + start, place + stop, choice))
+                place += length
+        return spans
+
+    def confidence(self, rows: Sequence[int]) -> float | None:
+        size = sum(self._lengths[row] for row in rows)
+        return sum(self._confidences[r] * self._lengths[r] for r in rows) / size if size else None
 
     def links(self, rows: Sequence[int]) -> NDArray[np.int64]:
         found, parts, n_words = self._found, [np.empty((0, 2), np.int64)], 0
@@ -126,62 +232,3 @@ class _Hypotheses:
     def features(self, rows: Sequence[int]) -> dict[str, list[float]]:
         weights, values = self._found.weights, self._found.features[list(rows)].sum(axis=0).tolist()
         return {name: values[weights.columns(name)] for name in weights}
-
-
-def _spell_terms(words: list[str], gaps: list[str], terms: list[tuple[int, Spelling]]) -> None:
-    """Write glossary terms as given, but for the capital that starts a sentence."""
-    for first, spelling in terms:
-        opens = words[first][:1].isupper() and (first == 0 or words[first - 1] in (".", "!", "?"))
-        for place, (gap, word) in enumerate(spelling, first):
-            words[place], gaps[place] = word, gap if place > first else gaps[place]
-        if opens and words[first].islower():
-            words[first] = words[first].capitalize()
-
-
-def _insert_tags(
-    line: SourceLine, words: list[str], gaps: list[str], links: NDArray[np.int64]
-) -> None:
-    tags = place_tags(line.tags, links, len(line.words), len(words))
-    for position, group in groupby(tags, key=lambda tag: tag.position):
-        after_word = position > 0 and words[position - 1][-1].isalnum()
-        gaps[position] = _with_tags(gaps[position], list(group), after_word)
-    gaps[0] = gaps[0].lstrip()
-    gaps[-1] = gaps[-1].rstrip()
-
-
-def _spaced(line: SourceLine, words: list[str], language: str) -> tuple[list[str], list[str]]:
-    """The words as written, and the space before each and after the last.
-
-    Neighbours that touch in the source, like the halves of `%1`, touch in the translation too,
-    and the parts of a name keep their hyphen, as in `Stevens-Johnson`.
-    """
-    touching = {
-        pair
-        for pair, (left, right) in zip(pairwise(line.words), pairwise(line.fields), strict=True)
-        if left == right and not (pair[0][-1].isalnum() and pair[1][0].isalnum())
-    }
-    triples = zip(line.words, line.words[1:], line.words[2:], strict=False)
-    hyphenated = {(left, right) for left, between, right in triples if between == JOINER}
-    text, cursor, previous = detokenize(words, language), 0, ""
-    written, gaps = ["-" if word == JOINER else word for word in words], []
-    for word in written:
-        start = max(cursor, text.find(word, cursor))
-        pair = previous, word.lower()
-        gap = "-" if pair in hyphenated and not word[0].islower() else text[cursor:start]
-        gaps.append("" if pair in touching else gap)
-        cursor, previous = start + len(word), word.lower()
-    return written, [*gaps, ""]
-
-
-def _with_tags(gap: str, tags: list[Tag], after_word: bool) -> str:
-    """Fill the gap between two words with tags, spaced as in the source where the gap allows."""
-    inner = [left.space_after or right.space_before for left, right in pairwise(tags)]
-    spaces = [tags[0].space_before, *inner, tags[-1].space_after]
-    closes = [tag.text.startswith("</") for tag in tags]
-    if not gap:
-        spaces[0] &= after_word or tags[0].space_after
-        spaces[-1] &= not closes[-1]
-    elif not any(spaces):
-        spaces[[*closes, False].index(False)] = True
-    texts = [*(tag.text for tag in tags), ""]
-    return "".join(" " * space + text for space, text in zip(spaces, texts, strict=True))

@@ -1,6 +1,9 @@
 """What translating gives."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Flag = Literal["number", "placeholder", "negation", "term", "unknown", "language"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +21,8 @@ class Candidate:
     unknown: tuple[str, ...] = ()  # The source words that the engine could only copy.
     # Where each protected span of the source stands in `text`, as a start and a stop.
     places: list[tuple[int, int]] | None = None
+    flags: tuple[Flag, ...] = ()  # These are the checks that it failed.
+    from_memory: bool = False  # Whether it is a stored translation.
 
 
 @dataclass(frozen=True, slots=True)

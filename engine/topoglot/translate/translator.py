@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -15,13 +16,14 @@ from topoglot.errors import InputError
 from topoglot.mt import moses
 from topoglot.mt.system import System
 from topoglot.translate.engine import Engine, Segment
+from topoglot.translate.layer import Layer
 from topoglot.translate.phrase_engine import PhraseEngine
 from topoglot.translate.progress import translate_each
 from topoglot.translate.results import Passage
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
-    from topoglot.dictionary.loading import Entries
+    from topoglot.dictionary.loading import Entries, Pairs
 
 
 class Translator:
@@ -40,7 +42,16 @@ class Translator:
         sample: Iterable[str] | None = None,
     ) -> None:
         engine: Engine = PhraseEngine(system, atlas) if isinstance(system, System) else system
-        self.engine = engine if sample is None else engine.with_sample(sample)
+        self._layer = Layer(engine if sample is None else engine.with_sample(sample))
+
+    def _with(self, **changes: Any) -> Translator:
+        other = copy(self)
+        other._layer = replace(self._layer, **changes)
+        return other
+
+    @property
+    def engine(self) -> Engine:
+        return self._layer.engine
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -80,11 +91,7 @@ class Translator:
 
     def with_sample(self, sample: Iterable[str] | None) -> Translator:
         """Return a translator that adapts to these lines in the target language, if any."""
-        if sample is None:
-            return self
-        other = copy(self)
-        other.engine = self.engine.with_sample(sample)
-        return other
+        return self if sample is None else self._with(engine=self.engine.with_sample(sample))
 
     def with_terms(
         self, dictionary: Entries | None = None, glossary: Entries | None = None
@@ -95,11 +102,26 @@ class Translator:
             return self
         from topoglot.dictionary import load_dictionary
 
-        other = copy(self)
-        other.engine = self._phrase_engine().with_terms(
-            *(load_dictionary(e, self.languages) if e else None for e in (dictionary, glossary))
+        other = self
+        if dictionary:
+            offered = load_dictionary(dictionary, self.languages)
+            other = self._with(engine=self._phrase_engine().with_dictionary(offered))
+        return (
+            other._with(glossary=load_dictionary(glossary, self.languages)) if glossary else other
         )
-        return other
+
+    def with_memory(self, memory: Pairs | None) -> Translator:
+        """Return a translator that gives a stored translation for each line that has one.
+
+        Args:
+            memory: A file or files that `train --corpus` reads, or a mapping from sources to their
+                translations. It wins over the memories that the translator already has.
+        """
+        if not memory:
+            return self
+        from topoglot.dictionary.loading import load_memory
+
+        return self._with(memories=(load_memory(memory, self.languages), *self._layer.memories))
 
     @overload
     def translate(self, text: str, **settings: Any) -> str: ...
@@ -121,7 +143,10 @@ class Translator:
         return [passage for part in parts for passage in part]
 
     def translate_window(
-        self, lines: Sequence[str], settings: TranslationSettings
+        self,
+        lines: Sequence[str | Segment],
+        settings: TranslationSettings,
+        context: Sequence[str] = (),
     ) -> list[Passage]:
         """Translate one of a document's `windows`."""
-        return self.engine.translate_segments([Segment(line) for line in lines], settings)
+        return self._layer.translate(lines, settings, context)

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from topoglot.dictionary import load_dictionary, loading
+from topoglot.dictionary import cache, load_dictionary, loading
 from topoglot.dictionary.readers import read_articles
 from topoglot.errors import InputError
 
@@ -84,7 +84,7 @@ def test_bad_files_are_named(tmp_path, name, text, message):
 
 def test_a_dictionary_is_compiled_once_and_again_if_it_or_the_cache_changes(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(loading, "_CACHED_FROM_BYTES", 0)
+    monkeypatch.setattr(cache, "_CACHED_FROM_BYTES", 0)
     reads = []
     monkeypatch.setattr(loading, "read_articles", lambda *a: reads.append(a) or read_articles(*a))
     path = tmp_path / "ding.txt.gz"

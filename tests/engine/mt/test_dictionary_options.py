@@ -101,7 +101,7 @@ def test_compounds_prefer_few_frequent_parts():
     ("source", "expected"),
     [
         ("Die Bank ist alt.", "The iBank Pro (v2) is old."),
-        ("Die Häuser ist alt.", "The berlin-style home is old."),
+        ("Die Häuser ist alt.", "The berlin-style homes is old."),
         ("Haus ist alt.", "Berlin-style home is old."),
         ("Der alte Baum ist alt.", "The C++ is old."),
         ("Das EU-Geld ist alt.", "The grant is old."),

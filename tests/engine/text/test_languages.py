@@ -12,9 +12,10 @@ from topoglot.dictionary.senses import shares_of
 from topoglot.lm.preparation.tokenizer import tokenizer_from_json
 from topoglot.mwe import read_gold
 from topoglot.text import Tokenizer, detokenize
-from topoglot.text.conventions import localised
+from topoglot.text.conventions import fitted_to_neighbours
 from topoglot.text.files import language_of
 from topoglot.text.languages import best_match, language, normal_tag
+from topoglot.text.numbers import localised_number
 
 
 @pytest.fixture(params=[("de-AT", "en-GB"), ("de_DE", "en_us"), ("DE", "EN")], ids="/".join)
@@ -51,12 +52,8 @@ def test_a_file_name_may_give_a_region(name, tag):
 
 
 def test_output_follows_the_target_language(tags):
-    assert localised(["a", "extra", "1,5", "mg"], ["1,5", "mg"], tags) == [
-        "an",
-        "extra",
-        "1.5",
-        "mg",
-    ]
+    assert fitted_to_neighbours(["a", "extra"], tags[1]) == ["an", "extra"]
+    assert localised_number("1,5", tags) == "1.5"
     assert detokenize(["the", "dogs", "'", "bowls"], tags[1]) == "the dogs' bowls"
 
 

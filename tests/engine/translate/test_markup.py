@@ -1,19 +1,21 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from topoglot.adapt.source import SourceText
-from topoglot.text.tokenizer import Tokenizer
-from topoglot.translate.markup import place_tags
+from topoglot.translate.markup import Tag, place_tags
 
 
 def reordered(text, order):
     """The line's words in another order, with the tags placed among them."""
-    (line,) = SourceText.prepare([text], Tokenizer("de")).lines
+    source, tags = [], []
+    for token in re.findall(r"<.*?>|\w+", text):
+        tags += [Tag(token, len(source))] if token[0] == "<" else []
+        source += [] if token[0] == "<" else [token]
     links = np.column_stack([order, range(len(order))]).astype(int)
-    words = [line.words[source] for source in order]
-    for tag in reversed(place_tags(line.tags, links, len(line.words), len(order))):
+    words = [source[position] for position in order]
+    for tag in reversed(place_tags(tags, links, len(source), len(order))):
         words.insert(tag.position, tag.text)
     return " ".join(words)
 
@@ -25,6 +27,7 @@ def reordered(text, order):
         ("<i>a</i> <b>b</b>", [1, 0], "<b> b </b> <i> a </i>"),
         ("<p>a <b>b</b></p>", [1, 0], "<p> <b> b </b> a </p>"),
         ("a <br> b c", [0, 2, 1], "a <br> c b"),
+        ("<i>a</i> <u>b", [1, 0], "b <i> a </i> <u>"),
         ("a <b></b> b", [0, 1], "a <b> </b> b"),
         ("<b>a</b> b", [1], "<b> </b> b"),
         ("</b> a <b>", [0], "</b> a <b>"),

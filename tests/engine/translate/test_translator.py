@@ -35,7 +35,7 @@ def translator():
         ("das <s>Haus</s> ist <unk>", "the <s>house</s> is <unk>"),
         ("<br/>", "<br/>"),
         ("", ""),
-        (" \t", ""),
+        (" \t", " \t"),
     ],
 )
 def test_lines_come_out_cased_and_detokenised(translator, source, expected):
@@ -71,7 +71,7 @@ def test_no_character_shifts_the_lines(translator):
 
 def test_long_lines_are_rejoined(translator):
     text, endless = translator.translate(["Das Haus ist alt. " * 1000, "Haus " * 5000])
-    assert text == " ".join(["The house is old."] * 1000)
+    assert text == "The house is old. " * 1000
     assert endless.lower().split() == ["house"] * 5000
 
 

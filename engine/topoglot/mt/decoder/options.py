@@ -1,6 +1,6 @@
 """The translation options of a text. They do not depend on weights or language models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,6 @@ from topoglot.kernels.ragged import offsets_of, positions_of, take_runs
 from topoglot.text.corpus import Corpus
 
 PASSED_THROUGH = -1
-
-Spelling = Sequence[tuple[str, str]]  # Per target token: the space before it, and its letters
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,8 +28,6 @@ class Options:
     table: NDArray[np.int32]  # Per option: the index of its table, or PASSED_THROUGH
     pair: NDArray[np.int64]  # Per option: its row in that table
     fallbacks: NDArray[np.int64]  # Per source token: the phrase that would pass it through
-    forced_table: int | None = None  # The table whose matches must be used
-    spellings: Sequence[Spelling] = ()  # If given, how each pair of that table must be written
 
     def __len__(self) -> int:
         return len(self.table)
@@ -47,13 +43,11 @@ class Options:
         return replace(self, scores=changed)
 
     def without(self, dropped: NDArray[np.bool_], emptied: ArrayLike = ()) -> "Options":
-        """Drop the marked options, unless forced. A word left with none may pass through.
+        """Drop the marked options. A word left with none may pass through.
 
         The options at the positions `emptied` lose their target words, in the same copy.
         """
         kept = ~dropped | (self.table == PASSED_THROUGH)
-        if self.forced_table is not None:
-            kept |= self.table == self.forced_table
         alive = np.diff(offsets_of(kept)[self.phrase_offsets])[self.spans[:, 2]] > 0
         spans, lost = self.spans[alive], self.spans[~alive]
         stranded = np.zeros(len(self.fallbacks), np.bool_)

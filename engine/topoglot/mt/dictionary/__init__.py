@@ -1,1 +1,1 @@
-"""The translation options that a dictionary offers and that a glossary demands."""
+"""The translation options that a dictionary offers."""

@@ -1,4 +1,4 @@
-"""A system's translation options, with those that its dictionary offers and a glossary demands."""
+"""A system's translation options, with those that its dictionary offers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,11 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from topoglot.dictionary.index import Dictionary
-from topoglot.dictionary.matching import find_matches
 from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.decoder import Options, collect_options
-from topoglot.mt.decoder.options import Spelling
 from topoglot.mt.dictionary.agreement import Agreement, agreement
 from topoglot.mt.dictionary.proposals import Values, propose
 from topoglot.mt.features import (
@@ -20,15 +17,12 @@ from topoglot.mt.features import (
     UNKNOWN_PENALTY,
     table_feature,
 )
-from topoglot.mt.phrases.settings import MAX_SOURCE_WORDS
 from topoglot.mt.phrases.table import Entry, PhraseTable
+from topoglot.mt.required import ORIENTATIONS
 from topoglot.mt.system import System
 from topoglot.mt.words import in_target_language, table_scale, word_counts
 from topoglot.text.corpus import Corpus
-from topoglot.text.tokenizer import Tokenizer
 
-_GLOSSARY = "Glossary"
-_ORIENTATIONS = tuple(np.log([0.7, 0.1, 0.2] * 2))
 # The costs are in nats of translation probability, so they suit a system of any scale. They were
 # chosen on German-English development sets of six domains.
 _COSTS = Values(
@@ -43,26 +37,15 @@ _COSTS = Values(
 _FIT_COSTS = Agreement(unsupported=1.5, alike=1.8, obscure=1.1)
 
 
-def options_with_terms(system: System, source: Corpus, glossary: Dictionary | None) -> Options:
+def options_with_terms(system: System, source: Corpus) -> Options:
     """Like `collect_options`. The system's tables keep their indices."""
     tables = {table_feature(index): table for index, table in enumerate(system.tables)}
-    if system.dictionary is not None:
-        found = propose(system.dictionary, system, source)
-        tables[DICTIONARY] = _table(system, found, len(Values._fields))
-    if glossary is None:
-        options = collect_options(tables, source)
-    else:
-        terms = _glossary_rows(glossary, source)
-        tables[_GLOSSARY] = _table(system, terms, 1)
-        options = collect_options(tables, source, forced=_GLOSSARY)
-        rows = tables[_GLOSSARY].arrays.scores[:, 0].astype(np.int64).tolist()
-        options = replace(
-            options,
-            scores={name: s for name, s in options.scores.items() if name != _GLOSSARY},
-            spellings=_spellings(system.target_tokenizer, [terms[row][1] for row in rows]),
-        )
     if system.dictionary is None:
-        return options
+        return collect_options(tables, source)
+    found = propose(system.dictionary, system, source)
+    options = collect_options(
+        tables | {DICTIONARY: _table(system, found, len(Values._fields))}, source
+    )
     fit = agreement(system.dictionary, options, options.table == len(system.tables))
     return _with_copies(options, system).with_scores({DICTIONARY_FIT: fit})
 
@@ -78,25 +61,11 @@ def dictionary_weights(system: System) -> dict[str, tuple[float, ...]]:
 _Row = tuple[tuple[str, ...], str, Sequence[float]]
 
 
-def _glossary_rows(glossary: Dictionary, source: Corpus) -> list[_Row]:
-    """Return a row for each translation of each glossary term that the text holds.
-
-    A row's only score is its position in the list, so that it can be found again after the phrase
-    table has sorted the rows.
-    """
-    pairs = []
-    for match in find_matches(glossary, source, MAX_SOURCE_WORDS):
-        translations = match.translations(glossary)
-        exact = [t for t in translations if t.source_form == match.form]
-        pairs += [(match.words, t.text) for t in exact or translations]
-    return [(*pair, [row]) for row, pair in enumerate(dict.fromkeys(pairs))]
-
-
 def _table(system: System, rows: Sequence[_Row], n_scores: int) -> PhraseTable:
     targets = system.target_tokenizer.encode([target for _, target, _ in rows])
     words = targets.vocabulary.words()
     tokens = [words[token] for token in targets.tokens.tolist()]
-    sides = _ORIENTATIONS if any(table.has_reordering for table in system.tables) else None
+    sides = ORIENTATIONS if any(table.has_reordering for table in system.tables) else None
     entries = []
     for (source, _, scores), (start, stop) in zip(
         rows, pairwise(targets.sentence_offsets.tolist()), strict=True
@@ -105,16 +74,6 @@ def _table(system: System, rows: Sequence[_Row], n_scores: int) -> PhraseTable:
         links = [(k * len(source) // steps, k * (stop - start) // steps) for k in range(steps)]
         entries.append(Entry(source, tokens[start:stop], scores, sides, links))
     return PhraseTable.from_entries(entries, n_scores)
-
-
-def _spellings(tokenizer: Tokenizer, texts: list[str]) -> list[Spelling]:
-    corpus, edges, _ = tokenizer.spans(texts)
-    data = "\n".join(texts).encode(errors="replace")
-    pieces = [
-        (" " * (data[start - 1 : start] == b" "), data[start:stop].decode(errors="replace"))
-        for start, stop in edges.tolist()
-    ]
-    return [pieces[start:stop] for start, stop in pairwise(corpus.sentence_offsets.tolist())]
 
 
 def _with_copies(options: Options, system: System) -> Options:

@@ -8,30 +8,28 @@ from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.text.files import plain_name
-from topoglot.text.parallel.jrc import read_jrc
+from topoglot.text.parallel.reading import read_pairs
 from topoglot.text.parallel.segments import check_lengths, read_parallel
 from topoglot.text.parallel.sgml import is_sgml
-from topoglot.text.parallel.tables import read_csv, read_jsonl, read_tsv
-from topoglot.text.parallel.tmx import read_tmx
 from topoglot.text.tokenizer import Tokenizer
 
 _BATCH_PAIRS = 50_000
-_READERS = {
-    ".tsv": read_tsv,
-    ".tab": read_tsv,
-    ".txt": read_tsv,
-    ".csv": read_csv,
-    ".jsonl": read_jsonl,
-    ".json": read_jsonl,
-    ".tmx": read_tmx,
-}
 
 
 def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Tokenizer]) -> Bitext:
     """Two files that translate each other line by line or, in WMT SGML, segment by segment."""
     paths = (source, target)
     for path in paths:
-        if plain_name(path).suffix in (".tmx", ".tsv", ".csv", ".jsonl"):
+        if plain_name(path).suffix in (
+            ".tmx",
+            ".tsv",
+            ".csv",
+            ".jsonl",
+            ".po",
+            ".mo",
+            ".xlf",
+            ".xliff",
+        ):
             fix = "give a file of both languages with --corpus"
             raise InputError("this format does not hold one sentence a line", fix, path)
     if any(map(is_sgml, paths)):
@@ -50,15 +48,9 @@ def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Toke
 def read_corpus(
     path: Path, tokenizers: tuple[Tokenizer, Tokenizer], documents: Sequence[Path] = ()
 ) -> Bitext:
-    """One file with both languages: a table, TMX, or JRC-Acquis links into TEI `documents`."""
+    """One file with both languages: any that `read_pairs` takes."""
     languages = (tokenizers[0].language, tokenizers[1].language)
-    suffix = plain_name(path).suffix
-    if suffix == ".xml":
-        return _encode(read_jrc(path, documents, languages), tokenizers, path)
-    if suffix not in _READERS:
-        fix = "name it .tsv, .csv, .jsonl, .tmx or .xml, or give each language with --src and --tgt"
-        raise InputError("this name does not tell the format of a parallel corpus", fix, path)
-    return _encode(_READERS[suffix](path, languages), tokenizers, path)
+    return _encode(read_pairs(path, languages, documents), tokenizers, path)
 
 
 def _encode(

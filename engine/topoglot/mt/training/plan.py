@@ -60,6 +60,11 @@ def plan_training(
             steps.align_text, needs, text=text, symmetrisation=settings.symmetrisation
         )
     recaser = None if settings.pretokenized else plan.add(steps.learn_casing, text=text)
+    memory = (
+        None
+        if settings.pretokenized
+        else plan.add(steps.memorise_pairs, files=files, cleaning=settings.cleaning)
+    )
     plan.expect(2 * n_tokens / _EXTRACTED_TOKENS_PER_SECOND)
     language = files.tokenizers[1].language
     clusters, summary["clusters"] = _plan_clusters(plan, settings, text, n_tokens, language)
@@ -92,6 +97,7 @@ def plan_training(
         tables=[table / steps.TABLE_FILE for table in tables],
         language_models=[model / MODEL_FILE for model in language_models],
         recaser=recaser,
+        memory=memory,
         clusters=clusters,
         tokenizers=files.tokenizers,
         meta=summary,

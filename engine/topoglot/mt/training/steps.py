@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from topoglot.mt.alignment.settings import MAX_WORDS, Symmetrisation
@@ -154,23 +155,56 @@ def learn_casing(ctx: TaskContext, *, text: Ref) -> Summary:
 
 
 @task()
+def memorise_pairs(
+    ctx: TaskContext, *, files: ParallelFiles, cleaning: PairFilterSettings
+) -> Summary:
+    """Store each sentence's most frequent translation as it was written, unless it is lopsided."""
+    from topoglot.dictionary.memory import Memory
+    from topoglot.mt.system import MEMORY_FILE
+    from topoglot.text.parallel.reading import read_pairs
+    from topoglot.text.parallel.segments import read_parallel
+
+    languages = files.tokenizers[0].language, files.tokenizers[1].language
+    documents = [ctx.path(file) for file in files.documents]
+    pairs = chain(
+        chain.from_iterable(
+            zip(*read_parallel([*map(ctx.path, pair)]), strict=True) for pair in files.pairs
+        ),
+        chain.from_iterable(read_pairs(ctx.path(f), languages, documents) for f in files.corpora),
+    )
+    ratio = cleaning.max_ratio
+    even = ((s, t) for s, t in pairs if 1 / ratio <= (len(s) + 1) / (len(t) + 1) <= ratio)
+    Memory.from_pairs(even, by_frequency=True).save(ctx.out / MEMORY_FILE)
+    return {}
+
+
+@task()
 def assemble_system(
     ctx: TaskContext,
     *,
     tables: list[Ref],
     language_models: list[Ref],
     recaser: Ref | None,
+    memory: Ref | None,
     clusters: Ref | None,
     tokenizers: tuple[Tokenizer, Tokenizer],
     meta: dict[str, Any],
 ) -> Summary:
     """Gather the models in one folder, with the weights that tuning starts from."""
+    from topoglot.dictionary.memory import Memory
     from topoglot.lm.model import LanguageModel
     from topoglot.mt.clusters.model import Clusters
     from topoglot.mt.features import default_weights, table_feature
     from topoglot.mt.phrases.scoring import STARTING_WEIGHTS
     from topoglot.mt.phrases.table import PhraseTable
-    from topoglot.mt.system import CLUSTERS_FILE, System, lm_file, load_recaser, table_file
+    from topoglot.mt.system import (
+        CLUSTERS_FILE,
+        MEMORY_FILE,
+        System,
+        lm_file,
+        load_recaser,
+        table_file,
+    )
 
     loaded = [PhraseTable.load(ctx.link(ref, table_file(i))) for i, ref in enumerate(tables)]
     weights = default_weights([table.n_scores for table in loaded], len(language_models))
@@ -184,6 +218,7 @@ def assemble_system(
         target_tokenizer=tokenizers[1],
         recaser=load_recaser(ctx.link(recaser)) if recaser else None,
         clusters=Clusters.load(ctx.link(clusters / CLUSTERS_FILE)) if clusters else None,
+        memory=Memory.load(ctx.link(memory / MEMORY_FILE)) if memory else None,
         meta={"training": meta},
     )
     system.save_manifest(ctx.out)

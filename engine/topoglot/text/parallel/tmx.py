@@ -22,7 +22,7 @@ def read_tmx(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]
         seen.update(segments)
         tags = [best_match(language, segments) for language in languages]
         source, target = (
-            _text(segments[tag]) if tag and tags[0] != tags[1] else "" for tag in tags
+            text_without_codes(segments[tag]) if tag and tags[0] != tags[1] else "" for tag in tags
         )
         n_complete += bool(source and target)
         yield source, target
@@ -33,7 +33,7 @@ def read_tmx(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]
         raise InputError(cause, "choose two of those with --src-lang and --tgt-lang", path)
 
 
-def _text(segment: Element | None) -> str:
+def text_without_codes(segment: Element | None) -> str:
     if segment is None:
         return ""
     for code in [element for element in segment.iter() if element.tag in _CODES]:

@@ -1,6 +1,6 @@
 """Streaming through XML. Expat loads nothing external, and bounds the expansion of entities."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers import expat
@@ -11,8 +11,13 @@ from topoglot.text.files import open_binary
 MAX_DEPTH = 100
 
 
-def elements(path: Path, tags: Collection[str]) -> Iterator[ElementTree.Element]:
-    """Each outermost element with one of `tags`, whole and without namespaces in its tags."""
+def elements(
+    path: Path, tags: Collection[str], on_start: Callable[[ElementTree.Element], None] | None = None
+) -> Iterator[ElementTree.Element]:
+    """Each outermost element with one of `tags`, whole and without namespaces in its tags.
+
+    `on_start` sees every element as it opens, with its attributes but not yet its content.
+    """
     ancestors: list[ElementTree.Element] = []
     wanted = None
     try:
@@ -21,6 +26,8 @@ def elements(path: Path, tags: Collection[str]) -> Iterator[ElementTree.Element]
                 if event == "start":
                     element.tag = element.tag.rpartition("}")[2]
                     ancestors.append(element)
+                    if on_start:
+                        on_start(element)
                     if len(ancestors) > MAX_DEPTH:
                         cause = f"elements are nested more than {MAX_DEPTH} deep"
                         raise InputError(cause, "check the file", path)

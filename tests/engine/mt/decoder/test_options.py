@@ -4,6 +4,7 @@ from topoglot import lm
 from topoglot.mt.decoder import SearchSettings, collect_options, decode
 from topoglot.mt.features import default_weights
 from topoglot.mt.phrases.table import Entry, PhraseTable
+from topoglot.mt.required import Requirement, with_requirements
 from topoglot.text.corpus import Corpus
 
 WEIGHTS = default_weights([1], reordering=False)
@@ -37,14 +38,6 @@ def test_a_repeated_phrase_is_listed_once():
     assert (options.table == 0).sum() == 2
 
 
-def test_marked_tokens_are_copied():
-    source = Corpus.from_sentences([["die", "maus"], ["die", "maus"]])
-    options = collect_options([main_table()], source, copied=np.arange(4) == 1)
-    out = translate(options, distortion_limit=0, n_best=9)
-    assert [out.text.words(i) for i in range(out.offsets[1])] == [["the", "maus"]]
-    assert out.text.words(out.offsets[1]) == ["the", "mouse"]
-
-
 def test_added_scores_steer_the_search():
     options = collect_options([main_table()], Corpus.from_sentences([["die", "maus"]]))
     liked = np.array([options.targets.words(i) == ["rodent"] for i in range(len(options))])
@@ -54,15 +47,15 @@ def test_added_scores_steer_the_search():
     assert out.features[0, weights.columns("Liked")] == 1
 
 
-def test_forced_spans_are_in_every_translation_even_past_the_distortion_limit():
-    glossary = table(("maus a b c", "LONG", -50), ("maus", "SHORT", -50), ("c die", "LATE", 0))
-    source = Corpus.from_sentences([["die", "maus", "a", "b", "c", "die", "maus"]])
-    tables = {"TranslationModel0": main_table(), "Glossary": glossary}
-    options = collect_options(tables, source, forced="Glossary")
-    out = translate(options, WEIGHTS.updated({"Glossary": [1]}), distortion_limit=2, n_best=9)
-    assert len(out.scores) > 1
-    for index in range(len(out.scores)):
+def test_required_spans_are_in_every_translation_even_past_the_distortion_limit():
+    source = Corpus.from_sentences([["die", "maus", "a", "b", "c", "die", "maus"], ["maus"]])
+    required = [Requirement(1, 4, (("LONG",),)), Requirement(6, 1, (("SHORT",),))]
+    options, _ = with_requirements(collect_options([main_table()], source), required)
+    out = translate(options, distortion_limit=2, n_best=9)
+    assert out.offsets[1] > 1
+    for index in range(out.offsets[1]):
         assert sorted(out.text.words(index)) == ["LONG", "SHORT", "the", "the"]
+    assert out.text.words(out.offsets[1]) == ["mouse"]
 
 
 def test_a_word_whose_options_are_all_dropped_passes_through():

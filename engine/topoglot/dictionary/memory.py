@@ -1,0 +1,112 @@
+"""A translation memory: stored translations, found by the hash of their source."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from topoglot import arrayfile, runtime
+from topoglot.kernels.batching import batched
+from topoglot.kernels.ragged import are_offsets, offsets_of
+
+FORMAT = arrayfile.Format("memory", 1)
+_BATCH_PAIRS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """A source matches if it differs from a stored one at most in spaces and Unicode's forms.
+
+    Sources are not kept, only their 64-bit hashes. With a million pairs, about one lookup in
+    10^13 finds another sentence's translation.
+    """
+
+    keys: NDArray[np.uint64]  # These are sorted. A source has a second key for its normal form.
+    rows: NDArray[np.int64]  # This is the translation of each key.
+    offsets: NDArray[np.int64]  # (n_rows + 1,), into `data`
+    data: NDArray[np.uint8]  # The translations, in UTF-8
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[tuple[str, str]], by_frequency: bool = False) -> "Memory":
+        """Store pairs of a source and its translation, but none with an empty side.
+
+        Args:
+            pairs: If a source occurs again, its last translation holds.
+            by_frequency: Let its most frequent translation hold instead.
+        """
+        columns, lengths, data = [np.empty((0, 3), np.uint64)], [], bytearray()
+        usable = ((s, t.encode(errors="replace")) for s, t in pairs if s.strip() and t.strip())
+        for batch in batched(usable, lambda _: 1, _BATCH_PAIRS):
+            runtime.checkpoint()
+            hashes = [(_hash(s), _hash(_normal(s)), xxh3_64_intdigest(t)) for s, t in batch]
+            columns.append(np.array(hashes, np.uint64))
+            lengths += [len(target) for _, target in batch]
+            data += b"".join(target for _, target in batch)
+        exact, normal, targets = np.concatenate(columns).T
+        counts = np.zeros(len(exact), np.int64)
+        if by_frequency:
+            _, inverse, counts = np.unique(
+                normal * np.uint64(31) + targets, return_inverse=True, return_counts=True
+            )
+            counts = counts[inverse]
+        keys, rows = np.append(normal, exact), np.tile(np.arange(len(exact)), 2)
+        # The last row of each key wins, and a source that is written just so beats its variants.
+        order = np.lexsort((rows, counts[rows], keys == exact[rows], keys))
+        keys, rows = keys[order], rows[order]
+        last = np.append(keys[1:] != keys[:-1], True)[: len(keys)]
+        return cls(keys[last], rows[last], offsets_of(lengths), np.frombuffer(data, np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def translations(self, sources: Sequence[str]) -> list[str | None]:
+        """Return each source's stored translation, or None.
+
+        If a source matches only in its normal form, its own leading and trailing spaces are kept.
+        """
+        found = self._find(sources)
+        odd = {i: n for i, s in enumerate(sources) if found[i] is None and (n := _normal(s)) != s}
+        for index, target in zip(odd, self._find(list(odd.values())), strict=True):
+            if target is not None:
+                before, _, after = sources[index].partition(sources[index].strip())
+                found[index] = before + target.strip() + after
+        return found
+
+    def _find(self, sources: Sequence[str]) -> list[str | None]:
+        if not len(self.keys) or not sources:
+            return [None] * len(sources)
+        keys = np.fromiter(map(_hash, sources), np.uint64, len(sources))
+        places = np.searchsorted(self.keys[:-1], keys)
+        rows = np.where(self.keys[places] == keys, self.rows[places], -1).tolist()
+        offsets, data = self.offsets, self.data
+        return [
+            data[offsets[row] : offsets[row + 1]].tobytes().decode(errors="replace")
+            if 0 <= row < len(self)
+            else None
+            for row in rows
+        ]
+
+    def save(self, path: Path) -> None:
+        arrayfile.save(path, FORMAT, vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Memory":
+        with arrayfile.checking(path, FORMAT):
+            memory = cls(**arrayfile.load(path, FORMAT).arrays)
+            arrayfile.require_array(memory.keys, np.uint64, (None,))
+            arrayfile.require_array(memory.rows, np.int64, memory.keys.shape)
+            arrayfile.require_array(memory.data, np.uint8, (None,))
+            arrayfile.require(are_offsets(memory.offsets, len(memory.data)))
+            return memory
+
+
+def _hash(text: str) -> int:
+    return xxh3_64_intdigest(text.encode(errors="replace"))
+
+
+def _normal(text: str) -> str:
+    return normalize("NFC", " ".join(text.split()))

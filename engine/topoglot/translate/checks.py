@@ -1,0 +1,90 @@
+"""Checks a translation against its source, whichever engine or memory it came from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+
+from topoglot.text.cleaning.language import can_identify, identify
+from topoglot.text.lemmas import stop_words_of
+from topoglot.text.negation import negations
+from topoglot.translate.engine import Segment
+from topoglot.translate.protection.finding import hidden
+from topoglot.translate.protection.literals import placeholders_in
+from topoglot.translate.protection.quantities import digit_runs
+from topoglot.translate.results import Candidate, Flag
+
+_WORD = re.compile(r"[^\W\d_]+")
+_FEWEST_WORDS = 4  # The language of a shorter line cannot be told.
+# Each failed check leaves this share of the confidence. The engine has counted unknown words.
+_TRUST: dict[Flag, float] = {
+    "number": 0.7,
+    "placeholder": 0.5,
+    "negation": 0.7,
+    "term": 0.7,
+    "language": 0.2,
+}
+
+
+def failed_checks(segment: Segment, text: str, languages: tuple[str, str]) -> list[Flag]:
+    """Return what the translation `text` has lost of the segment, or added to it."""
+    flags: list[Flag] = []
+    terms = [span for span in segment.spans if span.kind == "term"]
+    numbers, found = digit_runs(segment.text), digit_runs(text)
+    for span in terms:  # A glossary may put a word for a number, or the other way round.
+        for run in digit_runs(" ".join([segment.text[span.start : span.stop], *span.targets])):
+            del numbers[run], found[run]
+    if numbers != found:
+        flags.append("number")
+    if placeholders_in(segment.text) != placeholders_in(text):
+        flags.append("placeholder")
+    lower = text.lower().replace("’", "'")
+    patterns = negations(languages)
+    source = segment.text.lower().replace("’", "'")
+    if patterns and patterns[0].search(source) and not patterns[1].search(lower):
+        flags.append("negation")
+    if any(all(target.lower() not in text.lower() for target in span.targets) for span in terms):
+        flags.append("term")
+    return flags
+
+
+def checked(segment: Segment, candidate: Candidate, languages: tuple[str, str]) -> Candidate:
+    """Return the candidate with its flags, and with less confidence for each."""
+    flags = failed_checks(segment, candidate.text, languages)
+    if candidate.unknown:
+        flags.append("unknown")
+    if not candidate.from_memory and _is_foreign(segment, candidate, languages):
+        flags.append("language")
+    if not flags:
+        return candidate
+    confidence = candidate.confidence
+    for flag in flags:
+        confidence = confidence and confidence * _TRUST.get(flag, 1)
+    return replace(candidate, flags=tuple(flags), confidence=confidence)
+
+
+def _is_foreign(segment: Segment, candidate: Candidate, languages: tuple[str, str]) -> bool:
+    """Stop words clear most lines at once. The slower identifier judges the others."""
+    words = _WORD.findall(hidden(segment).lower())
+    own, others = _telling_words(languages)
+    n_own = sum(word in own for word in words)
+    if not own or len(words) < _FEWEST_WORDS or 5 * n_own >= len(words):
+        return False
+    n_other = sum(word in others for word in words)
+    if n_other <= 2 * n_own + 1 and 2 * len(candidate.unknown) < len(words):
+        return False
+    found = identify(" ".join(words), languages[0]) if can_identify(languages[0]) else None
+    return not n_own and 2 * n_other >= len(words) if found is None else found != languages[0]
+
+
+@cache
+def _telling_words(languages: tuple[str, str]) -> tuple[frozenset[str], frozenset[str]]:
+    """Return the source language's stop words, and those of the languages it is often given."""
+    own = stop_words_of(languages[0])
+    return own, frozenset().union(*map(stop_words_of, (languages[1], "en", "de", "fr", "es"))) - own
+
+
+def count_flags(candidates: Iterable[Candidate]) -> dict[str, int]:
+    """Return how many lines have each flag."""
+    return dict(Counter(flag for candidate in candidates for flag in candidate.flags))

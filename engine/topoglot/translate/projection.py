@@ -1,0 +1,106 @@
+"""Puts markup into a translation that came without word links, from a memory or a neural model."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from topoglot.translate.engine import Segment
+from topoglot.translate.markup import place_tags, tags_of, with_tags
+from topoglot.translate.parts import Parts, Placed
+from topoglot.translate.protection.finding import hidden
+
+_WORD = re.compile(r"\w+(?:['’-]\w+)*|\S")
+_ALIKE = 0.7
+_LONGEST_PHRASE = 60  # A longer stretch is placed well enough by its position.
+
+
+def without_markup(segment: Segment) -> str:
+    """Return the words of a segment, with one space wherever it has any."""
+    pieces, cursor = [], 0
+    for start, stop, kind, _ in segment.spans:
+        if kind == "markup":
+            pieces.append(segment.text[cursor:start] + " " * segment.text.endswith("/>", 0, stop))
+            cursor = stop
+    return " ".join("".join([*pieces, segment.text[cursor:]]).split())
+
+
+def marked_phrases(segment: Segment) -> dict[str, tuple[int, int]]:
+    """Return the short stretches of text between tags, with their places."""
+    text, tags = hidden(segment), [span for span in segment.spans if span.kind == "markup"]
+    ranges = [(left.stop, right.start) for left, right in zip(tags, tags[1:], strict=False)]  # noqa: RUF007
+    phrases = {" ".join(text[a:b].replace("\ufffc", "").split()): (a, b) for a, b in ranges}
+    return {phrase: at for phrase, at in phrases.items() if 0 < len(phrase) <= _LONGEST_PHRASE}
+
+
+def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Parts:
+    """Return the translation with the segment's tags around the words that seem to match.
+
+    Args:
+        segment: The source.
+        parts: Its translation, with every span but the markup.
+        hints: A translation of each of `marked_phrases`, made on its own.
+    """
+    spans, text = segment.spans, hidden(segment)
+    found = [(m.start(), m[0]) for m in _WORD.finditer(text) if m[0] != "\ufffc"]
+    source = sorted(
+        found + [(s.start, f"\ufffc{i}") for i, s in enumerate(spans) if s.kind != "markup"]
+    )
+    starts = [start for start, _ in source]
+    words, gaps, keys = _words(parts)
+
+    free, linked = set(range(len(keys))), dict[int, list[int]]()
+
+    def link(sources: range, wanted: str) -> None:
+        goal = sources[0] * len(keys) / len(source)
+        alike = [j for j in free if _is_alike(keys[j], wanted.lower())]
+        if alike:
+            free.remove(best := min(alike, key=lambda j: (abs(j - goal), j)))
+            for i in sources:
+                linked.setdefault(i, []).append(best)
+
+    for i, (_, word) in enumerate(source):
+        if word.startswith("\ufffc"):
+            link(range(i, i + 1), word)
+    for phrase, (start, stop) in marked_phrases(segment).items():
+        sources = range(bisect_left(starts, start), bisect_left(starts, stop))
+        for word in _WORD.findall(hints.get(phrase, "")):
+            if word[0].isalnum() and sources:
+                link(sources, word)
+    for i, (_, word) in enumerate(source):
+        if i not in linked:
+            link(range(i, i + 1), word)
+    # The other words are taken to keep their relative position.
+    rest, lone = sorted(free), [i for i in range(len(source)) if i not in linked]
+    steps = max(len(rest), len(lone)) if rest and lone else 0
+    links = [(i, j) for i, targets in linked.items() for j in targets]
+    links += [(lone[k * len(lone) // steps], rest[k * len(rest) // steps]) for k in range(steps)]
+    tags = tags_of(segment, (bisect_left(starts, s.start) for s in spans if s.kind == "markup"))
+    placed = place_tags(tags, np.array(links, np.int64).reshape(-1, 2), len(source), len(words))
+    return with_tags(words, gaps, placed)
+
+
+def _words(parts: Parts) -> tuple[list[Parts], list[str], list[str]]:
+    """Return a translation's words, the gap before each, and a form of each to compare."""
+    words: list[Parts] = []
+    gaps, keys, gap = [], [], ""
+    for part in parts:
+        for piece in (
+            [part] if isinstance(part, Placed) else re.findall(rf"\s+|{_WORD.pattern}", part)
+        ):
+            if isinstance(piece, str) and piece.isspace():
+                gap += piece
+                continue
+            words.append([piece])
+            keys.append(piece.lower() if isinstance(piece, str) else f"\ufffc{piece.span}")
+            gaps.append(gap)
+            gap = ""
+    return words, gaps, keys
+
+
+def _is_alike(first: str, second: str) -> bool:
+    if first == second or min(len(first), len(second)) < 4 or first[:3] != second[:3]:
+        return first == second
+    return first.isalpha() and SequenceMatcher(None, first, second).ratio() >= _ALIKE

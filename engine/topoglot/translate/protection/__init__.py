@@ -1,0 +1,1 @@
+"""Finding the spans of a text whose translation is known beforehand."""

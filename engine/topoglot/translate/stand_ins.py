@@ -1,0 +1,184 @@
+"""Gets every protected span through an engine that cannot be made to copy, such as a neural one.
+
+Each attempt constrains the engine more, and only the segments that failed get the next:
+
+1. Placeholders and code become short stand-in words. Numbers, names and terms stay, and are sought
+   in the output.
+2. Every span and every number becomes a stand-in.
+3. The stretches between the spans are translated apart, which cannot fail.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from topoglot.translate.engine import Segment
+from topoglot.translate.parts import Parts, Placed, assembled, parts_of, text_of
+from topoglot.translate.projection import marked_phrases, with_markup
+from topoglot.translate.protection.finding import hidden, with_spans
+from topoglot.translate.protection.literals import placeholders_in
+from topoglot.translate.protection.quantities import digit_runs, find_quantities
+from topoglot.translate.results import Candidate
+
+Translate = Callable[[list[Segment]], list[list[Candidate]]]
+
+_WORDLIKE = ("number", "name", "term")
+
+
+def keeps_order(segment: Segment, candidate: Candidate) -> bool:
+    """Whether the placeholders that are filled by position are still in their order."""
+    places = zip(segment.spans, candidate.places or (), strict=True)
+    arguments = [place for span, place in places if span.kind == "argument"]
+    return arguments == sorted(arguments)
+
+
+def translate_with_stand_ins(
+    segments: Sequence[Segment], languages: tuple[str, str], first: Translate, again: Translate
+) -> list[list[Candidate]]:
+    """Return candidates with `places`. `first` is called once, with a text for every segment."""
+    results: list[list[Candidate]] = [[] for _ in segments]
+    pending = list(range(len(segments)))
+    for translate, is_strict in ((first, False), (again, True)):
+        masks = [_Mask(segments[index], languages, is_strict) for index in pending]
+        outputs = translate([Segment(mask.text) for mask in masks])
+        for index, mask, candidates in zip(pending, masks, outputs, strict=True):
+            results[index] = [found for each in candidates if (found := mask.restored(each))]
+        if not (pending := [index for index in pending if not results[index]]):
+            break
+    phrases = list({p: 0 for i, s in enumerate(segments) if results[i] for p in marked_phrases(s)})
+    hints = dict(zip(phrases, _best_texts(again, phrases), strict=True))
+    for segment, candidates in zip(segments, results, strict=True):
+        candidates[:] = [_with_markup(segment, candidate, hints) for candidate in candidates]
+    apart = translate_apart([segments[index] for index in pending], languages, again)
+    for index, candidate in zip(pending, apart, strict=True):
+        results[index] = [candidate]
+    return results
+
+
+def translate_apart(
+    segments: Sequence[Segment], languages: tuple[str, str], translate: Translate
+) -> list[Candidate]:
+    """Translate the stretches between each segment's spans and numbers, which stay in place."""
+    split = []
+    for segment in segments:
+        spans = with_spans(segment.spans, find_quantities(hidden(segment), languages, all_=True))
+        split.append((spans, parts_of(segment.text, [span[:2] for span in spans])))
+    stretch = re.compile(r"[^\W\d_](?:.*[^\W\d_])?")
+    texts = list(
+        {m[0]: 0 for _, parts in split for p in parts[::2] if (m := stretch.search(text_of([p])))}
+    )
+    translated = dict(zip(texts, _best_texts(translate, texts), strict=True))
+
+    def fitted(match: re.Match[str]) -> str:
+        text = translated[match[0]].strip(" .!?")
+        if not text or placeholders_in(text) or digit_runs(text) != digit_runs(match[0]):
+            return match[0]
+        return text[0].lower() + text[1:] if match[0][0].islower() and text[1:2].islower() else text
+
+    candidates = []
+    for segment, (spans, parts) in zip(segments, split, strict=True):
+        numbers = {span: index for index, span in enumerate(segment.spans)}
+        result: Parts = []
+        for part in parts:
+            if isinstance(part, str):
+                result.append(stretch.sub(fitted, part))
+            else:
+                span = spans[part.span]
+                result.append(
+                    Placed(numbers[span], span.targets[0]) if span in numbers else span.targets[0]
+                )
+        text, places = assembled(result)
+        candidates.append(Candidate(text, 0.0, confidence=0.0, places=places))
+    return candidates
+
+
+def _best_texts(translate: Translate, texts: list[str]) -> list[str]:
+    return [found[0].text for found in translate([*map(Segment, texts)])] if texts else []
+
+
+def _with_markup(segment: Segment, candidate: Candidate, hints: dict[str, str]) -> Candidate:
+    """Complete a candidate whose `places` leave out the markup."""
+    others = [index for index, span in enumerate(segment.spans) if span.kind != "markup"]
+    if len(others) == len(segment.spans):
+        return candidate
+    parts = parts_of(candidate.text, candidate.places or [])
+    parts = [p if isinstance(p, str) else Placed(others[p.span], p.text) for p in parts]
+    text, places = assembled(with_markup(segment, parts, hints))
+    return replace(candidate, text=text, places=places)
+
+
+class _Mask:
+    """A segment as the engine is to see it, and the way back from the engine's output."""
+
+    def __init__(self, segment: Segment, languages: tuple[str, str], is_strict: bool) -> None:
+        self._segment, self._spans = segment, list(segment.spans)
+        if is_strict:
+            self._spans = with_spans(
+                self._spans, find_quantities(hidden(segment), languages, all_=True)
+            )
+        letters = ("X", "Z", "Q", "XQZ")
+        self._letter = next(
+            (c for c in letters if not re.search(rf"(?i){c} ?\d", segment.text)), "QZX"
+        )
+        self._stand_ins: dict[int, str] = {}
+        pieces = []
+        for part in parts_of(segment.text, [span[:2] for span in self._spans]):
+            if isinstance(part, str):
+                pieces.append(part)
+            elif (kind := self._spans[part.span].kind) == "markup":
+                pieces.append(" " * part.text.endswith("/>"))
+            elif kind in _WORDLIKE and not is_strict:
+                pieces.append(part.text)
+            else:
+                self._stand_ins[part.span] = f"{self._letter}{len(self._stand_ins) + 1}"
+                pieces.append(self._stand_ins[part.span])
+        self.text = " ".join("".join(pieces).split())
+
+    def restored(self, candidate: Candidate) -> Candidate | None:
+        """Return the candidate with its spans and their places, unless it lost or added one."""
+        output = candidate.text
+        if placeholders_in(output) - placeholders_in(self.text):
+            return None
+        places: list[tuple[int, int]] = []
+        placed: list[str | Placed] = []
+        own = {
+            span: index
+            for index, span in enumerate(s for s in self._segment.spans if s.kind != "markup")
+        }
+        for index, span in enumerate(self._spans):
+            if span.kind == "markup":
+                continue
+            matches = self._pattern(index).finditer(output)
+            free = (m for m in matches if all(m.end() <= a or b <= m.start() for a, b in places))
+            if (match := next(free, None)) is None:
+                return None
+            is_right = index not in self._stand_ins and match[0].lower() in map(
+                str.lower, span.targets
+            )
+            text = match[0] if is_right and span.kind == "term" else span.targets[0]
+            text = next((target for target in span.targets if target == match[0]), text)
+            places.append(match.span())
+            placed.append(Placed(own[span], text) if span in own else text)
+        parts = parts_of(output, places)
+        rest = "\ufffc".join(part for part in parts if isinstance(part, str))
+        if digit_runs(rest) != digit_runs(hidden(Segment(self._segment.text, self._spans))):
+            return None
+        text, found = assembled([p if isinstance(p, str) else placed[p.span] for p in parts])
+        result = replace(candidate, text=text, places=found)
+        return result if keeps_order(Segment("", list(own)), result) else None
+
+    def _pattern(self, index: int) -> re.Pattern[str]:
+        if stand_in := self._stand_ins.get(index):
+            return re.compile(rf"(?i){self._letter} ?{stand_in[len(self._letter) :]}(?!\d)")
+        span = self._spans[index]
+        source = self._segment.text[span.start : span.stop]
+        forms = [
+            *span.targets,
+            *([source] if span.kind == "number" and not source.isalpha() else []),
+        ]
+        choices = "|".join(
+            r"\s?".join(map(re.escape, form.split())) for form in sorted(forms, key=len)[::-1]
+        )
+        return re.compile(
+            rf"(?<!\w)(?:{choices})(?!\w)", re.IGNORECASE if span.kind == "term" else 0
+        )
