@@ -8,14 +8,18 @@ from topoglot.mt.decoder import Translations
 from topoglot.mt.features import UNKNOWN_PENALTY, lm_feature, table_feature
 
 # These weigh the columns of `_evidence`. They were fitted to the sentence BLEU of eight
-# German-English development sets, with that of unknown words held fixed.
-_WEIGHTS = np.array([0.47, 0.22, 1.45, -0.0, -3.0, -0.71, 0.66, 0.04])
-_BIAS = 0.98
+# German-English development sets.
+_WEIGHTS = np.array([0.34, 0.23, 1.03, 0.14, 0.35, -0.86, 0.43, 0.21])
+_BIAS = 1.44
+_UNKNOWN_COLUMN = 4
 
 
 def confidences(found: Translations) -> NDArray[np.float64]:
     """Return an estimate, from 0 to 1, of each hypothesis's overlap with a human translation."""
-    return 1 / (1 + np.exp(-np.clip(_evidence(found) @ _WEIGHTS + _BIAS, -30, 30)))
+    values = _evidence(found)
+    # In those sets, most unknown words are names, which are right. That cannot be relied on.
+    known = 1 - values[:, _UNKNOWN_COLUMN]
+    return known / (1 + np.exp(-np.clip(values @ _WEIGHTS + _BIAS, -30, 30)))
 
 
 def _evidence(found: Translations) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of, windows
@@ -54,7 +54,7 @@ class Layer:
         if is_raw:
             framed = [Segment(s.text, with_spans(s.spans, icu_frame(hidden(s)))) for s in segments]
             segments = protected(
-                framed, self.engine.languages, terms, phrases and phrases.word_classes
+                framed, self.engine.languages, terms, phrases.word_classes if phrases else None
             )
         else:
             segments = [
@@ -114,11 +114,11 @@ class Layer:
                 passages.extend(found)
             return [line for passage in passages for line in passage.lines]
 
-        def again(given: list[Segment], **changes: int) -> list[list[Candidate]]:
+        def again(given: list[Segment], **changes: Any) -> list[list[Candidate]]:
             step = 1 + size_of([*context, *texts]) // _RETRY_CONTEXT_CHARACTERS
             found = engine.translate_segments(
                 given, replace(settings, **changes), [*context, *texts][::step]
-            )  # type: ignore[arg-type]
+            )
             return [line for passage in found for line in passage.lines]
 
         if not segments:

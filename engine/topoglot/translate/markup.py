@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +82,12 @@ def place_tags(
     closes_words = set()
     for opening, closing, _ in elements:
         start, stop = tags[opening].position, tags[closing].position
-        if ends[start:stop].any() and stop - start < n_source:
+        if start < stop and n_target and not ends[start:stop].any():
+            # Its words have no translation of their own, but an empty link would be lost.
+            first = min(positions[opening], n_target - 1)
+            positions[opening], positions[closing] = first, first + 1
+            closes_words.add(closing)
+        elif ends[start:stop].any() and stop - start < n_source:
             positions[opening] = int(firsts[start:stop].min())
             positions[closing] = int(ends[start:stop].max())
             closes_words.add(closing)
@@ -91,7 +96,7 @@ def place_tags(
     # A tag whose partner is in another line may be crossed by nothing.
     paired = {index for element in elements for index in element[:2]}
     lone = [i for i, tag in enumerate(tags) if i not in paired and not tag.text.endswith("/>")]
-    highest = np.maximum.accumulate(order) if order else []
+    highest = list(accumulate(order, max))
     if _elements(tags, order) != elements or any(not order[i] == highest[i] == i for i in lone):
         order, positions = list(range(len(tags))), np.maximum.accumulate(positions).tolist()
     return [tags[i]._replace(position=positions[i]) for i in order]

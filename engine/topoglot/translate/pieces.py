@@ -79,7 +79,7 @@ def pieces_of(segment: Segment) -> list[Piece]:
             ]
             spans = segment.spans[first:last]
             if start:
-                spans = [Span(a - start, b - start, *rest) for a, b, *rest in spans]
+                spans = [Span(a - start, b - start, kind, targets) for a, b, kind, targets in spans]
             piece = Piece(Segment(own.replace("\n", " "), spans), start, first, breaks)
             if piece.has_words:
                 pieces.append(piece)

@@ -86,6 +86,15 @@ def _candidate(
         in_span[first : extents[span][1]] = [True] * (extents[span][1] - first)
         owners[start:] = (owners[start:] - (stop - start - 1)).clip(start)
 
+    has_markup = len(span_at) < len(extents)
+    for at in reversed(range(1, len(words) if has_markup else 0)):
+        if words[at].token == "'t" and words[at - 1].span < 0:  # No tag may divide `doesn't`.
+            words[at - 1 : at + 1], cased[at - 1 : at + 1] = (
+                [words[at - 1]],
+                [cased[at - 1] + cased[at]],
+            )
+            owners[owners >= at] -= 1
+
     if is_raw:
         words = anchored(words, line.words, in_span)
         gaps = gaps_before(words, cased, line.words, in_span, touching(line), system.languages)
@@ -95,7 +104,6 @@ def _candidate(
         ]
     else:
         gaps = [" " * (position > 0) for position in range(len(words))]
-    has_markup = len(span_at) < len(extents)
     links = hypotheses.links(choice.rows) if has_markup or details else np.empty((0, 2), np.int64)
     links[:, 1] = owners[links[:, 1]]
     pieces: list[Parts] = [
