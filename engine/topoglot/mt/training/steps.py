@@ -172,8 +172,8 @@ def memorise_pairs(
         ),
         chain.from_iterable(read_pairs(ctx.path(f), languages, documents) for f in files.corpora),
     )
-    ratio = cleaning.max_ratio
-    even = ((s, t) for s, t in pairs if 1 / ratio <= (len(s) + 1) / (len(t) + 1) <= ratio)
+    ratio, stripped = cleaning.max_ratio, ((s.strip(), t.strip()) for s, t in pairs)
+    even = ((s, t) for s, t in stripped if 1 / ratio <= (len(s) + 1) / (len(t) + 1) <= ratio)
     Memory.from_pairs(even, by_frequency=True).save(ctx.out / MEMORY_FILE)
     return {}
 
