@@ -141,10 +141,10 @@ class PhraseEngine:
         ]
 
     def _named(self, domain: Domain) -> tuple[dict[str, float], dict[str, float]]:
-        def named(weights: NDArray[np.float64] | None, ids: Sequence[int]) -> dict[str, float]:
+        def named(weights: NDArray[np.float64] | None, ids: Sequence[object]) -> dict[str, float]:
             found = {} if weights is None else named_weights(weights, ids)
             return {name: weight for name, weight in found.items() if weight}
 
-        atlas_ids = () if self.atlas is None else self.atlas.cluster_ids
+        atlas_ids = () if self.atlas is None else self.atlas.components
         training_ids = range(1, len(self.system.clusters or ()) + 1)
         return named(domain.atlas, atlas_ids), named(domain.training, training_ids)
