@@ -43,7 +43,7 @@ def test_label_adds_to_every_row_what_route_says(topoglot, atlas, records, tmp_p
 
     library.label(atlas, out, again := tmp_path / "again")
     assert rows(again) == rows(out)
-    (atlas / "fluency.bin").unlink(missing_ok=True)  # An atlas of 0.2.0 has none.
+    (atlas / "fluency.bin").unlink()  # An atlas of 0.2.0 has none.
     assert topoglot("label", atlas, "crawl", "--split", "--out", "split").code == 0
     assert sorted(map(str, rows(tmp_path / "split"))) == sorted(map(str, rows(out)))
     for name in shards(tmp_path / "split"):
@@ -55,7 +55,7 @@ def test_build_and_clean_drop_the_same_documents(topoglot, atlas, records, tmp_p
     shown = topoglot("clean", "crawl", *OPTIONS, "--out", "out").out
     assert "Documents written: 40." in shown and "1 duplicate" in shown
     lost = {"id": "copy", "reason": "duplicate", "url": records[0]["url"]}
-    assert dropped(tmp_path / "out") == [lost | {"duplicate_of": "bank-0-0"}]
+    assert dropped(atlas) == dropped(tmp_path / "out") == [lost | {"duplicate_of": "bank-0-0"}]
     assert [row["id"] for row in rows(tmp_path / "out")] == list(assignments(atlas))
     assert "Reused" in topoglot("clean", "crawl", *OPTIONS, "--to", "parquet", "--out", "out").err
 

@@ -10,6 +10,7 @@ from topoglot.atlas.components import Component
 from topoglot.atlas.manifest import Details, Manifest
 from topoglot.atlas.pipeline.description import DESCRIPTIONS
 from topoglot.atlas.pipeline.domains import Domains
+from topoglot.atlas.pipeline.fluency import plan_fluency
 from topoglot.atlas.pipeline.models import plan_models, unchanged_parts
 from topoglot.atlas.pipeline.parts import Part, totals
 from topoglot.atlas.pipeline.previous import PreviousAtlas
@@ -47,6 +48,7 @@ def plan_atlas(
         **totals(domains.parts),
     }
     files, components, ngrams = dict(files or {}), [], []
+    files[layout.FLUENCY] = plan_fluency(plan, domains.parts)
     if settings.models.lms:
         unchanged = None
         if previous and previous.manifest.components and not domains.relabelled:

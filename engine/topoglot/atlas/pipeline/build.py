@@ -50,6 +50,7 @@ def plan_build(
         )
     domains = plan_domains(plan, read.parts, settings, ranks, embeddings=samples)
     sources = Sources(tuple(file.digest for file in crawl), (today.isoformat(),) * len(read.parts))
-    atlas = plan_atlas(plan, domains, settings, sources, Details(**read.figures()))
+    details = Details(**read.figures())
+    atlas = plan_atlas(plan, domains, settings, sources, details, files=read.atlas_files(plan))
     summary = totals(read.parts) | read.figures() | domains.summary
     return Result(atlas, summary | {"language": settings.tokenizer.language})

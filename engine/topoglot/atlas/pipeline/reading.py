@@ -45,6 +45,10 @@ class CleanCrawl(NamedTuple):
     def figures(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("dropped", "languages", "boilerplate_lines")}
 
+    def atlas_files(self, plan: Plan) -> dict[str, Ref]:
+        """Return the file in which an atlas names the dropped documents, by its name."""
+        return {DROPPED_FILE: plan_dropped(plan, self.dropped_lists, public=True)}
+
     def foreign_language(self, wanted: str) -> str | None:
         """The language of nearly all the documents, if that is another."""
         code, count = next(iter(self.languages.items()), (wanted, 0))
