@@ -3,7 +3,7 @@
 name: topoglot
 
 x-topoglot: &topoglot
-  image: topoglot
+  # No `image` is named: parallel builds of one tag race. Each service tags the same cached layers.
   build:
     context: .
     dockerfile: deploy/Dockerfile
@@ -21,7 +21,7 @@ x-topoglot: &topoglot
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
-    seaweedfs: { condition: service_healthy }
+    s3: { condition: service_healthy }
   volumes:
     - kernels:/var/cache/topoglot
 
@@ -93,7 +93,7 @@ services:
       <<: *often
       test: [CMD, redis-cli, -e, -p, "6379", ping]
 
-  seaweedfs: # Only its S3 port, which needs the key, listens outside the container.
+  seaweedfs: # It listens on loopback only, since its gRPC ports need no key.
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
     command:
@@ -102,8 +102,7 @@ services:
       - -ip=127.0.0.1
       - -ip.bind=127.0.0.1
       - -s3
-      - -s3.ip.bind=0.0.0.0
-      - -s3.port=8333
+      - -s3.port=8334
       - -s3.port.iceberg=0
       - -master.telemetry=false
       - -master.volumeSizeLimitMB=1024
@@ -116,7 +115,18 @@ services:
       - seaweedfs:/data
     healthcheck:
       <<: *often
-      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8333/healthz"]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8334/healthz"]
+
+  s3: # It opens SeaweedFS's S3 port, which needs the key, and no other port to the other services.
+    image: alpine/socat:1.8.0.0
+    restart: unless-stopped
+    network_mode: service:seaweedfs
+    depends_on:
+      seaweedfs: { condition: service_healthy, restart: true }
+    command: [-b262144, "TCP-LISTEN:8333,bind=0.0.0.0,fork,reuseaddr,nodelay,backlog=128", "TCP:127.0.0.1:8334,nodelay"]
+    healthcheck:
+      <<: *often
+      test: [CMD, socat, -u, /dev/null, "TCP:127.0.0.1:8333"]
 
 volumes:
   kernels:

@@ -58,13 +58,15 @@ class Cluster(ExitStack):
         self.enter_context(dispatcher.app)
         return dispatcher
 
-    def start(self, *arguments, ready_text, **environment):
+    def start(self, *arguments, ready_text, through=(), **environment):
+        """`through` is a command that runs topoglot somewhere else."""
         name = f"{arguments[0]}-{next(self._numbers)}"
         if "://" in self.backend.settings.store_url:
             environment.setdefault("TOPOGLOT_HOME", self.folder / name)
         environment = os.environ | {key: str(value) for key, value in environment.items()}
         log = self.folder / f"{name}.log"
-        return self.enter_context(Service([*COMMAND, *arguments], log, ready_text, env=environment))
+        command = [*through, *COMMAND, *arguments]
+        return self.enter_context(Service(command, log, ready_text, env=environment))
 
     def worker(self, *arguments, threads=1, **environment):
         arguments = ("worker", "--threads", threads, *arguments)

@@ -107,7 +107,8 @@ class Process:
 class Server(Process):
     """A process with a folder of its own, which lasts until the `with` block ends."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
+        self.host = host
         self.port = free_port()
         self.password = secrets.token_hex(12)
         self.folder = Path(tempfile.mkdtemp(prefix="topoglot-server-"))
@@ -128,9 +129,9 @@ class Server(Process):
 
 class Redis(Server):
     def prepare(self):
-        self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
+        self.url = f"redis://:{self.password}@{self.host}:{self.port}/0"
         self.client = redis.Redis.from_url(self.url, retry=None)
-        options = ["--bind", "127.0.0.1", "--port", self.port, "--requirepass", self.password]
+        options = ["--bind", self.host, "--port", self.port, "--requirepass", self.password]
         return [program("redis-server"), *options, "--save", ""]
 
     def is_ready(self):
@@ -147,7 +148,9 @@ class Postgres(Server):
         initdb = [program("initdb"), "-D", "data", "-U", "topoglot", "-E", "UTF8", "--no-locale"]
         initdb += ["-A", "scram-sha-256", "--pwfile", "password", "--no-sync"]
         subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self.options)
-        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        with (self.folder / "data" / "pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet scram-sha-256\n")
+        return [program("postgres"), "-D", "data", "-h", self.host, "-p", self.port, "-k", ""]
 
     def kill(self):
         """An immediate shutdown, which unlike SIGKILL leaves no shared memory behind."""
@@ -156,7 +159,7 @@ class Postgres(Server):
             self.process.wait()
 
     def url(self, database="postgres"):
-        return f"postgresql://topoglot:{self.password}@127.0.0.1:{self.port}/{database}"
+        return f"postgresql://topoglot:{self.password}@{self.host}:{self.port}/{database}"
 
     def new_database(self):
         name = f"test_{secrets.token_hex(4)}"
@@ -174,7 +177,7 @@ class Seaweed(Server):
 
     def prepare(self):
         self.environment = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ENDPOINT_URL": f"http://{self.host}:{self.port}",
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": self.password,
             "AWS_REGION": "us-east-1",
@@ -185,9 +188,9 @@ class Seaweed(Server):
         ports = {"s3.port": self.port, "s3.port.grpc": free_port(), "s3.port.iceberg": 0}
         for part in ("master", "volume", "filer"):
             ports |= {f"{part}.port": free_port(), f"{part}.port.grpc": free_port()}
-        self.master = f"127.0.0.1:{ports['master.port']}.{ports['master.port.grpc']}"
+        self.master = f"{self.host}:{ports['master.port']}.{ports['master.port.grpc']}"
         return [
-            *(program("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
+            *(program("weed"), "server", "-dir=.", f"-ip={self.host}", f"-ip.bind={self.host}"),
             *("-s3", "-s3.config=s3.json", "-master.telemetry=false", "-volume.max=100"),
             *("-master.volumeSizeLimitMB=30000", "-volume.minFreeSpace=100MiB"),
             "-filer.saveToFilerLimit=65536",
@@ -214,5 +217,5 @@ class Seaweed(Server):
         return f"s3://topoglot/{secrets.token_hex(4)}"
 
     def is_ready(self):
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+        with suppress(OSError), socket.create_connection((self.host, self.port)):
             return True

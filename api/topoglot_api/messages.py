@@ -1,6 +1,6 @@
 """What the HTTP API answers, beside the records of `topoglot_storage`, and how inputs are named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from topoglot.planning.inputs import digest_of
@@ -58,6 +58,8 @@ class Listing:
     kind: str
     entry: str
     files: dict[str, int]
+    # These are 128-bit XXH3 hashes. A file that 0.2.0 stored has none.
+    checksums: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

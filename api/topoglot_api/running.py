@@ -246,6 +246,7 @@ def _deliver(run: Invocation, job_id: str, out: Path | None) -> Finished:
                 with run.progress("download"):
                     run.client.download(JOB + job_id, out)
             else:
+                run.backend.store.verify_before_copying(result["key"])
                 export(done.fetch(), out, result["kind"])
         except OSError as error:
             raise explain(error, out) from None

@@ -1,6 +1,11 @@
 """topoglot's algorithms as a plain library."""
 
+import os
+
 from topoglot.lazy import lazy_exports
+
+if os.name != "posix":
+    raise ImportError("topoglot runs on Linux and macOS. On Windows, install it under WSL 2.")
 
 __version__ = "0.3.0"
 

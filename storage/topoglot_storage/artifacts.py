@@ -162,6 +162,9 @@ class Store(ABC):
                     linked[name] = loans_of(origin[0]).get(origin[1])
         return linked
 
+    def verify_before_copying(self, key: str) -> None:  # noqa: B027
+        """Verify an artifact that is about to leave the store, unless `open` does so anyway."""
+
     def withdraw(self, key: str) -> None:
         """Make an artifact missing, without harm to those that share its files."""
         self.delete(key)

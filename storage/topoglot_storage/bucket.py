@@ -1,9 +1,9 @@
 """An S3 bucket, with transfers that resume and failures that say what to do."""
 
 import base64
+import hashlib
 import io
 import time
-import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -27,7 +27,7 @@ _RESUMING_PATIENCE = 6  # A transfer that is under way waits so many times longe
 # Apart from server errors, these answers may be different next time.
 _PASSING = (
     *("RequestTimeout", "SlowDown", "IncompleteBody", "ConditionalRequestConflict", "429"),
-    *("BadDigest", "InvalidDigest", "XAmzContentChecksumMismatch"),
+    *("BadDigest", "InvalidDigest"),
 )
 _CUT_OFF = (
     exceptions.ConnectionError,
@@ -152,15 +152,15 @@ class Bucket:
             self.write(key, path.read_bytes())
             return
         part_bytes = max(_PART_BYTES, size // 9000)  # S3 allows 10,000 parts.
-        begun = self._call("create_multipart_upload", key, ChecksumAlgorithm="CRC32")
+        begun = self._call("create_multipart_upload", key)
         upload = {"UploadId": begun["UploadId"]}
 
         def send(number: int) -> dict[str, Any]:
             with path.open("rb") as file:
                 file.seek((number - 1) * part_bytes)
                 data = file.read(part_bytes)
-            part = self._put("upload_part", key, data, PartNumber=number, **upload)
-            return {"PartNumber": number, **part}
+            e_tag = self._put("upload_part", key, data, PartNumber=number, **upload)
+            return {"PartNumber": number, "ETag": e_tag}
 
         try:
             with ThreadPoolExecutor(_PARTS_AT_ONCE) as threads:
@@ -189,17 +189,19 @@ class Bucket:
             fix = "check the bucket's policy"
             raise Unavailable(f"S3 did not delete {error['Key']}: {error['Code']}", fix, self.url)
 
-    def _put(self, method: str, key: str, data: bytes, **options: Any) -> dict[str, str]:
-        """Send a body with its checksum, by which the server refuses one that arrives changed."""
-        checksum = {"ChecksumCRC32": base64.b64encode(zlib.crc32(data).to_bytes(4)).decode()}
+    def _put(self, method: str, key: str, data: bytes, **options: Any) -> str:
+        """Send a body with its MD5, by which the server refuses a changed one; return the ETag.
+
+        S3's faster checksums are no use here, since SeaweedFS accepts a body that fails them.
+        """
+        md5 = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
 
         def send() -> Any:
             # A stream is sent in blocks, so the time limit is for each block and not for the whole.
             body = io.BytesIO(data) if len(data) > _BLOCK_BYTES else data
-            return self._send(method, key, Body=body, **checksum, **options)
+            return self._send(method, key, Body=body, ContentMD5=md5, **options)
 
-        done = self._persist(key, send, lambda: options.get("PartNumber", 0))
-        return {"ETag": done["ETag"], **checksum}
+        return self._persist(key, send, lambda: options.get("PartNumber", 0))["ETag"]
 
     def _send(self, method: str, key: str, **options: Any) -> Any:
         return getattr(self._client, method)(Bucket=self._name, Key=self._prefix + key, **options)

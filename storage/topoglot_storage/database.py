@@ -1,7 +1,5 @@
 """Connections to SQLite or PostgreSQL, and the little SQL that differs between them."""
 
-import fcntl
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -25,7 +23,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from topoglot.errors import InputError
-from topoglot_storage import schema
+from topoglot_storage import schema, sqlite
 from topoglot_storage.errors import Unavailable
 
 T = TypeVar("T")
@@ -68,7 +66,7 @@ class Database:
         except (ArgumentError, ValueError):
             self.url = make_url("invalid://")
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        options: dict[str, Any] = {"connect_args": {"timeout": 60}}
+        options: dict[str, Any] = {"creator": lambda: sqlite.connect(Path(self.url.database or ""))}
         if self.url.get_backend_name() in ("postgres", "postgresql"):
             self.url = self.url.set(drivername="postgresql+psycopg")
             options = {"connect_args": {"connect_timeout": 5, "tcp_user_timeout": 20_000}}
@@ -94,8 +92,8 @@ class Database:
         if self.is_sqlite:
             self._writer = threading.RLock()
         if not relay:  # A relay's connections have been through this already.
-            configure = _configure_sqlite if self.is_sqlite else _configure_postgresql
-            event.listen(self.engine, "connect", configure)
+            if not self.is_sqlite:
+                event.listen(self.engine, "connect", _configure_postgresql)
             self._prepare()
 
     def __str__(self) -> str:
@@ -141,7 +139,7 @@ class Database:
             reason = str(error.orig).strip().partition("\n")[0]
             raise Unavailable(
                 f"the job database at {self} cannot be used: {reason}",
-                fix="check its folder and the free space there"
+                fix="check that its folder is writable and has space; `topoglot gc` frees some"
                 if self.is_sqlite
                 else "check TOPOGLOT_DATABASE_URL and that PostgreSQL is running",
             ) from error
@@ -196,16 +194,3 @@ def _configure_postgresql(connection: Any, _: Any) -> None:
     for setting in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"):
         connection.execute(f"SET {setting} = off")
     connection.commit()
-
-
-def _configure_sqlite(connection: Any, _: Any) -> None:
-    connection.isolation_level = None  # `write` begins its transactions itself.
-    file = connection.execute("PRAGMA database_list").fetchone()[2]
-    # Switching to WAL ignores the busy timeout, so two first runs must take turns.
-    folder = os.open(Path(file).parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
-            connection.execute(f"PRAGMA {pragma}")
-    finally:
-        os.close(folder)

@@ -106,6 +106,9 @@ class FolderStore(Store):
             raise damaged(key, "a file")
         return manifest
 
+    def verify_before_copying(self, key: str) -> None:
+        self.verify(key)
+
     def publish(
         self,
         key: str,

@@ -8,6 +8,7 @@ from pathlib import Path
 import orjson
 
 from topoglot_storage.records import Version
+from topoglot_storage.sqlite import connect
 
 REFERENCE = re.compile(r"(\w[\w.-]{0,63})(?:@([0-9]{1,9}))?")
 
@@ -21,7 +22,7 @@ def find_in_file(path: Path, reference: str) -> Version | None:
     """What `Names.find` gives for the database at `path`. May raise `sqlite3.Error`."""
     if not (match := REFERENCE.fullmatch(reference)) or not path.exists():
         return None
-    with closing(sqlite3.connect(path, timeout=60)) as connection:
+    with closing(connect(path)) as connection:
         connection.row_factory = sqlite3.Row
         row = connection.execute(_QUERY, (match[1], match[2] and int(match[2]))).fetchone()
     if row is None:

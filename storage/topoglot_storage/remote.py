@@ -33,8 +33,9 @@ _REMEMBER_S = 5.0  # A task that opens many members of an artifact reads its man
 class BucketStore(Store):
     def __init__(self, url: str, cache: Path, cache_bytes: int) -> None:
         self.bucket = Bucket(url)
-        self.cache = FileCache(cache, cache_bytes)
         super().__init__(Workspace(cache / "work"))
+        place = self.workspace.new_path() if self.workspace.is_temporary else cache
+        self.cache = FileCache(place, cache_bytes)
         self._remembered = lru_cache(maxsize=256)(lambda key, _: self._read_manifest(key))
 
     def __str__(self) -> str:

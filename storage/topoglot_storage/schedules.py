@@ -1,10 +1,11 @@
 """Schedules, the slots that they have fired in, and the files that they have taken."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import fields
+from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from topoglot_storage.database import NOW, Database
 from topoglot_storage.errors import Conflict, NotFound
@@ -14,6 +15,7 @@ from topoglot_storage.schema import jobs, schedule_files, schedule_runs, schedul
 _SCHEDULES = select(*(schedules.c[field.name] for field in fields(Schedule))).order_by("name")
 _RUNS_KEPT_S = 30 * 86400.0
 _LATE_S = 60.0
+_PASSED_OVER = "the other files were tried without it"  # This is the note of such a failed run.
 
 
 class SlotTaken(Exception):
@@ -96,8 +98,40 @@ class Schedules:
                 [{"name": name, "identity": identity, "job_id": job_id} for identity in files],
             )
 
+    def pass_over_bad_files(self) -> None:
+        """Make a schedule due at once if its latest run failed on one of several files."""
+        others = schedule_runs.alias()
+        latest = select(func.max(others.c.slot)).where(others.c.name == schedules.c.name)
+        query = (
+            select(schedule_runs.c.name, schedule_runs.c.slot, jobs.c.spec, jobs.c.error)
+            .select_from(schedules)
+            .join(schedule_runs, schedule_runs.c.name == schedules.c.name)
+            .join(jobs, jobs.c.id == schedule_runs.c.job_id)
+            .where(schedule_runs.c.slot == latest.scalar_subquery(), ~schedules.c.paused)
+            .where(jobs.c.state == "failed", schedule_runs.c.note != _PASSED_OVER)
+        )
+        with self.database.read() as connection:
+            failed = connection.execute(query).all()
+        for run in failed:
+            files = [file["name"] for file in run.spec["crawl"]]
+            if len(files) > 1 and run.error.get("bad_input") and run.error.get("path") in files:
+                mark = update(schedule_runs).filter_by(name=run.name, slot=run.slot)
+                mark = mark.where(schedule_runs.c.note != _PASSED_OVER).values(note=_PASSED_OVER)
+                with self.database.write() as connection:
+                    if connection.execute(mark).rowcount:
+                        now = update(schedules).filter_by(name=run.name).values(next_at=NOW)
+                        connection.execute(now)
+
+    def passed_over(self, name: str) -> set[str]:
+        """The names of the files that have failed the runs just before this one."""
+        runs = takewhile(lambda run: run.note == _PASSED_OVER, self._runs(name, None))
+        return {run.error["path"] for run in runs if run.error}
+
     def runs(self, name: str, limit: int = 20) -> list[ScheduleRun]:
         """The latest slots, newest first, each with how its job ended."""
+        return [ScheduleRun(row.slot, row.job_id, _outcome(row)) for row in self._runs(name, limit)]
+
+    def _runs(self, name: str, limit: int | None) -> Sequence[Any]:
         query = (
             select(schedule_runs, jobs.c.state, jobs.c.result, jobs.c.error)
             .outerjoin(jobs, jobs.c.id == schedule_runs.c.job_id)
@@ -105,13 +139,17 @@ class Schedules:
             .order_by(schedule_runs.c.slot.desc())
         )
         with self.database.read() as connection:
-            rows = connection.execute(query.limit(limit)).all()
-        return [ScheduleRun(row.slot, row.job_id, _outcome(row)) for row in rows]
+            return connection.execute(query.limit(limit)).all()
 
     def troubles(self) -> dict[str, str]:
         """Map each schedule that is not keeping its atlas up to date to the reason."""
-        latest = ((s.name, run) for s in self.all() if not s.paused for run in self.runs(s.name, 1))
-        failed = {name: run.outcome for name, run in latest if run.outcome.startswith(FAILED)}
+        failed = {
+            schedule.name: run.outcome
+            for schedule in self.all()
+            if not schedule.paused
+            for age, run in enumerate(self.runs(schedule.name, 2))
+            if run.outcome.startswith(FAILED) and (age == 0 or run.outcome.endswith(_PASSED_OVER))
+        }
         return failed | {schedule.name: NOT_FIRED for schedule in self.due(_LATE_S)}
 
     def _select(self, query: Any) -> list[Schedule]:
@@ -122,7 +160,8 @@ class Schedules:
 def _outcome(run: Any) -> str:
     if run.error:
         place = ":".join(str(run.error[key]) for key in ("path", "line") if run.error.get(key))
-        return FAILED + ": ".join(filter(None, (place, run.error["cause"])))
+        sequel = f"; {run.note}" if run.note == _PASSED_OVER else ""
+        return FAILED + ": ".join(filter(None, (place, run.error["cause"]))) + sequel
     if not run.result:
         return f"{run.state}: {run.note}" if run.state else run.note
     version, summary = f"{run.name}@{run.result['version']}", run.result["summary"]

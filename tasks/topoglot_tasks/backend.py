@@ -1,5 +1,7 @@
 """The database and the store that a set of settings names, each opened on first use."""
 
+import random
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from topoglot_storage.database import Database
     from topoglot_storage.jobs import Jobs
     from topoglot_storage.names import Names
+
+_RESERVE_BYTES = 4 << 20
 
 
 def open_store(url: str, cache: Path, cache_bytes: int) -> Store:
@@ -76,6 +80,17 @@ class Backend:
         from topoglot_storage.catalog import Catalog
 
         return Catalog(self.database, self.store)
+
+    def keep_reserve(self) -> None:
+        """Set some disk space aside for `gc`, which must write to the database to free any."""
+        reserve = self.settings.home / "reserve"
+        with suppress(OSError):
+            if not reserve.exists() or reserve.stat().st_size < _RESERVE_BYTES:
+                reserve.write_bytes(random.randbytes(_RESERVE_BYTES))  # It cannot be compressed.
+
+    def release_reserve(self) -> None:
+        with suppress(OSError):
+            (self.settings.home / "reserve").unlink()
 
     def make_home(self) -> None:
         try:

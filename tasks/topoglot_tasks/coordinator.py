@@ -75,6 +75,7 @@ class Coordinator:
         also: Callable[[Connection, str], None] | None = None,
     ) -> str:
         """Add a job whose inputs have been resolved, and return its id."""
+        self.backend.keep_reserve()
         if name is not None:
             self.names.check(name, spec.produces)
         job_id = self.jobs.create(

@@ -118,7 +118,7 @@ def named_model(backend: Backend, name: str, version: Version) -> Model:
     manifest = backend.store.manifest(ref.key)
     if manifest is None:
         raise InputError(
-            f"the files of {version} were changed or removed after it was registered",
+            f"the files of {version} were damaged, changed or removed after it was registered",
             fix="build it again, or register a copy with `topoglot models add`",
         )
     return Model(name=name, location=ref.location, digest=ref.location, size=manifest.size_bytes)

@@ -99,6 +99,7 @@ class Scheduler(Schedules):
 
     def fire_due(self, submit: Submit) -> None:
         """Start a job for each schedule that is due. All the slots that it missed count as one."""
+        self.pass_over_bad_files()
         for schedule in self.due():
             with suppress(SlotTaken):
                 try:
@@ -110,7 +111,8 @@ class Scheduler(Schedules):
         resolver = Resolver(self.backend)
         taken = self.taken(schedule.name)
         listed = {identity_of(file): file for p in schedule.crawl for file in files_at(p)}
-        unseen = {identity: file for identity, file in listed.items() if identity not in taken}
+        bad = self.passed_over(schedule.name)
+        unseen = {i: file for i, file in listed.items() if i not in taken and file.name not in bad}
         spec = self._job_for(schedule, resolver.resolve(list(unseen.values()))) if unseen else None
         if spec is None:
             self._skip(schedule, "nothing new", list(unseen))

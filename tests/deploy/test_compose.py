@@ -40,6 +40,7 @@ def test_there_are_no_default_passwords():
 
 def test_every_service_is_checked_and_none_is_published_beyond_loopback(services):
     assert all("healthcheck" in service for service in services.values())
+    assert not any("image" in service for service in services.values() if "build" in service)
     ports = [port for service in services.values() for port in service.get("ports", [])]
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 2
 
@@ -47,11 +48,11 @@ def test_every_service_is_checked_and_none_is_published_beyond_loopback(services
 def test_the_commands_make_a_healthy_service(services, postgres, words, tmp_path, monkeypatch):
     """Ports become free ones on loopback. PostgreSQL, which its image sets up, is ours."""
     try:
-        for name in ("curl", "redis-server", "weed"):
+        for name in ("curl", "redis-server", "weed", "socat"):
             program(name)
     except NotInstalled as reason:
         pytest.skip(str(reason))
-    ports = {port: str(free_port()) for port in ("8000", "5555", "6379", "8333")}
+    ports = {port: str(free_port()) for port in ("8000", "5555", "6379", "8333", "8334")}
     ports["5432"] = str(postgres.port)
     database = postgres.new_database()
 
@@ -69,11 +70,13 @@ def test_the_commands_make_a_healthy_service(services, postgres, words, tmp_path
     ]
     unused = [f"-{part}={free_port()}" for part in (*parts, "s3.port.grpc")]
     services["seaweedfs"]["command"] = ["weed", *services["seaweedfs"]["command"], *unused]
+    services["s3"]["command"].insert(0, "socat")
+    assert not any("0.0.0.0" in word for word in services["seaweedfs"]["command"])
     with ExitStack() as stack:
-        for name in ("postgres", "redis", "seaweedfs", "api", "flower", "worker", "beat"):
+        for name in ("postgres", "redis", "seaweedfs", "s3", "api", "flower", "worker", "beat"):
             service, folder = services[name], tmp_path / name
             folder.mkdir()
-            settings = {key: local(value) for key, value in service["environment"].items()}
+            settings = {key: local(value) for key, value in service.get("environment", {}).items()}
             options = {"env": os.environ | settings | {"TOPOGLOT_HOME": str(folder)}, "cwd": folder}
             process = None
             if name != "postgres":

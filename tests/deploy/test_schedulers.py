@@ -70,12 +70,20 @@ def test_the_pbs_script_runs_an_mpi_worker(cluster, words, tmp_path):
     script = subprocess.check_output(command, text=True)
     assert "#PBS -l select=2:ncpus=1:mpiprocs=1:mem=1424mb\n#PBS -l walltime=01:30:00" in script
     assert cluster.backend.database.url.password not in script
-    (tmp_path / "nodes").write_text("127.0.0.1\n127.0.0.1\n")
-    job = cluster.submit(WordsSpec, texts=["a.txt"], ranks=2)
+    (tmp_path / "nodes").write_text("127.0.0.1\n127.0.0.2\n")
+    # Like pbs_tmrsh, this takes no option but -n and -l, and runs its command without a shell.
+    tmrsh = tmp_path / "bin" / "pbs_tmrsh"
+    tmrsh.parent.mkdir()
+    tmrsh.write_text(f'#!/bin/sh\necho "$1" >>{tmp_path}/started\nshift\nexec env -i "$@"\n')
+    tmrsh.chmod(0o755)
+    (tmp_path / "pbs.conf").write_text(f"PBS_EXEC={tmp_path}\n")
+    job, too_wide = (cluster.submit(WordsSpec, texts=["a.txt"], ranks=n) for n in (2, 3))
     cluster.worker("--queues", "cpu")
-    environment = os.environ | {"PBS_NODEFILE": str(tmp_path / "nodes"), "HYDRA_LAUNCHER": "fork"}
-    subprocess.run(["bash", "-c", script], env=environment, check=True)
+    pbs = {"PBS_NODEFILE": str(tmp_path / "nodes"), "PBS_CONF_FILE": str(tmp_path / "pbs.conf")}
+    subprocess.run(["bash", "-c", script], env=os.environ | pbs, check=True)
     assert cluster.ended(job).result["summary"]["ranks"] == 2
+    assert "127.0.0.2" in (tmp_path / "started").read_text().split()
+    assert "the largest allocation has 2" in cluster.ended(too_wide).error["cause"]
 
 
 def test_a_worker_hands_its_task_back_before_its_wall_time(cluster, gate):

@@ -156,3 +156,20 @@ def test_schedule_commands(topoglot, tmp_path, home):
     assert topoglot("schedule", "list", "--json").json["schedules"][0]["paused"]
     assert topoglot("schedule", "remove", "w").code == 0
     assert topoglot("schedule", "show", "w").code == 2
+
+
+def test_malformed_files_do_not_hold_up_the_others(scheduler, tmp_path):
+    for name in "abc":
+        (tmp_path / name).write_text(name)
+    scheduler.trigger("web")
+    fire(scheduler)
+    for name, rest in (("a", ["b", "c"]), ("c", ["b"])):
+        error = {"cause": "not JSON", "path": str(tmp_path / name), "line": 1, "bad_input": True}
+        job_id = scheduler.runs("web")[0].job_id
+        with scheduler.database.write() as connection:
+            end_job(connection, job_id, "failed", "failed", error=error)
+        assert fire(scheduler)[-1] == rest
+    end_last_job(scheduler, "done")
+    assert len(fire(scheduler)) == 3 and "c:1: not JSON" in scheduler.troubles()["web"]
+    scheduler.trigger("web")
+    assert fire(scheduler)[-1] == ["a", "c"]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from topoglot.errors import InputError, TopoglotError
 from topoglot_storage.dispatch import Dispatch
+from topoglot_storage.errors import Damaged, NotFound
 from topoglot_storage.records import QUEUES
 from topoglot_storage.schedules import Schedules
 from topoglot_tasks.backend import Backend
@@ -61,6 +62,24 @@ def _store(backend: Backend) -> tuple[str, str]:
     return "ok", str(backend.store)
 
 
+def _models(backend: Backend) -> tuple[str, str]:
+    versions, faults, unchecked = backend.names.versions(), [], 0
+    sound: set[object] = set()
+    for version in versions:
+        try:
+            manifest = backend.store.verify(version.key, sound)
+            unchecked += len(manifest.checksums) < len(manifest.files)
+        except (Damaged, NotFound) as error:
+            faults.append(f"{version}: {error.cause}")
+    if faults:
+        fix = "build these again, restore the store from a backup, or `topoglot models remove` them"
+        raise TopoglotError("; ".join(faults), fix)
+    if not versions:
+        return "unused", "none is registered"
+    older = f"; {unchecked} have files from before 0.3.0, without checksums" * bool(unchecked)
+    return "ok", f"{len(versions)} versions are sound{older}"
+
+
 def _broker(backend: Backend) -> tuple[str, str]:
     if not backend.settings.broker_url:
         return "unused", "jobs run inside their command"
@@ -109,6 +128,7 @@ CHECKS: dict[str, Callable[[Backend], tuple[str, str]]] = {
     "home": _home,
     "database": _database,
     "store": _store,
+    "models": _models,
     "broker": _broker,
     "workers": _workers,
     "schedules": _schedules,

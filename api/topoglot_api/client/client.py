@@ -90,8 +90,9 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.connection.close()
 
-    def status(self) -> ServiceStatus:
-        return self.connection.get(ServiceStatus, "/status")
+    def status(self, *, verify: bool = False) -> ServiceStatus:
+        """Return the server's limits and checks. `verify` has it read every registered model."""
+        return self.connection.get(ServiceStatus, "/status", verify=verify)
 
     def gc(self, *, older_than_s: float = 0.0, dry_run: bool = False) -> Freed:
         query = {"older_than_s": older_than_s, "dry_run": dry_run}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import httpx
 import orjson
@@ -15,11 +15,16 @@ from pydantic import TypeAdapter, ValidationError
 from topoglot.errors import InputError, TopoglotError
 from topoglot_api.messages import Problem
 from topoglot_api.tokens import find_token, is_loopback
-from topoglot_storage.errors import Conflict, NotFound, Unavailable
+from topoglot_storage.checksums import new_checksum
+from topoglot_storage.errors import Conflict, Damaged, NotFound, Unavailable
 from topoglot_tasks.settings import Settings, variable
 
 T = TypeVar("T")
 
+TRANSFER_ATTEMPTS = 3  # A file that arrives changed is sent up to so many times.
+
+_STALL_S = 60.0
+_SLOWEST_FETCH_BYTES_PER_S = 10 << 20
 _ERRORS = {404: NotFound, 409: Conflict, 429: Unavailable, 503: Unavailable}
 _PASSING = (502, 503, 504)
 _adapter = cache(TypeAdapter)
@@ -89,20 +94,50 @@ class Connection:
             raise InputError(f"the request cannot be sent as JSON: {error}") from error
         return self._decode(kind, self._persist(send, repeatable))
 
-    def download(self, path: str, target: Path) -> None:
+    def download(self, path: str, target: Path, size: int, checksum: str | None) -> None:
+        """Write a file of the server to `target`. After a break it goes on from where it was."""
+        for _ in range(TRANSFER_ATTEMPTS):
+            found_size, found_checksum = self._receive(path, target, size)
+            if found_size == size and checksum in (None, found_checksum):
+                return
+        raise Damaged(
+            "it does not match its checksum, however often it is downloaded",
+            fix="check the server's copy with `topoglot doctor models --server URL`",
+            path=f"{self.url}/v1{unquote(path)}",
+        )
+
+    def _receive(self, path: str, target: Path, size: int) -> tuple[int, str]:
+        """Download a file once; return the size and the checksum of what arrived."""
+        checksum = new_checksum()
+
         def send() -> httpx.Response:
-            with self._http.stream("GET", path) as response:
-                if response.is_success:
-                    with target.open("wb") as file:
-                        file.writelines(response.iter_bytes())
-                else:
+            headers = {"Range": f"bytes={file.tell()}-"} if 0 < file.tell() < size else {}
+            # The server may first have to fetch the file. After that, silence means a stall.
+            timeout = httpx.Timeout(_STALL_S + size / _SLOWEST_FETCH_BYTES_PER_S, connect=5)
+            with self._http.stream("GET", path, headers=headers, timeout=timeout) as response:
+                if not response.is_success:
                     response.read()
+                    return response
+                if response.status_code != httpx.codes.PARTIAL_CONTENT:
+                    file.seek(0)
+                    file.truncate()
+                    checksum.reset()
+                for block in response.iter_bytes():
+                    checksum.update(block)
+                    file.write(block)
             return response
 
-        self._persist(send, repeatable=True)
+        with target.open("wb") as file:
+            self._persist(send, repeatable=True, progress=file.tell)
+            return file.tell(), checksum.hexdigest()
 
-    def _persist(self, send: Callable[[], httpx.Response], repeatable: bool) -> httpx.Response:
-        deadline = None
+    def _persist(
+        self,
+        send: Callable[[], httpx.Response],
+        repeatable: bool,
+        progress: Callable[[], int] = lambda: 0,
+    ) -> httpx.Response:
+        deadline, reached = 0.0, -1
         while True:
             failure: TopoglotError
             try:
@@ -119,7 +154,8 @@ class Connection:
                     return response
                 again = repeatable and response.status_code in _PASSING
                 failure = self._refusal(response)
-            deadline = deadline or time.monotonic() + self._patience_s
+            if progress() > reached:
+                deadline, reached = time.monotonic() + self._patience_s, progress()
             if not (again and self._has_answered) or time.monotonic() >= deadline:
                 raise failure
             time.sleep(0.25)

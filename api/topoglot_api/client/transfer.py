@@ -1,6 +1,5 @@
 """Getting a job's inputs to the server, and results back."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,11 @@ from topoglot import runtime
 from topoglot.errors import InputError, TopoglotError
 from topoglot.planning import File, Input, Model
 from topoglot.text.files import expand
-from topoglot_api.client.connection import Connection, segment
+from topoglot_api.client.connection import TRANSFER_ATTEMPTS, Connection, segment
 from topoglot_api.client.remote import RemoteNames, unless_missing
-from topoglot_api.messages import Listing, Upload, is_on_server, is_plain_path, upload_id
+from topoglot_api.messages import UPLOAD, Listing, Upload, is_on_server, is_plain_path, upload_id
 from topoglot_storage.cache import FileCache
+from topoglot_storage.errors import Damaged
 from topoglot_storage.lookup import REFERENCE
 from topoglot_tasks.fingerprints import fingerprint, members_of, require_unchanged
 from topoglot_tasks.resolve import is_path, local_file, only_one
@@ -86,18 +86,21 @@ def _send(connection: Connection, path: Path) -> Upload:
         file = fingerprint(File(name=str(path)), path)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}", path=path) from error
-    query = {"filename": path.name}
+    query, id_ = {"filename": path.name}, upload_id(file.digest, path.name)
     try:
         if file.size >= _ASK_FIRST_BYTES:
-            address = f"/uploads/{upload_id(file.digest, path.name)}"
+            address = f"/uploads/{id_}"
             if known := unless_missing(lambda: connection.get(Upload, address, size=file.size)):
                 return known
-        done = connection.call(Upload, "POST", "/uploads", path, query=query)
+        for _ in range(TRANSFER_ATTEMPTS):
+            done = connection.call(Upload, "POST", "/uploads", path, query=query)
+            require_unchanged(file)
+            if done.reference == UPLOAD + id_:  # The server derives it from the bytes that arrived.
+                return done
     except InputError as error:
         error.path = error.path and str(path)
         raise
-    require_unchanged(file)
-    return done
+    raise Damaged("it arrives changed at the server", "check the network and any proxy", path)
 
 
 def list_files(connection: Connection, reference: str) -> Listing:
@@ -112,15 +115,20 @@ def fetch(
 ) -> Path:
     """Download into `folder`, and return the path of the model or result in it."""
     total, done = sum(listing.files.values()), 0
-    for name, size in listing.files.items():
-        target = folder / name
+
+    def fetch_file(name: str) -> int:
+        target, size, checksum = folder / name, listing.files[name], listing.checksums.get(name)
         target.parent.mkdir(parents=True, exist_ok=True)
         address = f"/files/{segment(listing.reference)}/{'/'.join(map(segment, name.split('/')))}"
-        download: Callable[[Path], None] = partial(connection.download, address)
+        download = partial(connection.download, address, size=size, checksum=checksum)
         if cache is None:
             download(target)
-        else:
-            cache.fetch(f"{listing.key}/{listing.entry}/{name}", target, size, download)
-        done += size
+        else:  # By its checksum, a file that two versions share is downloaded once.
+            entry = checksum or f"{listing.key}/{listing.entry}/{name}"
+            cache.fetch(entry, target, size, download, checksum)
+        return size
+
+    for name in listing.files:
+        done += fetch_file(name)
         runtime.checkpoint(done / max(total, 1))
     return folder / listing.entry

@@ -113,5 +113,6 @@ def get(
         with run.progress("download"):
             run.client.download(str(version), out)
     else:
+        run.backend.store.verify_before_copying(version.key)
         export(run.context.path(named_model(run.backend, model, version)), out, version.kind)
     run.show(asdict(version) | {"out": out}, f"Wrote {version} to {out}.")

@@ -24,9 +24,11 @@ def gc(
     else:
         from topoglot_tasks.coordinator import Coordinator
 
+        run.backend.release_reserve()
         coordinator = Coordinator(run.backend)
         coordinator.clear_abandoned()
         freed = coordinator.catalog.clean(older_than_s=older_than_s, dry_run=dry_run)
+        run.backend.keep_reserve()
     verb = "Would free" if dry_run else "Freed"
     text = f"{verb} {format_size(freed.size_bytes)} in {freed.artifacts + freed.strays} artifacts."
     run.show(vars(freed), text)
@@ -39,15 +41,17 @@ def doctor(
         list[str] | None, typer.Argument(metavar="[CHECK...]", help="Default: all.")
     ] = None,
 ) -> None:
-    """Check the home, database, store, broker, workers, schedules and MPI. Exit 1 if one fails.
+    """Check the home, database, store, models, broker, workers, schedules and MPI.
 
+    It exits with 1 if a check fails. `models` reads every file of every registered model.
     With --server, the server makes the checks, all but MPI's.
     """
     from topoglot_worker.health import Check, chosen_checks, run_check
 
     names = chosen_checks(only or ())
     if run.client:
-        checks = [Check(**each) for each in run.client.status().checks if each["name"] in names]
+        status = run.client.status(verify="models" in names)
+        checks = [Check(**each) for each in status.checks if each["name"] in names]
     else:
         checks = [run_check(name, run.backend) for name in names]
     rows = [(c.name, c.status, c.detail.replace("\n", "; ")) for c in checks]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -97,7 +98,11 @@ def router(service: Service) -> APIRouter:
     @api.get("/files/{reference}")
     def list_files(reference: str) -> Listing:
         """List the files of `NAME`, `NAME@3`, `job:ID` or `upload:ID`."""
-        return service.admission.listing(reference)[0]
+        listing, folder = service.admission.listing(reference)
+        manifest = service.backend.store.manifest(folder.key)
+        known = manifest.checksums if manifest else {}
+        paths = {name: (folder / name).member for name in listing.files}
+        return replace(listing, checksums={n: known[p] for n, p in paths.items() if p in known})
 
     content: dict[int | str, dict[str, Any]] = {200: _BINARY}
 

@@ -32,9 +32,12 @@ def router(service: Service) -> APIRouter:
         return Json({"ok": ok}, 200 if ok else 503)
 
     @api.get("/v1/status", responses=DOCUMENTED)
-    def status() -> ServiceStatus:
+    def status(
+        verify: Annotated[bool, Query(description="Also read every registered model.")] = False,
+    ) -> ServiceStatus:
         """Give the version, the kinds of job, the limits and the state of each connection."""
-        checks = [name for name in CHECKS if name != "mpi"]  # Ranks start on the workers.
+        skipped = {"mpi"} if verify else {"mpi", "models"}  # Ranks start on the workers.
+        checks = [name for name in CHECKS if name not in skipped]
         return ServiceStatus(
             version=__version__,
             embedded=service.runner.embedded,
@@ -48,6 +51,7 @@ def router(service: Service) -> APIRouter:
         older_than_s: Annotated[float, Query(ge=0, le=1e10)] = 0, dry_run: bool = False
     ) -> Freed:
         """Free the artifacts that no name or running job needs, if unused for `older_than_s`."""
+        backend.release_reserve()  # The next job sets it aside again.
         return backend.catalog.clean(older_than_s=older_than_s, dry_run=dry_run)
 
     @api.get("/metrics", response_class=PlainTextResponse, responses={401: {}, 503: {}})
