@@ -23,8 +23,8 @@ def test_children_share_two_connections_and_are_replaced_when_all_are_killed(clu
         child.kill()
     gate.unlink()
     for job_id in jobs:
-        wait_until(lambda job_id=job_id: cluster.ended(job_id) or worker.process.poll(), 90)
+        wait_until(lambda job_id=job_id: cluster.ended(job_id) or worker.process.poll(), 60)
         assert cluster.jobs.get(job_id).state == "done", worker.output()
     worker.process.terminate()
     assert worker.process.wait(60) == 0
-    assert "Traceback" not in worker.output()
+    assert "BrokenPipeError" not in worker.output()

@@ -8,10 +8,11 @@ import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
 import orjson
+from billiard import semaphore_tracker
 from celery.worker import state
 
 from topoglot.errors import InputError, TopoglotError
@@ -48,6 +49,7 @@ def run_worker(
     waiting_tasks(app)  # Wrong addresses and passwords fail here, not in the first task.
     backend.store.check()
     configure_logging()
+    _outlive_semaphore_tracker()
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     queues = list(dict.fromkeys([PLAN, *queues]))
     me = Worker(f"{name}@{code_digest()}", queues, cores, memory_bytes, backend.settings.mpi_ranks)
@@ -82,6 +84,21 @@ def run_worker(
             supervisor.close()
     if code_has_changed():  # A failing exit status makes a service manager start the new code.
         raise TopoglotError(f"the worker has stopped: {_CODE_CHANGED}", fix="start it again")
+
+
+def _outlive_semaphore_tracker() -> None:
+    """Let the pool replace its children after billiard's helper process was killed with them.
+
+    That process only tidies up after a crash, but billiard never restarts it, and fails without it.
+    """
+    tracker = semaphore_tracker._semaphore_tracker
+    send = tracker._send
+
+    def send_if_alive(command: str, name: str) -> None:
+        with suppress(BrokenPipeError):
+            send(command, name)
+
+    tracker._send = send_if_alive
 
 
 @contextmanager
