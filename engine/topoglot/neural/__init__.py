@@ -1,0 +1,1 @@
+"""Adapting neural models with an atlas."""
