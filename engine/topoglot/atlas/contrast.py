@@ -1,0 +1,47 @@
+"""What sets a text's domain apart from the rest of an atlas, for adapting another model.
+
+A neural model already knows general language, so it gains only from the ratio of the domain's
+mixture to a background. The total model is a poor background, because it holds the domain's own
+n-grams and the ratio cancels exactly where the domain has most to say. The background is therefore
+a mixture of the other domains.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topoglot.atlas.stored import StoredAtlas
+from topoglot.lm.mixture_weights import fit_weights, perplexity
+
+# The strength rises from 0 to 1 between these gains over the total model, in nats per token.
+_GAINS = (0.18, 0.28)
+_CHANCE_GAIN = 1.0  # A mixture gains about this many nats on any text that it was fitted to.
+_OWN_WEIGHT = 0.03  # A domain with this weight in the mixture loses most of its background share.
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Two mixtures of an atlas's components, and how far their ratio is to be trusted."""
+
+    domain: NDArray[np.float64]
+    background: NDArray[np.float64]
+    strength: float  # It is 0 where no domain fits clearly better than the total model.
+
+    @classmethod
+    def fit(cls, atlas: StoredAtlas, probabilities: NDArray[np.float32]) -> "Contrast":
+        """Fit the rows of a text's `Evidence`."""
+        n_domains, total = len(atlas.clusters), len(atlas.components)
+        domain = fit_weights(probabilities, total)
+        background = np.eye(total + 1)[total]
+        if n_domains < 2 or not len(probabilities):
+            return cls(domain, background, 0.0)
+        # Topics are left out here, since their gain grows with their number on any text.
+        coarse = probabilities[:, [*range(n_domains), total]]
+        weights = fit_weights(coarse, n_domains)
+        gain = np.log(perplexity(coarse[:, -1:], [1]) / perplexity(coarse, weights))
+        strength = float(np.interp(gain - _CHANCE_GAIN / len(coarse), _GAINS, (0, 1)))
+        shares = np.sqrt([cluster.words + 1 for cluster in atlas.clusters])
+        shares *= np.exp(-weights[:-1] / _OWN_WEIGHT)
+        background[:n_domains], background[total] = shares / shares.sum(), 0
+        return cls(domain, background, strength)
