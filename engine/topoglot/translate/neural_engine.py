@@ -1,0 +1,158 @@
+"""The neural engine: a model of transformers, adapted to each passage with an atlas."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from copy import copy
+from itertools import chain, islice, pairwise
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from topoglot import neural, runtime
+from topoglot.adapt.passages import find_passages
+from topoglot.adapt.settings import TranslationSettings, resolve_mode
+from topoglot.atlas.contrast import WEIGHT, Contrast
+from topoglot.atlas.routing import Evidence
+from topoglot.errors import InputError
+from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
+from topoglot.text.tokenizer import Tokenizer
+from topoglot.translate.engine import Segment
+from topoglot.translate.results import Candidate, Passage
+
+if TYPE_CHECKING:
+    from topoglot.atlas import Atlas
+    from topoglot.neural.model import Hypothesis, NeuralModel
+
+# A longer segment is cut into sentences, since models that were trained on sentences drop some.
+_WHOLE_CHARACTERS = 300
+_MOST_CHARACTERS = 800  # A longer sentence is cut between words.
+# The draft is the beginning of every fourth segment, or of more where that gives too few.
+_DRAFT_STEP, _DRAFT_SEGMENTS, _DRAFT_TOKENS = 4, 8, 24
+
+
+class NeuralEngine:
+    """An `Engine` for a neural model, and optionally an atlas in its target language."""
+
+    places_spans = False
+
+    def __init__(self, model: NeuralModel, atlas: Atlas | None = None) -> None:
+        self.model, self.atlas = model, atlas
+        source, target = model.languages
+        self._source = model.tuned.src_lang or source
+        self._target = model.tuned.tgt_lang or target or (atlas and atlas.tokenizer.language)
+        self._sample: Contrast | None = None
+        self._processor = atlas and neural.AtlasLogitsProcessor(atlas, model.tokenizer, ())
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        if not self._source or not self._target:
+            fix = "give --src-lang and --tgt-lang, such as en and de"
+            raise InputError("this model does not state its languages", fix)
+        return self._source, self._target
+
+    def with_languages(self, source: str | None, target: str | None) -> Self:
+        """Return an engine for these languages, where they are given, once they are checked."""
+        other = copy(self)
+        other._source, other._target = source or self._source, target or self._target
+        self.model.prompt(*other.languages)
+        own = self.atlas and self.atlas.tokenizer.language
+        if own and not neural.prompts.same_language(own, other.languages[1]):
+            cause = f"the atlas is in {own}, but the translation is into {other.languages[1]}"
+            raise InputError(cause, "give an atlas in the target language")
+        return other
+
+    def with_sample(self, sample: Iterable[str]) -> Self:
+        if self.atlas is None:
+            raise InputError("a sample needs an atlas to be placed on", "give --atlas")
+        text = self.atlas.tokenizer.encode_documents(sample)
+        if not len(text.tokens):
+            raise InputError("the sample is empty", "give some text in the target language")
+        other = copy(self)
+        other._sample = Contrast.fit(self.atlas, Evidence.of(self.atlas.mixture, text).rows())
+        return other
+
+    def translate_segments(
+        self,
+        segments: Sequence[Segment],
+        settings: TranslationSettings,
+        context: Sequence[str] = (),
+    ) -> list[Passage]:
+        mode = resolve_mode(settings.adapt, self.atlas is not None, has_clusters=False)
+        if mode not in ("mix", "none"):
+            raise InputError(f"a neural model has no --adapt {mode}", "use mix or none")
+        weight = next(w for w in (settings.weight, self.model.tuned.weight, WEIGHT) if w is not None)
+        sentences = [self._sentences(segment.text) for segment in segments]
+        if mode == "none" or not weight or self._processor is None:
+            return [Passage(self._lines(sentences, settings), {}, {})]
+        with runtime.use(on_progress=None):
+            fitted = self._passages(segments, sentences, context, settings)
+        passages = []
+        for start, stop, contrast in fitted:
+            processor = self._processor.with_contrast(contrast, weight)
+            with runtime.stage(start / len(segments), stop / len(segments)):
+                lines = self._lines(sentences[start:stop], settings, processor)
+            passages.append(Passage(lines, processor.domains, {}))
+        return passages
+
+    def _passages(
+        self,
+        segments: Sequence[Segment],
+        sentences: list[list[str]],
+        context: Sequence[str],
+        settings: TranslationSettings,
+    ) -> list[tuple[int, int, Contrast]]:
+        """Return the first segment of each passage, the one after its last, and its mixtures."""
+        assert self.atlas is not None
+        if self._sample or not segments:
+            return [(0, len(segments), self._sample)] if self._sample and segments else []
+        drafts = [segment.draft or "" for segment in segments] + [""] * len(context)
+        if not any(drafts):
+            starts = [own[0] if own else "" for own in chain(sentences, map(self._sentences, context))]
+            filled = [index for index, start in enumerate(starts) if start]
+            chosen = filled[:: min(_DRAFT_STEP, max(1, len(filled) // _DRAFT_SEGMENTS))]
+            texts = [starts[index] for index in chosen]
+            found = self._decode(texts, settings, beams=1, most_tokens=_DRAFT_TOKENS)
+            for index, (best,) in zip(chosen, found, strict=True):
+                drafts[index] = best.text
+        evidence = Evidence.of(self.atlas.mixture, self.atlas.tokenizer.encode(drafts))
+        if context:
+            return [(0, len(segments), Contrast.fit(self.atlas, evidence.rows()))]
+        domains = evidence.probabilities[:, [*range(len(self.atlas.clusters)), -1]]
+        cuts = find_passages(Evidence(domains, evidence.offsets), np.arange(len(drafts) + 1))
+        return [(*span, Contrast.fit(self.atlas, evidence.rows(*span))) for span in pairwise(cuts)]
+
+    def _lines(
+        self, sentences: list[list[str]], settings: TranslationSettings, processor: Any = None
+    ) -> list[list[Candidate]]:
+        """Translate each segment's sentences. A repeated sentence is decoded once."""
+        distinct = list(dict.fromkeys(chain(*sentences)))
+        options = {"beams": settings.beams, "n_best": settings.n_best, "processor": processor}
+        found = dict(zip(distinct, self._decode(distinct, settings, **options), strict=True))
+        space = "" if primary_code(self.languages[1]) in UNSPACED_LANGUAGES else " "
+
+        def joined(parts: Sequence[Hypothesis]) -> Candidate:
+            score = sum(part.log_prob for part in parts) / len(parts)
+            text = space.join(part.text for part in parts)
+            return Candidate(text, score, {"Neural": [score]}, confidence=math.exp(score))
+
+        ranked = (zip(*map(found.__getitem__, own), strict=True) for own in sentences)
+        return [[*map(joined, ranks)] or [Candidate("", 0.0)] for ranks in ranked]
+
+    def _decode(
+        self, sentences: list[str], settings: TranslationSettings, **options: Any
+    ) -> list[list[Hypothesis]]:
+        prompt = self.model.prompt(*self.languages)
+        device, dtype = settings.device, settings.dtype
+        return self.model.translate(sentences, prompt, device=device, dtype=dtype, **options)
+
+    def _sentences(self, text: str) -> list[str]:
+        if len(text := text.strip()) <= _WHOLE_CHARACTERS:
+            return [text] if text else []
+        _, edges, is_start = Tokenizer(self.languages[0]).spans([text])
+        encoded = text.encode(errors="replace")
+        cuts = [0, *islice(edges[is_start, 0], 1, None), len(encoded)]
+        sentences = (encoded[start:stop].decode().strip() for start, stop in pairwise(cuts))
+        return [part for each in sentences for part in textwrap.wrap(each, _MOST_CHARACTERS)]
