@@ -112,7 +112,7 @@ class Invocation:
             reference = self.on_server(str(name))
             return self.fetch(reference) if reference else Path(name)
         model = self.resolver.model(str(name))
-        return self.context.path(model) if model.ref else Path(name)
+        return self.context.path(model) if model.ref or model.neural else Path(name)
 
     def on_server(self, model: str) -> str | None:
         """Return the server's versioned reference for a model, or None if the model is local."""

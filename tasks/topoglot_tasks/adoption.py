@@ -13,7 +13,7 @@ def adopt(backend: Backend, name: str, model: Model) -> Version:
     """Put a resolved model into the store, and make it the current version of `name`."""
     ref = share(backend, model).ref
     assert ref is not None
-    if (kind := _kind_of(backend, ref)) is None:
+    if (kind := "system" if model.neural else _kind_of(backend, ref)) is None:
         cause = "this is neither an atlas, a system nor a language model"
         raise InputError(cause, "give what `--out` wrote", model.name)
     backend.names.check(name, kind)

@@ -11,6 +11,7 @@ from typing import BinaryIO, TypeVar
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.folders import copy
+from topoglot.neural.folder import PREFIX, is_neural, lists_neural, locate
 from topoglot.planning.inputs import File, Input, Model, Ref, digest_of
 from topoglot_storage.lookup import REFERENCE, find_in_file
 from topoglot_storage.records import Version
@@ -63,9 +64,12 @@ class Resolver:
         return [local_file(path) for path in expand([name])]
 
     def model(self, name: str) -> Model:
+        if name.startswith(PREFIX):
+            return Model(name=name, location=str(locate(name)), neural=True)
         version = self.registered(name)
         if is_path(name, version):
-            return Model(name=name, location=str(Path(name).absolute()))
+            path = Path(name).absolute()
+            return Model(name=name, location=str(path), neural=is_neural(path))
         assert version is not None
         return named_model(self.backend, name, version)
 
@@ -121,7 +125,8 @@ def named_model(backend: Backend, name: str, version: Version) -> Model:
             f"the files of {version} were damaged, changed or removed after it was registered",
             fix="build it again, or register a copy with `topoglot models add`",
         )
-    return Model(name=name, location=ref.location, digest=ref.location, size=manifest.size_bytes)
+    size, neural = manifest.size_bytes, lists_neural(manifest.files, ref.member)
+    return Model(name=name, location=ref.location, digest=ref.location, size=size, neural=neural)
 
 
 def share(backend: Backend, source: InputT) -> InputT:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from topoglot import runtime
 from topoglot.errors import InputError, TopoglotError
+from topoglot.neural.folder import PREFIX
 from topoglot.planning import File, Input, Model
 from topoglot.text.files import expand
 from topoglot_api.client.connection import TRANSFER_ATTEMPTS, Connection, segment
@@ -50,7 +51,7 @@ def _locate(names: RemoteNames, source: Input, in_a_list: bool) -> list[Input]:
 
 def stored_as(names: RemoteNames, model: str) -> str | None:
     """Return the server's reference for a model, or None if it is a path on this machine."""
-    if is_on_server(model):
+    if is_on_server(model) or model.startswith(PREFIX):  # The server says how to register those.
         return model
     version = names.find(model) if REFERENCE.fullmatch(model) else None
     return None if is_path(model, version) else str(version)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from topoglot.adapt.windows import window_characters
+from topoglot.neural.folder import is_neural
 from topoglot.planning import File, Input
 from topoglot_api.command import Run, command
 from topoglot_api.commands.moses import as_system
@@ -22,7 +24,9 @@ _SHORT_BYTES = 100_000  # Up to here, starting a job would cost more than it cou
 @command(Translating, job=True)
 def translate(
     run: Run,
-    system: Annotated[str, typer.Argument(help="A system's path or name, or a moses.ini.")],
+    system: Annotated[
+        str, typer.Argument(help="A system's path or name, a moses.ini or hf:MODEL.")
+    ],
     files: Annotated[
         list[str] | None,
         typer.Argument(metavar="FILE", help="Text or JSON Lines. Default: standard input."),
@@ -48,11 +52,13 @@ def _translate_here(run: Run, request: Translating, files: list[File]) -> None:
     from topoglot.translate.loading import PathLoader, load_translation
     from topoglot.translate.streams import read_windows, render
 
-    windows = [part for file in files for part in read_windows(run.context.path(file), file.name)]
     sources = {
         kind: [source for each in group for source in _sources(run, kind, each)]
         for kind, group in request.inputs().items()
     }
+    place = sources["system"][0].place
+    size = window_characters(isinstance(place, Path) and is_neural(place))
+    windows = [w for file in files for w in read_windows(run.context.path(file), file.name, size)]
     selector = load_translation(PathLoader(), request.settings, **sources)
     with run.progress("translate"):
         translated = selector.translate_windows(windows)
@@ -79,6 +85,9 @@ def tune(run: Run, **options: Any) -> None:
     """
     done = run.job(TuneSpec, **options | {"system": as_system(run, options["system"])})
     summary = done.summary
+    if "weight" in summary:
+        text = "with --weight {weight:g} on {pairs:,} pairs: BLEU {bleu_before:.1f} to {bleu:.1f}."
+        return run.show(done.describe(), f"Tuned {done.out or done.name} {text.format(**summary)}")
     run.show(
         done.describe(),
         f"Tuned {done.out or done.name} for --adapt {summary['adapt']}"

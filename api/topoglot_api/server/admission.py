@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from topoglot.errors import InputError
 from topoglot.folders import is_companion
+from topoglot.neural.folder import PREFIX, is_neural, lists_neural
 from topoglot.planning.inputs import File, Input, Model, Ref, encode
 from topoglot_api.messages import BUCKET, JOB, SERVER_PATH, UPLOAD, Listing
 from topoglot_api.server.limits import Forbidden
@@ -30,6 +31,12 @@ class Stored(NamedTuple):
     ref: Ref
     kind: str
     digest: str
+
+
+def unregistered(name: str) -> Forbidden:
+    """The refusal of a neural model that a client brings, since only the operator may add one."""
+    fix = "on the server's machine, run `topoglot models add NAME hf:MODEL`; then give NAME"
+    return Forbidden("a server loads only the neural models that are registered with it", fix, name)
 
 
 class Admission:
@@ -64,6 +71,8 @@ class Admission:
 
     def stored(self, reference: str) -> Stored:
         """Return what a reference means at this moment."""
+        if reference.startswith(PREFIX):
+            raise unregistered(reference)
         if reference.startswith(UPLOAD):
             ref, manifest = self._uploads.find(reference)
             return Stored(reference, ref, "upload", manifest.summary["digest"])
@@ -98,7 +107,9 @@ class Admission:
         reference = source.location or source.name
         is_model = isinstance(source, Model)
         if reference.startswith(SERVER_PATH) and is_model:
-            return [Model(name=reference, location=str(self._roots.model(reference)))]
+            if is_neural(path := self._roots.model(reference)):
+                raise unregistered(reference)
+            return [Model(name=reference, location=str(path))]
         if reference.startswith(SERVER_PATH):
             found = [local_file(path) for path in self._roots.files(reference)]
             return list(only_one(source, found, in_a_list))
@@ -121,9 +132,12 @@ class Admission:
             # The file keeps its own name, from which its language and format are inferred.
             name = name if source.location else Path(member).name
         size = manifest.files.get(member, manifest.size_bytes)
-        return type(source)(
-            name=name, location=stored.ref.location, digest=stored.digest, size=size
-        )
+        location, digest = stored.ref.location, stored.digest
+        if isinstance(source, File):
+            return File(name=name, location=location, digest=digest, size=size)
+        if (neural := lists_neural(manifest.files, member)) and stored.kind == "upload":
+            raise unregistered(name)
+        return Model(name=name, location=location, digest=digest, size=size, neural=neural)
 
     def _manifest(self, stored: Stored) -> Manifest:
         key = stored.ref.key

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from topoglot.errors import InputError, TopoglotError
-from topoglot_api.server.admission import Stored
+from topoglot.neural.folder import is_neural
+from topoglot_api.server.admission import Stored, unregistered
 from topoglot_storage.artifacts import Store
 
 if TYPE_CHECKING:
@@ -47,12 +48,16 @@ class WarmModels:
 
     def translator(self, system: Stored, atlas: Stored | None) -> "Translator":
         def load() -> "Translator":
-            from topoglot.mt.system import System
-            from topoglot.translate.translator import Translator
+            from topoglot.translate.translator import Translator, open_folder
 
-            models = self._model(system, "system", System.load), atlas and self.atlas(atlas)
+            def open_registered(path: Path) -> Any:
+                if system.kind == "upload" and is_neural(path):
+                    raise unregistered(system.reference)
+                return open_folder(path)
+
+            models = self._model(system, "system", open_registered), atlas and self.atlas(atlas)
             try:
-                return Translator(*models)
+                return Translator.load(*models)
             except TopoglotError as error:  # They do not fit. Its path would be one in the store.
                 is_system = error.path == str(models[0].folder)
                 error.path = error.path and (system if is_system else atlas or system).reference

@@ -12,6 +12,8 @@ MODES: tuple[Mode, ...] = get_args(Mode)
 Routing = Literal["perplexity", "map"]  # How text in the target language is placed on an atlas.
 ClusterUse = Literal["general", "cluster", "both"]  # Whose tables, or LMs, a mode decodes with.
 Choice = Literal["perplexity", "bayes"]  # How one of several tuned systems is chosen.
+Device = Literal["cpu", "cuda", "mps"]
+Dtype = Literal["float32", "bfloat16", "float16"]
 
 TUNED_ON = "tuned_on"  # The key, in a system's `meta`, of an excerpt of its development sources.
 
@@ -49,6 +51,18 @@ class TranslationSettings(Settings):
     distortion_limit: int | None = _search_limit("distortion_limit")
     table_limit: int | None = _search_limit("table_limit")
     n_best: int = option_like(SearchSettings, "n_best", 1)
+    src_lang: str | None = option(None, "The language that a neural model reads.", "LANG")
+    tgt_lang: str | None = option(
+        None, "The language that a neural model writes. By default it is the atlas's.", "LANG"
+    )
+    beams: int | None = option(
+        None, "A neural model's beam size. By default it is the model's own, or 4.", limits=(1, 100)
+    )
+    weight: float | None = option(
+        None, "The atlas's weight beside a neural model. The default is 1.", limits=(0, 10)
+    )
+    device: Device = option("cpu", "Where a neural model runs.")
+    dtype: Dtype = option("float32", "The numbers that a neural model computes with.")
     details: bool = False  # Whether candidates carry their features and word links.
 
     def search(self, defaults: SearchSettings) -> SearchSettings:

@@ -7,6 +7,11 @@ from itertools import accumulate, pairwise
 WINDOW_CHARACTERS = 250_000  # This is far more than a mixture needs, and takes seconds to decode.
 
 
+def window_characters(neural: bool) -> int:
+    """Return the size of a window, which is smaller for a neural model since that is far slower."""
+    return WINDOW_CHARACTERS // 5 if neural else WINDOW_CHARACTERS
+
+
 def size_of(lines: Sequence[str]) -> int:
     return sum(map(len, lines)) + len(lines)
 

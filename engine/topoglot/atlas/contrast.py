@@ -11,8 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.atlas.routing import Evidence
 from topoglot.atlas.stored import StoredAtlas
 from topoglot.lm.mixture_weights import fit_weights, perplexity
+from topoglot.text.corpus import Corpus
 
 # The strength rises from 0 to 1 between these gains over the total model, in nats per token.
 _GAINS = (0.18, 0.28)
@@ -27,6 +29,11 @@ class Contrast:
     domain: NDArray[np.float64]
     background: NDArray[np.float64]
     strength: float  # It is 0 where no domain fits clearly better than the total model.
+
+    @classmethod
+    def of(cls, atlas: StoredAtlas, text: Corpus) -> "Contrast":
+        """Fit a text in the atlas's language."""
+        return cls.fit(atlas, Evidence.of(atlas.mixture, text).rows())
 
     @classmethod
     def fit(cls, atlas: StoredAtlas, probabilities: NDArray[np.float32]) -> "Contrast":
@@ -45,3 +52,13 @@ class Contrast:
         shares *= np.exp(-weights[:-1] / _OWN_WEIGHT)
         background[:n_domains], background[total] = shares / shares.sum(), 0
         return cls(domain, background, strength)
+
+
+def bonus(domain: NDArray[np.floating], background: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Return what to add to a model's score, from natural log probabilities under both mixtures.
+
+    The ratio counts for more where the domain expects the token, since two small probabilities
+    differ mostly by chance. A little of the domain's own log probability keeps text fluent.
+    """
+    expected = np.exp(np.minimum(domain, 0) / 4)
+    return (0.3 + 0.3 * expected) * (domain - background) + 0.08 * domain

@@ -1,24 +1,39 @@
 """Finding a neural model's folder, and what `tune` adds to it. This does not load PyTorch."""
 
+from collections.abc import Container
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from importlib.util import find_spec
+from pathlib import Path, PurePosixPath
 
 import orjson
 
 from topoglot.errors import InputError
-from topoglot.neural import require_extra
 
 PREFIX = "hf:"
-CONFIG_FILE = "config.json"
-WINDOW_CHARACTERS = 50_000  # A small model decodes this much in a minute or two on one core.
+CONFIG_FILE, _SYSTEM_FILE = "config.json", "system.json"
 _TUNED_FILE, _VERSION = "topoglot-tuning.json", 1
 _TEXT_FILES = ["*.json", "*.model", "*.spm", "*.txt"]
 _WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")  # The first kind that exists is used.
 
 
+def require_extra() -> None:
+    """Raise `InputError`, with the way to install it, unless the `neural` extra is installed."""
+    if missing := [name for name in ("torch", "transformers", "langcodes") if not find_spec(name)]:
+        raise InputError(
+            f"neural models need the neural extra, but {missing[0]} is not installed",
+            "in topoglot's source folder, run: pip install '.[neural]'",
+        )
+
+
 def is_neural(folder: Path) -> bool:
     """Tell whether a folder holds a model of transformers."""
-    return (folder / CONFIG_FILE).is_file() and not (folder / "system.json").exists()
+    return (folder / CONFIG_FILE).is_file() and not (folder / _SYSTEM_FILE).exists()
+
+
+def lists_neural(files: Container[str], folder: str) -> bool:
+    """Tell the same from the paths of an artifact's files, and a folder among them."""
+    config, system = (str(PurePosixPath(folder, name)) for name in (CONFIG_FILE, _SYSTEM_FILE))
+    return config in files and system not in files
 
 
 def locate(name: str) -> Path:
@@ -57,7 +72,7 @@ class Tuned:
 
     src_lang: str | None = None
     tgt_lang: str | None = None
-    weight: float | None = None
+    weight: float = 1.0
 
     @classmethod
     def load(cls, folder: Path) -> "Tuned":

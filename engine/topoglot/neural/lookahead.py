@@ -114,4 +114,5 @@ def score_candidates(lm: Lookahead, readings: NDArray[Any], out: NDArray[np.floa
         before = _log_prob(lm, context, readings[row, 1])
         for column in range(out.shape[1]):
             reading = readings[row, column + 2]
-            out[row, column] = 0 if reading.n_words < 0 else _log_prob(lm, context, reading) - before
+            after = before if reading.n_words < 0 else _log_prob(lm, context, reading)
+            out[row, column] = after - before

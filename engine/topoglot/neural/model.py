@@ -22,7 +22,8 @@ _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 
 class Hypothesis(NamedTuple):
     text: str
-    log_prob: float  # The mean over its tokens.
+    log_prob: float  # The model's own, as a mean over the tokens.
+    score: float  # The same with the atlas's part added.
 
 
 class NeuralModel:
@@ -72,19 +73,21 @@ class NeuralModel:
                 options["forced_bos_token_id"] = prompt.first_token
             found: dict[int, list[Hypothesis]] = {}
             for batch in _batches(encoded, beams):
-                inputs = tokenizer.pad({"input_ids": [encoded[i] for i in batch]}, return_tensors="pt")
+                inputs = tokenizer.pad(
+                    {"input_ids": [encoded[i] for i in batch]}, return_tensors="pt"
+                )
                 limit = min(most_tokens or 2 * len(encoded[batch[0]]) + 16, positions - 1)
-                scores = _Scores(beams, len(found) / len(encoded), tokenizer.eos_token_id)
+                done, end = len(found) / len(encoded), tokenizer.eos_token_id
+                steps = [_Scores(beams, done, end)]
+                if processor and processor.weight:
+                    steps += [processor, _Scores(beams, done, end)]
                 outputs = network.generate(
-                    **inputs.to(device),
-                    **options,
-                    max_new_tokens=limit,
-                    logits_processor=[processor, scores] if processor else [scores],
+                    **inputs.to(device), **options, max_new_tokens=limit, logits_processor=[*steps]
                 )
                 texts = tokenizer.batch_decode(outputs, skip_special_tokens=True)
                 for row, (text, tokens) in enumerate(zip(texts, outputs, strict=True)):
-                    log_prob = scores.mean(row // n_best, tokens)
-                    hypothesis = Hypothesis(" ".join(text.splitlines()).strip(), log_prob)
+                    means = (step.mean(row // n_best, tokens) for step in (steps[0], steps[-1]))
+                    hypothesis = Hypothesis(" ".join(text.splitlines()).strip(), *means)
                     found.setdefault(batch[row // n_best], []).append(hypothesis)
             return [found[index] for index in range(len(encoded))]
 

@@ -9,18 +9,20 @@ from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import torch
-from transformers import LogitsProcessor
 
 from topoglot.atlas import Atlas
-from topoglot.atlas.contrast import Contrast
-from topoglot.atlas.routing import Evidence, named_weights
+from topoglot.atlas.contrast import Contrast, bonus
+from topoglot.atlas.routing import named_weights
 from topoglot.errors import InputError
+from topoglot.neural.folder import require_extra
 from topoglot.neural.lookahead import Lookahead, score_candidates
 from topoglot.neural.pieces import PieceTable
 from topoglot.neural.spelling import READING, TEXT_BYTES, SortedWords, read_candidates
 
-WEIGHT = 0.4
+require_extra()
+
+from transformers import LogitsProcessor  # noqa: E402
+
 _CANDIDATES = 24
 _MARGIN = 8.0  # A token this many nats below the model's best is not rescored.
 
@@ -31,18 +33,18 @@ class AtlasLogitsProcessor(LogitsProcessor):
     """Steers a model's next token towards the domain of a sample text.
 
     The likeliest tokens of each step get a bonus from the ratio of the domain's n-gram mixture to
-    that of the other domains, and are scaled back to their former total probability. So a model
-    that is sure of its next token is left alone, and so is any model if no domain fits the sample
-    better than general text. A processor serves one `generate` call at a time.
+    that of the other domains. A step with only one likely token is left alone, and so is every step
+    if no domain fits the sample better than general text. A processor serves one `generate` call at
+    a time.
 
     Args:
         atlas: An atlas in the language that the model writes, or its folder.
         tokenizer: The model's tokenizer.
         sample: Text of the wanted domain in that language, such as the model's own first output.
-        weight: The weight of the ratio. With 0 the scores pass through unchanged.
+        weight: A factor for the bonus. With 0 the scores pass through unchanged.
 
     Attributes:
-        weight: The weight in use, which is 0 if no domain fits the sample.
+        weight: The factor in use, which is 0 if no domain fits the sample.
         domains: The weights of the mixture that fits the sample, as `route` gives them.
 
     Raises:
@@ -54,12 +56,12 @@ class AtlasLogitsProcessor(LogitsProcessor):
         atlas: Atlas | str | PathLike[str],
         tokenizer: Any,
         sample: str | Iterable[str],
-        weight: float = WEIGHT,
+        weight: float = 1.0,
     ) -> None:
         self._atlas = atlas if isinstance(atlas, Atlas) else Atlas.load(Path(atlas))
         self._table = PieceTable(tokenizer, self._atlas.tokenizer)
-        text = self._atlas.tokenizer.encode_documents([sample] if isinstance(sample, str) else sample)
-        self._adapt(Contrast.fit(self._atlas, Evidence.of(self._atlas.mixture, text).rows()), weight)
+        texts = [sample] if isinstance(sample, str) else sample
+        self._adapt(Contrast.of(self._atlas, self._atlas.tokenizer.encode_documents(texts)), weight)
 
     def with_contrast(self, contrast: Contrast, weight: float) -> Self:
         """Return a processor for another fitted text, which shares this one's table of tokens."""
@@ -69,7 +71,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
 
     def _adapt(self, contrast: Contrast, weight: float) -> None:
         if not 0 <= weight < math.inf:
-            raise InputError(f"the weight is {weight}", f"give 0 or more, such as {WEIGHT}")
+            raise InputError(f"the weight is {weight}", "give 0 or more; the default is 1")
         atlas, self.weight = self._atlas, weight * contrast.strength
         named = named_weights(contrast.domain, atlas.components)
         self.domains = {name: share for name, share in named.items() if share}
@@ -89,10 +91,9 @@ class AtlasLogitsProcessor(LogitsProcessor):
         best, tokens = scores.topk(min(_CANDIDATES, scores.shape[1]))
         before = best.detach().float().cpu().numpy()
         hypotheses, candidates = input_ids.cpu().contiguous().numpy(), tokens.cpu().numpy()
-        known = np.append(hypotheses, candidates)
-        pieces = self._table.covering(known, max(scores.shape[1], known.max() + 1))
-        # Special tokens, such as timestamps, have no text and keep their scores.
-        chosen = (before > before[:, :1] - _MARGIN) & (pieces.lengths[candidates] > 0)
+        met = np.append(hypotheses, candidates)
+        pieces = self._table.covering(met, max(scores.shape[1], met.max() + 1))
+        chosen = before > before[:, :1] - _MARGIN
         chosen &= chosen.sum(axis=1, keepdims=True) > 1
         readings = np.empty((len(candidates), candidates.shape[1] + 2), READING)
         read_candidates(
@@ -108,15 +109,5 @@ class AtlasLogitsProcessor(LogitsProcessor):
         domain, background = np.empty((2, *candidates.shape), np.float32)
         score_candidates(self._models[0], readings, domain)
         score_candidates(self._models[1], readings, background)
-        after = self._fused(before, chosen, domain, background)
-        return scores.scatter(1, tokens, torch.from_numpy(after).to(scores))
-
-    def _fused(self, before, chosen, domain, background):
-        bonus = self.weight * (domain - background)
-        return renormalised(before, chosen, bonus)
-
-
-def renormalised(before, chosen, bonus):
-    counted = np.where(chosen, before, np.float32(-1e30))
-    excess = np.logaddexp.reduce(counted + bonus, axis=1) - np.logaddexp.reduce(counted, axis=1)
-    return np.where(chosen, before + bonus - excess[:, None], before)
+        added = scores.new_tensor(self.weight * bonus(domain, background))
+        return scores.scatter_add(1, tokens, added)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from topoglot.jit import inline, kernel, subroutine
 from topoglot.kernels.ragged import offsets_of
+from topoglot.text.marks import JOINER
 from topoglot.text.vocabulary import BOS, EOS, MARKERS, UNK, Vocabulary
 
 PIECE_BYTES = 48  # Longer pieces are cut.
@@ -53,7 +54,7 @@ class SortedWords(NamedTuple):
         spelt = [words[id_].encode() for id_ in ids]
         lengths = np.fromiter(map(len, spelt), np.int64, len(spelt))
         data = np.frombuffer(b"".join(spelt), np.uint8)
-        hyphen = int(vocabulary.ids(["@-@"])[0])
+        hyphen = int(vocabulary.ids([JOINER])[0])
         return cls(data, offsets_of(lengths), np.array(ids, np.int32), hyphen)
 
 

@@ -63,6 +63,8 @@ class File(Input):
 class Model(Input):
     """An atlas, system or language model: a path or a registered name."""
 
+    neural: bool = False  # Whether it is a model of transformers, which is planned differently.
+
 
 Source = Ref | File | Model
 

@@ -34,6 +34,7 @@ class Segment(NamedTuple):
 
     text: str
     spans: Sequence[Span] = ()  # They are in order and do not overlap.
+    draft: str | None = None  # Another engine's translation, to adapt to in place of a draft.
 
 
 class Engine(Protocol):

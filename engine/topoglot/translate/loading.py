@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import topoglot
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import InputError
-from topoglot.mt.system import System
 from topoglot.text.documents import read_documents
 from topoglot.translate.system_choice import SystemSelector
-from topoglot.translate.translator import Translator
+from topoglot.translate.translator import Translator, open_folder
 
 if TYPE_CHECKING:
     from topoglot.dictionary.loading import Entries
@@ -38,8 +37,8 @@ class PathLoader:
 
     def translators(self, systems: Sequence[Source], atlas: Source | None) -> list[Translator]:
         shared = None if atlas is None else topoglot.Atlas.load(atlas.place)
-        loaded = (System.load(s.place) if isinstance(s.place, Path) else s.place for s in systems)
-        return [Translator(system, shared) for system in loaded]
+        loaded = (open_folder(s.place) if isinstance(s.place, Path) else s.place for s in systems)
+        return [Translator.load(system, shared) for system in loaded]
 
     def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries:
         return [file.place for file in files]
@@ -72,6 +71,7 @@ def load_translation(
     for source, plain in zip(
         systems, loader.translators(systems, atlas[0] if atlas else None), strict=True
     ):
+        plain = plain.with_languages(settings.src_lang, settings.tgt_lang)
         terms = (loader.terms(files, plain.languages) for files in (dictionary, glossary))
         translators[source.name] = plain.with_sample(texts).with_terms(*terms)
     return SystemSelector(translators, settings)

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from copy import copy
 from itertools import chain, islice, pairwise
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from topoglot import neural, runtime
 from topoglot.adapt.passages import find_passages
 from topoglot.adapt.settings import TranslationSettings, resolve_mode
-from topoglot.atlas.contrast import WEIGHT, Contrast
+from topoglot.atlas.contrast import Contrast
 from topoglot.atlas.routing import Evidence
 from topoglot.errors import InputError
 from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
@@ -55,11 +56,13 @@ class NeuralEngine:
 
     def with_languages(self, source: str | None, target: str | None) -> Self:
         """Return an engine for these languages, where they are given, once they are checked."""
+        from topoglot.neural.prompts import same_language
+
         other = copy(self)
         other._source, other._target = source or self._source, target or self._target
         self.model.prompt(*other.languages)
         own = self.atlas and self.atlas.tokenizer.language
-        if own and not neural.prompts.same_language(own, other.languages[1]):
+        if own and not same_language(own, other.languages[1]):
             cause = f"the atlas is in {own}, but the translation is into {other.languages[1]}"
             raise InputError(cause, "give an atlas in the target language")
         return other
@@ -71,7 +74,7 @@ class NeuralEngine:
         if not len(text.tokens):
             raise InputError("the sample is empty", "give some text in the target language")
         other = copy(self)
-        other._sample = Contrast.fit(self.atlas, Evidence.of(self.atlas.mixture, text).rows())
+        other._sample = Contrast.of(self.atlas, text)
         return other
 
     def translate_segments(
@@ -83,7 +86,7 @@ class NeuralEngine:
         mode = resolve_mode(settings.adapt, self.atlas is not None, has_clusters=False)
         if mode not in ("mix", "none"):
             raise InputError(f"a neural model has no --adapt {mode}", "use mix or none")
-        weight = next(w for w in (settings.weight, self.model.tuned.weight, WEIGHT) if w is not None)
+        weight = self.model.tuned.weight if settings.weight is None else settings.weight
         sentences = [self._sentences(segment.text) for segment in segments]
         if mode == "none" or not weight or self._processor is None:
             return [Passage(self._lines(sentences, settings), {}, {})]
@@ -110,7 +113,9 @@ class NeuralEngine:
             return [(0, len(segments), self._sample)] if self._sample and segments else []
         drafts = [segment.draft or "" for segment in segments] + [""] * len(context)
         if not any(drafts):
-            starts = [own[0] if own else "" for own in chain(sentences, map(self._sentences, context))]
+            starts = [
+                own[0] if own else "" for own in chain(sentences, map(self._sentences, context))
+            ]
             filled = [index for index, start in enumerate(starts) if start]
             chosen = filled[:: min(_DRAFT_STEP, max(1, len(filled) // _DRAFT_SEGMENTS))]
             texts = [starts[index] for index in chosen]
@@ -134,9 +139,10 @@ class NeuralEngine:
         space = "" if primary_code(self.languages[1]) in UNSPACED_LANGUAGES else " "
 
         def joined(parts: Sequence[Hypothesis]) -> Candidate:
-            score = sum(part.log_prob for part in parts) / len(parts)
-            text = space.join(part.text for part in parts)
-            return Candidate(text, score, {"Neural": [score]}, confidence=math.exp(score))
+            texts, log_probs, scores = zip(*parts, strict=True)
+            own, score = fmean(log_probs), fmean(scores)
+            features = {"Neural": [own], "Atlas": [score - own]} if settings.details else None
+            return Candidate(space.join(texts), score, features, confidence=math.exp(own))
 
         ranked = (zip(*map(found.__getitem__, own), strict=True) for own in sentences)
         return [[*map(joined, ranks)] or [Candidate("", 0.0)] for ranks in ranked]

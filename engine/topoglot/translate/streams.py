@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from topoglot.adapt.settings import OutputSettings
-from topoglot.adapt.windows import windows
+from topoglot.adapt.windows import WINDOW_CHARACTERS, windows
 from topoglot.errors import InputError
 from topoglot.text.documents import holds_records, read_documents
 from topoglot.text.files import read_lines
@@ -29,7 +29,7 @@ class Window:
 Translated = tuple[Window, list[Passage]]
 
 
-def read_windows(path: Path, name: str) -> Iterator[Window]:
+def read_windows(path: Path, name: str, size: int = WINDOW_CHARACTERS) -> Iterator[Window]:
     """The documents of a file: one per record, or else the file's lines."""
     is_record = holds_records(path)
     if is_record:
@@ -39,7 +39,9 @@ def read_windows(path: Path, name: str) -> Iterator[Window]:
     else:
         raise InputError("this file is empty", "give a file that holds text", path)
     for id_, lines in documents:
-        yield from (Window(id_, is_record, part.start, lines[part]) for part in windows(lines))
+        yield from (
+            Window(id_, is_record, part.start, lines[part]) for part in windows(lines, size)
+        )
 
 
 def to_json_line(translated: Translated) -> bytes:

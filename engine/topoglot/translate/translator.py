@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any, overload
 import topoglot
 from topoglot.adapt.models import Models
 from topoglot.adapt.settings import TranslationSettings
-from topoglot.adapt.windows import windows
+from topoglot.adapt.windows import window_characters, windows
 from topoglot.errors import InputError
 from topoglot.mt import moses
 from topoglot.mt.system import System
+from topoglot.neural.folder import PREFIX, is_neural, locate, require_extra
+from topoglot.text.languages import primary_code
 from topoglot.translate.engine import Engine, Segment
 from topoglot.translate.layer import Layer
+from topoglot.translate.neural_engine import NeuralEngine
 from topoglot.translate.phrase_engine import PhraseEngine
 from topoglot.translate.progress import translate_each
 from topoglot.translate.results import Passage
@@ -24,6 +27,17 @@ from topoglot.translate.results import Passage
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
     from topoglot.dictionary.loading import Entries, Pairs
+    from topoglot.neural.model import NeuralModel
+
+
+def open_folder(folder: Path) -> System | NeuralModel:
+    """Open a phrase-based system or a neural model, whichever the folder holds."""
+    if not is_neural(folder):
+        return System.load(folder)
+    require_extra()
+    from topoglot.neural.model import NeuralModel
+
+    return NeuralModel(folder)
 
 
 class Translator:
@@ -78,16 +92,40 @@ class Translator:
     @classmethod
     def load(
         cls,
-        system: str | Path | System,
+        system: str | Path | System | NeuralModel,
         atlas: str | Path | Atlas | None = None,
         sample: Iterable[str] | None = None,
     ) -> Translator:
-        """Map the folders into memory. `system` may be a `moses.ini`, whose paths are trusted."""
-        if not isinstance(system, System):
-            system = moses.load_system(system) if Path(system).is_file() else System.load(system)
+        """Open a system and an atlas, unless they are open already.
+
+        Args:
+            system: A system's folder, a `moses.ini`, whose paths are trusted, or a neural model as
+                `hf:HUB_ID` or `hf:FOLDER`.
+            atlas: An atlas in the target language.
+            sample: Lines in the target language to adapt to, instead of to drafts.
+
+        Returns:
+            A translator with these models.
+        """
+        if isinstance(system, str | Path):
+            path = locate(str(system)) if str(system).startswith(PREFIX) else Path(system)
+            system = moses.load_system(path) if path.is_file() else open_folder(path)
         if isinstance(atlas, str | Path):
             atlas = topoglot.Atlas.load(atlas)
-        return cls(system, atlas, sample)
+        if isinstance(system, System):
+            return cls(system, atlas, sample)
+        return cls(NeuralEngine(system, atlas), sample=sample)
+
+    def with_languages(self, source: str | None, target: str | None) -> Translator:
+        """Return a translator between these languages, which a neural model may need to be told."""
+        other = copy(self)
+        if isinstance(self.engine, NeuralEngine):
+            other.engine = self.engine.with_languages(source, target)
+        for wanted, own in zip((source, target), other.languages, strict=True):
+            if wanted and primary_code(wanted) != primary_code(own):
+                cause = "this system translates from {} to {}".format(*other.languages)
+                raise InputError(cause, "leave out --src-lang and --tgt-lang")
+        return other
 
     def with_sample(self, sample: Iterable[str] | None) -> Translator:
         """Return a translator that adapts to these lines in the target language, if any."""
@@ -139,7 +177,9 @@ class Translator:
 
     def passages(self, lines: Sequence[str], settings: TranslationSettings) -> list[Passage]:
         """Translate one document, with scores, alternatives and the domains that were used."""
-        parts = translate_each(lambda w: self.translate_window(lines[w], settings), windows(lines))
+        chosen = self.with_languages(settings.src_lang, settings.tgt_lang)
+        cuts = windows(lines, window_characters(isinstance(self.engine, NeuralEngine)))
+        parts = translate_each(lambda w: chosen.translate_window(lines[w], settings), cuts)
         return [passage for part in parts for passage in part]
 
     def translate_window(

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_origin
 from pydantic import Field, ValidationError
 
 from topoglot.errors import InputError
+from topoglot.neural.folder import PREFIX
 from topoglot.options import unknown_option
 from topoglot.planning import File, Input, Model
 from topoglot.text.files import read_lines
@@ -99,7 +100,10 @@ def _placed(item: Input, root: str, domain: str) -> Input:
     name = item.name.replace(_DOMAIN, domain)
     if _DOMAIN in name:
         raise InputError(f"{_DOMAIN} stands in {name}, but all domains share this", "remove it")
-    if "://" not in name and not name.startswith(("/", "~")) and root != ".":
+    if isinstance(item, Model) and name.startswith(PREFIX):
+        folder = Path(root, name.removeprefix(PREFIX))
+        name = f"{PREFIX}{folder}" if folder.exists() else name
+    elif "://" not in name and not name.startswith(("/", "~")) and root != ".":
         placed = f"{root.rstrip('/')}/{name}"
         name = placed if isinstance(item, File) or "/" in name or Path(placed).exists() else name
     return type(item)(name=name)

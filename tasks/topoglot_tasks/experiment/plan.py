@@ -6,7 +6,7 @@ from itertools import product
 
 from topoglot.mt.training.steps import check_text
 from topoglot.planning import Needs, Plan, Result
-from topoglot.planning.inputs import Model, Ref, Source
+from topoglot.planning.inputs import File, Model, Ref, Source
 from topoglot_tasks.build.plan import plan_build
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.experiment import tasks
@@ -15,6 +15,7 @@ from topoglot_tasks.train.plan import checked_files, plan_train
 from topoglot_tasks.train.spec import TrainSpec
 from topoglot_tasks.translate.plan import plan_translate
 from topoglot_tasks.translate.spec import TranslateSpec
+from topoglot_tasks.tune.neural import plan_weight
 from topoglot_tasks.tune.plan import plan_tuning
 
 _SCORED_BYTES_PER_SECOND = 200_000
@@ -24,17 +25,19 @@ def plan_experiment(plan: Plan, spec: ExperimentSpec) -> Result:
     language = _plan_checks(plan, spec)
     systems, atlases = _plan_models(plan, spec)
 
-    @cache
-    def tuned(system: Source, row: int, column: int | None, run: int) -> Source:
-        """On the development set of one domain, or of all."""
-        setting = spec.settings[row]
+    def development(column: int | None) -> tuple[list[File], list[File]]:
+        """Return the sources and references of one domain, or of all."""
         domains = spec.domains if column is None else [spec.domains[column]]
         pairs = [domain.dev for domain in domains if domain.dev]
+        return [pair.src for pair in pairs], [pair.tgt for pair in pairs]
+
+    @cache
+    def tuned(system: Source, row: int, column: int | None, run: int) -> Source:
+        setting = spec.settings[row]
         return plan_tuning(
             plan,
             system,
-            [pair.src for pair in pairs],
-            [pair.tgt for pair in pairs],
+            *development(column),
             replace(spec.tuning, seed=(spec.tuning.seed + run) % 2**32),
             atlases.get(setting.atlas),
             setting.translation.adapt,
@@ -43,15 +46,20 @@ def plan_experiment(plan: Plan, spec: ExperimentSpec) -> Result:
     def translated(row: int, column: int, run: int) -> Ref:
         setting, domain = spec.settings[row], spec.domains[column]
         system = _plan_system(plan, setting, systems[domain.name])
-        if setting.tune != "none":
-            system = tuned(system, row, column if setting.tune == "domain" else None, run)
+        settings, atlas = setting.translation, atlases.get(setting.atlas)
+        tuned_on = column if setting.tune == "domain" else None
+        if not (isinstance(system, Model) and system.neural):
+            system = system if setting.tune == "none" else tuned(system, row, tuned_on, run)
+        elif setting.tune != "none" and atlas and settings.adapt != "none":
+            found = plan_weight(plan, system, atlas, *development(tuned_on), settings)
+            settings = replace(settings, weight=found.summary["weight"])
         sample = domain.dev if setting.sample == "dev" else domain.test
         translation = TranslateSpec.model_construct(
             system=system,
-            atlas=atlases.get(setting.atlas),
+            atlas=atlas,
             files=[domain.test.src],
             sample=sample.tgt if setting.sample and sample else None,
-            settings=setting.translation,
+            settings=settings,
         )
         return plan_translate(plan, translation).output
 

@@ -37,10 +37,16 @@ def check_settings(ctx: TaskContext, *, spec: ExperimentSpec) -> Summary:
         for name, atlas in spec.atlases.items()
     }
     for domain in spec.domains:
-        systems = {name: _outline(ctx, system) for name, system in domain.systems.items()}
+        neural = {n: s for n, s in domain.systems.items() if isinstance(s, Model) and s.neural}
+        systems = {n: _outline(ctx, s) for n, s in domain.systems.items() if n not in neural}
+        checked = []
         for setting in spec.settings:
-            _check_setting(setting, systems, atlases)
-        tokenizers, _ = systems[spec.settings[0].tables[0]]
+            if neural.keys() & {*setting.tables, *setting.lms}:
+                checked.append(_check_neural(ctx, setting, neural, atlases))
+            else:
+                _check_setting(setting, systems, atlases)
+                checked.append(systems[setting.tables[0]][0])
+        tokenizers = checked[0]
         for pair in filter(None, (domain.dev, domain.test)):
             read_file_pair(ctx.path(pair.src), ctx.path(pair.tgt), tokenizers)
     return {"language": tokenizers[1].language}
@@ -56,6 +62,23 @@ def _outline(
         return system.files().tokenizers, not system.separate and system.clusters != 1
     loaded = System.load(ctx.path(system))
     return (loaded.source_tokenizer, loaded.target_tokenizer), loaded.clusters is not None
+
+
+def _check_neural(
+    ctx: TaskContext, setting: Setting, models: dict[str, Model], atlases: dict[str, Tokenizer]
+) -> tuple[Tokenizer, Tokenizer]:
+    """Return tokenizers for the languages of a setting with a neural model."""
+    from topoglot.translate.translator import Translator
+
+    if len({*setting.tables, *setting.lms}) > 1:
+        cause = f"setting {setting.name!r} combines a neural model with another system"
+        raise InputError(cause, "give it one system")
+    source, target = setting.translation.src_lang, setting.translation.tgt_lang
+    if target is None and setting.atlas and atlases[setting.atlas].language != DETECT:
+        target = atlases[setting.atlas].language
+    translator = Translator.load(ctx.path(models[setting.tables[0]]))
+    source, target = translator.with_languages(source, target).languages
+    return Tokenizer(source), Tokenizer(target)
 
 
 def _check_setting(

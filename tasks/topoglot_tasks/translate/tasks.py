@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from topoglot.adapt.settings import OutputSettings, TranslationSettings
-from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of
+from topoglot.adapt.windows import size_of
 from topoglot.planning import Summary, TaskContext, task
 from topoglot.planning.inputs import File, Ref, Source
 from topoglot.runtime import checkpoint
@@ -27,13 +27,13 @@ def batch_file(index: int) -> str:
 
 
 @task()
-def split_input(ctx: TaskContext, *, files: list[File]) -> Summary:
+def split_input(ctx: TaskContext, *, files: list[File], size: int) -> Summary:
     sizes: list[int] = []
     lines = documents = 0
     for file in files:
-        for window in streams.read_windows(ctx.path(file), file.name):
+        for window in streams.read_windows(ctx.path(file), file.name, size):
             checkpoint()
-            if not sizes or sizes[-1] >= WINDOW_CHARACTERS // 2:
+            if not sizes or sizes[-1] >= size // 2:
                 sizes.append(0)
             with (ctx.out / batch_file(len(sizes) - 1)).open("ab") as batch:
                 batch.write(orjson.dumps(window, option=orjson.OPT_APPEND_NEWLINE))

@@ -8,12 +8,17 @@ from topoglot.planning import File, Needs, Plan, Result
 from topoglot.planning.inputs import Source
 from topoglot_tasks.translate.plan import CHARACTERS_PER_SECOND
 from topoglot_tasks.tune import tasks
+from topoglot_tasks.tune.neural import plan_weight
 from topoglot_tasks.tune.spec import TuneSpec
 
 _SMALL_BYTES = 10_000
 
 
 def plan_tune(plan: Plan, spec: TuneSpec) -> Result:
+    if spec.system.neural:
+        if spec.dictionary:
+            raise InputError("a neural model takes no dictionary", "leave out --dictionary")
+        return plan_weight(plan, spec.system, spec.atlas, spec.src, spec.tgt, spec.translation())
     system: Source = spec.system
     if spec.dictionary:
         system = plan.add(tasks.add_dictionary, system=system, dictionary=spec.dictionary)
