@@ -1,34 +1,27 @@
-"""From the crawl to a 50 MB model of medical abstracts, and into a CTC decoder.
+"""Word errors of Whisper, alone and adapted with an atlas, on synthesised held-out sentences.
 
-There is no audio: the decoder gets each test sentence's letters with seeded noise on their scores.
+It needs the `neural` extra and the package `piper-tts`.
 """
 
-import json
-import subprocess
-import tempfile
+import re
+import time
 from pathlib import Path
 
-from benchmarks.measure import TOPOGLOT, parser, print_table, run
-from topoglot.lm.formats import read_companion
+import numpy as np
+import torch
+from huggingface_hub import hf_hub_download
+from scipy.signal import resample_poly
+from transformers import AutoProcessor, WhisperForConditionalGeneration
+from transformers.modeling_outputs import BaseModelOutput
+
+from benchmarks.measure import parser, print_table
+from topoglot import Atlas
+from topoglot.neural import AtlasLogitsProcessor
 from topoglot.text.files import read_lines
 
-ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ'"
-_SENTENCES = 100
-
-_DECODE = """
-import json, sys
-import numpy as np
-from pyctcdecode import build_ctcdecoder
-alphabet, models, sentences = json.load(sys.stdin)
-labels, rng, inputs = ["", " ", *alphabet], np.random.default_rng(0), []
-for sentence in sentences:
-    truth = [label for letter in sentence for label in (labels.index(letter), 0)]
-    logits = 2 * rng.standard_normal((len(truth), len(labels)))
-    logits[np.arange(len(truth)), truth] += np.where(truth, 8, 12)
-    inputs.append(logits)
-decoders = (build_ctcdecoder(labels, model) for model in models)
-json.dump([[d.decode(logits, beam_width=25) for logits in inputs] for d in decoders], sys.stdout)
-"""
+_VOICE = "en/en_US/john/medium/en_US-john-medium.onnx"
+_RATE, _BATCH = 16_000, 10
+_SPEAKABLE = re.compile(r"[A-Z][a-z',-]*( [A-Za-z][a-z',-]*){5,24}[.?]")  # No digits or acronyms.
 
 
 def word_errors(found, wanted):
@@ -40,40 +33,85 @@ def word_errors(found, wanted):
     return row[-1]
 
 
+def sentences_of(path, count):
+    """Evenly spaced sentences that can be read aloud in only one way, shortest first."""
+    usable = list(dict.fromkeys(filter(_SPEAKABLE.fullmatch, read_lines(path))))
+    return sorted(usable[:: max(1, len(usable) // count)][:count], key=len)
+
+
+def load_voice():
+    import onnxruntime
+    from piper import PiperVoice
+
+    config, weights = (hf_hub_download("rhasspy/piper-voices", _VOICE + e) for e in (".json", ""))
+    voice, options = PiperVoice.load(weights, config), onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    onnxruntime.set_seed(0)
+    voice.session = onnxruntime.InferenceSession(weights, options)
+    return voice
+
+
+def encode(model, processor, voice, sentences):
+    """Speak the sentences and run Whisper's encoder, which all ways of decoding share."""
+    states = []
+    for sentence in sentences:
+        sound = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(sentence)])
+        sound = resample_poly(sound, _RATE, voice.config.sample_rate)
+        features = processor(sound, sampling_rate=_RATE, return_tensors="pt").input_features
+        states.append(model.get_encoder()(features.to(model.dtype)).last_hidden_state)
+    return torch.cat(states)
+
+
+def transcribe(model, processor, states, beams, steering=()):
+    texts = []
+    for batch in states.split(_BATCH):
+        tokens = model.generate(
+            encoder_outputs=BaseModelOutput(last_hidden_state=batch),
+            logits_processor=list(steering),
+            language="en",
+            num_beams=beams,
+            max_new_tokens=64,
+        )
+        texts += processor.batch_decode(tokens, skip_special_tokens=True)
+    return texts
+
+
+def errors_of(processor, texts, sentences):
+    """The word errors of each sentence, after Whisper's own normalisation of both sides."""
+    words = ([processor.tokenizer.normalize(t).split() for t in x] for x in (texts, sentences))
+    return np.array([(word_errors(*pair), len(pair[1])) for pair in zip(*words, strict=True)])
+
+
+@torch.inference_mode()
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--atlas", type=Path, required=True, help="of the crawl")
-    arguments.add_argument("--pyctcdecode", required=True, help="a Python with it and kenlm")
+    arguments.add_argument("--atlas", type=Path, required=True, help="of crawl-en")
+    arguments.add_argument("--model", default="openai/whisper-base")
+    arguments.add_argument("--sentences", type=int, default=200, help="of each domain")
+    arguments.add_argument("--beams", type=int, default=3)
+    arguments.add_argument("--dtype", default="float32")
     options = arguments.parse_args()
-    medical = options.data / "parallel/fr-en/medical"
-    sample, test = medical / "dev.en.gz", medical / "test.en.gz"
-    rows, models = [["No model", *[""] * 5]], [None]
-    with tempfile.TemporaryDirectory() as folder:
-        for name, command in {
-            "`lm build`, `lm prune`": ["lm", "build", options.data / "crawl-en"],
-            "`export --for`": ["export", options.atlas, "--for", sample, "--size", "50M"],
-        }.items():
-            out, env = Path(folder, str(len(rows))), {"TOPOGLOT_HOME": Path(folder, "home")}
-            steps = [[*command, "--alphabet", ALPHABET, "--order", 4, "--out", out]]
-            model = out / "mixture.arpa"
-            if command[0] == "lm":
-                model = out.with_suffix(".arpa")
-                steps.append(["lm", "prune", out, "--size", "50M", "--out", model])
-            runs = [run([*TOPOGLOT, *step], env=env) for step in steps]
-            score = json.loads(run([*TOPOGLOT, "lm", "score", model, test, "--json"]).stdout)
-            costs = sum(r.seconds for r in runs), max(r.peak_mb for r in runs)
-            quality = score["perplexity_without_oov"], 100 * score["oov"] / score["tokens"]
-            rows.append([name, *costs, model.stat().st_size / 2**20, *quality])
-            models.append(str(model))
-        tokenizer = read_companion(model)
-        said = [*filter(None, map(tokenizer.tokenize, read_lines(test)))][:_SENTENCES]
-        given = json.dumps([ALPHABET, models, [*map(" ".join, said)]]).encode()
-        decoded = subprocess.check_output([options.pyctcdecode, "-c", _DECODE], input=given)
-    for row, lines in zip(rows, json.loads(decoded), strict=True):
-        errors = sum(map(word_errors, map(str.split, lines), said))
-        row.append(100 * errors / sum(map(len, said)))
-    header = ["", "Seconds", "Peak MB", "File MB", "Perplexity", "Unknown %", "Word errors %"]
-    print_table(header, rows)
+    atlas, voice = Atlas.load(options.atlas), load_voice()
+    processor = AutoProcessor.from_pretrained(options.model)
+    model = WhisperForConditionalGeneration.from_pretrained(options.model, dtype=options.dtype)
+    rows = []
+    for domain in ("medical", "law", "tatoeba"):
+        said = sentences_of(options.data / f"parallel/de-en/{domain}/test.en.gz", options.sentences)
+        states = encode(model, processor, voice, said)
+        start = time.process_time()
+        plain = transcribe(model, processor, states, options.beams)
+        middle = time.process_time()
+        steering = AtlasLogitsProcessor(atlas, processor.tokenizer, sample=plain)
+        adapted = transcribe(model, processor, states, options.beams, [steering])
+        ratio = (time.process_time() - middle) / (middle - start)
+        (before, words), (after, _) = (errors_of(processor, t, said).T for t in (plain, adapted))
+        signs = np.random.default_rng(0).choice([-1, 1], (10_000, len(said)))
+        p_value = np.mean(abs(signs @ (before - after)) >= abs(sum(before - after)))
+        counts = len(said), words.sum(), before.sum(), after.sum()
+        rows.append([domain, *counts, float(p_value), float(steering.weight), ratio])
+        print(rows[-1], flush=True)
+    header = ["", "Sentences", "Words", "Errors alone", "Errors adapted", "p", "Weight"]
+    print_table([*header, "Decoder's time"], rows)
 
 
 if __name__ == "__main__":

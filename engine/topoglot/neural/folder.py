@@ -1,6 +1,8 @@
 """Finding a neural model's folder, and what `tune` adds to it. This does not load PyTorch."""
 
+import sys
 from collections.abc import Container
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
@@ -46,12 +48,13 @@ def locate(name: str) -> Path:
             raise InputError(f"this is not a folder with a {CONFIG_FILE}", fix, folder)
         return folder.absolute()
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
 
     for weights in _WEIGHT_FILES:
         try:
-            found = snapshot_download(
-                wanted, allow_patterns=[*_TEXT_FILES, weights], ignore_patterns="*/*"
-            )
+            with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
+                patterns = [*_TEXT_FILES, weights]
+                found = snapshot_download(wanted, allow_patterns=patterns, ignore_patterns="*/*")
         except (OSError, ValueError) as error:
             cause = f"there is no such folder, and the hub did not give it ({gist(error)})"
             fix = "check the name and the network; a private model needs HF_TOKEN"

@@ -33,14 +33,11 @@ class Lookahead(NamedTuple):
     mass: NDArray[np.float64]  # (n_words + 1,), the cumulative unigram probabilities
 
     @classmethod
-    def of(
-        cls, model: LanguageModel, weights: NDArray[np.float64], words: SortedWords, order: int
-    ) -> "Lookahead":
-        """Use the mixture with these `weights`, up to n-grams of this `order`."""
+    def of(cls, model: LanguageModel, weights: NDArray[Any], words: SortedWords) -> "Lookahead":
         width, n_steps = model.state_width, COMPLETIONS + 3 * MOST_WORDS
         stepper = new_stepper(model.scorer(weights), _BATCH, n_steps * width)
         states = np.zeros((_BATCH + 4) * width, np.uint64)
-        lm = cls(stepper, states, width, order - 1, words.ids, np.zeros(len(words.ids) + 1))
+        lm = cls(stepper, states, width, model.order - 1, words.ids, np.zeros(len(words.ids) + 1))
         _add_up_unigrams(lm)
         return lm
 

@@ -80,7 +80,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
                 _SORTED[atlas] = SortedWords.of(atlas.vocabulary)
             self._words = _SORTED[atlas]
             self._models = [
-                Lookahead.of(atlas.mixture, weights, self._words, atlas.mixture.order)
+                Lookahead.of(atlas.mixture, weights, self._words)
                 for weights in (contrast.domain, contrast.background)
             ]
 

@@ -6,6 +6,7 @@ import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
@@ -127,7 +128,14 @@ class NeuralEngine:
             return [(0, len(segments), Contrast.fit(self.atlas, evidence.rows()))]
         domains = evidence.probabilities[:, [*range(len(self.atlas.clusters)), -1]]
         cuts = find_passages(Evidence(domains, evidence.offsets), np.arange(len(drafts) + 1))
-        return [(*span, Contrast.fit(self.atlas, evidence.rows(*span))) for span in pairwise(cuts)]
+        passages: list[tuple[int, int, Contrast]] = []
+        for start, stop in pairwise(cuts):
+            contrast = Contrast.fit(self.atlas, evidence.rows(start, stop))
+            if passages and not (contrast.strength or passages[-1][2].strength):
+                start = passages.pop()[0]  # Unadapted neighbours are decoded in the same batches.
+                contrast = replace(Contrast.fit(self.atlas, evidence.rows(start, stop)), strength=0)
+            passages.append((start, stop, contrast))
+        return passages
 
     def _lines(
         self, sentences: list[list[str]], settings: TranslationSettings, processor: Any = None

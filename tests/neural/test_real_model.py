@@ -1,0 +1,137 @@
+"""t5-small, through the library, the command, jobs, a worker and the server."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.api.server.conftest import running_server
+from topoglot import Translator
+from topoglot.adapt.settings import TranslationSettings
+from topoglot.errors import TopoglotError
+from topoglot.neural import folder
+
+SOURCE = "Member States must inform the Commission about this Regulation."
+PLAIN = "Die Mitgliedstaaten müssen die Kommission über diese Verordnung informieren."
+ADAPTED = "Die Mitgliedstaaten unterrichten die Kommission über diese Verordnung."
+OPTIONS = "--src-lang", "en", "--tgt-lang", "de", "--beams", 2
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("text.en").write_text(f"{SOURCE}\n")
+    Path("text.de").write_text(f"{ADAPTED}\n")
+    return "text.en"
+
+
+def test_the_command_adapts_and_without_weight_does_not(topoglot, t5, atlas, source):
+    command = "translate", t5, source, *OPTIONS
+    assert topoglot(*command).out == f"{PLAIN}\n"
+    assert topoglot(*command, "--atlas", atlas.path).out == f"{ADAPTED}\n"
+    assert topoglot(*command, "--atlas", atlas.path, "--weight", 0).out == f"{PLAIN}\n"
+
+
+def test_the_processor_works_in_generate_and_scores_are_those_of_transformers(t5, atlas):
+    import transformers as hf
+
+    from topoglot.neural import AtlasLogitsProcessor
+
+    path = folder.locate(t5)
+    tokenizer = hf.AutoTokenizer.from_pretrained(path)
+    model = hf.AutoModelForSeq2SeqLM.from_pretrained(path)
+    inputs = tokenizer(f"translate English to German: {SOURCE}", return_tensors="pt")
+    processor = AtlasLogitsProcessor(atlas.path, tokenizer, PLAIN)
+    options = {"num_beams": 2, "num_return_sequences": 2, "max_new_tokens": 40}
+    options |= {"return_dict_in_generate": True, "output_scores": True}
+    found = model.generate(**inputs, **options, logits_processor=[processor])
+    texts = tokenizer.batch_decode(found.sequences, skip_special_tokens=True)
+    assert texts[0] == ADAPTED
+
+    settings = TranslationSettings(src_lang="en", beams=2, n_best=2)
+    [passage] = Translator.load(t5, atlas, [PLAIN]).passages([SOURCE, ""], settings)
+    candidates, (blank,) = passage.lines
+    assert [candidate.text for candidate in candidates] == texts and blank.text == ""
+    scores = [candidate.score for candidate in candidates]
+    assert scores == pytest.approx(found.sequences_scores.tolist(), abs=1e-4)
+    loss = model(**inputs, labels=tokenizer(ADAPTED, return_tensors="pt").input_ids).loss
+    assert candidates[0].confidence == pytest.approx((-loss).exp().item(), abs=1e-3)
+
+
+def test_a_worker_translates_with_a_model_from_the_hub(cluster, topoglot, t5, atlas, source):
+    cluster.worker()
+    job = topoglot("translate", t5, source, *OPTIONS, "--atlas", atlas.path, "--detach").out.strip()
+    assert topoglot("jobs", "watch", job, "--out", "out.de").code == 0
+    assert Path("out.de").read_text() == f"{ADAPTED}\n"
+
+
+def test_tuning_stores_the_weight_and_languages_and_experiments_compare(
+    topoglot, t5, atlas, source
+):
+    Path("plain.de").write_text(f"{PLAIN}\n")
+    pair = "--src", source, "--tgt", "plain.de", "--atlas", atlas.path
+    tuned = topoglot("tune", t5, *pair, *OPTIONS, "--out", "tuned", "--json").json
+    assert (tuned["weight"], round(tuned["bleu"])) == (0, 100)
+    assert topoglot("translate", "tuned", source, "--atlas", atlas.path).out == f"{PLAIN}\n"
+
+    Path("experiment.toml").write_text(f"""
+        domains = ["law"]
+        runs = 1
+        metrics = ["bleu"]
+        dev = {{ src = "text.en", tgt = "text.de" }}
+        test = {{ src = "text.en", tgt = "text.de" }}
+        systems.t5 = {{ model = "{t5}" }}
+        atlases.own = {{ model = "{atlas.path}" }}
+        settings = [
+          {{ name = "plain", src_lang = "en", tgt_lang = "de", beams = 2 }},
+          {{ name = "adapted", atlas = "own", src_lang = "en", tgt_lang = "de", beams = 2 }},
+        ]""")
+    assert topoglot("experiment", "experiment.toml", "--out", "results").code == 0
+    plain, adapted = json.loads(Path("results/results.json").read_text())["domains"]["law"]
+    assert plain["bleu"] < 50 and round(adapted["bleu"]) == 100
+
+
+def test_a_server_loads_only_registered_models(topoglot, home, t5, atlas, tmp_path):
+    assert topoglot("models", "add", "t5", t5).out == "t5 now means t5@1.\n"
+    topoglot("models", "add", "law", atlas.path)
+    (tmp_path / "config.json").write_text("{}")
+    with running_server(home, roots=[tmp_path]) as server:
+        client = server.client
+        assert client.translate(SOURCE, "t5", atlas="law", src_lang="en", beams=2) == ADAPTED
+        upload = client.upload(tmp_path)
+        for refused in (
+            lambda: client.translate(SOURCE, t5),
+            lambda: client.translate(SOURCE, upload),
+            lambda: client.register("other", upload),
+            lambda: client.register("other", f"file://{tmp_path}"),
+        ):
+            with pytest.raises(TopoglotError, match="only the neural models that are registered"):
+                refused()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "give --src-lang"),
+        (("--src-lang", "en", "--tgt-lang", "fr"), "the atlas is in de"),
+        (("--src-lang", "english"), "not a language tag"),
+        (("--src-lang", "en", "--adapt", "total"), "use mix or none"),
+    ],
+)
+def test_wrong_options_are_named(topoglot, t5, atlas, source, options, message):
+    refused = topoglot("translate", t5, source, "--atlas", atlas.path, *options)
+    assert refused.code == 2 and message in refused.err
+
+
+def test_a_models_own_code_is_never_run(topoglot, extra, source):
+    Path("own").mkdir()
+    Path("own/code.py").write_text("open('ran', 'w')")
+    Path("own/config.json").write_text('{"model_type": "x", "auto_map": {"AutoConfig": "code.C"}}')
+    refused = topoglot("translate", "hf:own", source, *OPTIONS)
+    assert "needs no code of its own" in refused.err and not Path("ran").exists()
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(topoglot, source, monkeypatch):
+    monkeypatch.setattr(folder, "find_spec", lambda name: None)
+    refused = topoglot("translate", "hf:any/model", source)
+    assert refused.code == 2 and "pip install '.[neural]'" in refused.err
