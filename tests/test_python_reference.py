@@ -4,18 +4,22 @@ import inspect
 import pkgutil
 import re
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
 FOR_DEVELOPERS = {"topoglot.planning"}
+NOT_INSTALLED = set() if find_spec("transformers") else {"topoglot.neural"}
 
 
 def listed_names():
     """`module:name` for each name in the first column of the table under a module's heading."""
     page = (ROOT / "docs/python.md").read_text()
     for module, section in re.findall(r"^## `(.+)`\n((?:(?!## ).*\n)*)", page, re.MULTILINE):
+        if module in NOT_INSTALLED:
+            continue
         for cell in re.findall(r"^\|([^|]+)\|", section, re.MULTILINE):
             yield from (f"{module}:{name}" for name in re.findall(r"`(.+?)`", cell))
 
@@ -43,7 +47,7 @@ def test_every_export_is_listed():
     listed = [pkgutil.resolve_name(name) for name in listed_names()]
     exports = {
         f"{package}:{name}": getattr(import_module(package), name)
-        for package in {*packages, "topoglot_api"} - FOR_DEVELOPERS
+        for package in {*packages, "topoglot_api"} - FOR_DEVELOPERS - NOT_INSTALLED
         for name in exported_names(package)
     }
     assert "topoglot:Atlas" in exports

@@ -5,11 +5,11 @@ import pytest
 
 from topoglot import Atlas
 
-# These sentences are model-written. Each subject has words of its own, and the legal one has its
-# own way of saying what t5-small writes as "Die Mitgliedstaaten müssen die Kommission informieren".
+# These sentences are model-written. Each subject has words of its own, and the legal one says
+# "unterrichten" where the others, like t5-small, say "informieren".
 SUBJECTS = [
     [
-        "Die Mitgliedstaaten unterrichten die Kommission über diese Verordnung.",
+        "Sie müssen die Kommission über diese Verordnung unterrichten.",
         "Die Mitgliedstaaten unterrichten die Kommission unverzüglich gemäß Artikel {}.",
         "Diese Verordnung tritt am Tag ihrer Veröffentlichung im Amtsblatt in Kraft.",
         "Die EU-Kommission erlässt die Richtlinie gemäß Artikel {} Absatz 1.",

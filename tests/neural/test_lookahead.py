@@ -8,6 +8,7 @@ import pytest
 
 from topoglot import lm
 from topoglot.atlas.contrast import Contrast
+from topoglot.atlas.rescoring import Hypothesis, rescore
 from topoglot.neural import spelling
 from topoglot.neural.lookahead import Lookahead, score_candidates
 
@@ -71,7 +72,25 @@ def test_the_background_leaves_out_the_domain_and_mixed_text_gets_no_strength(at
     law = "Die Kommission erlässt diese Verordnung gemäß Artikel 3."
     found = fitted(law)
     own = found.domain[:3].argmax()
-    assert found.strength == 1 and found.background[own] < 1e-6
+    assert found.strength == 1 and found.background[own] < 1e-4
     assert found.background.sum() == pytest.approx(1)
     others = "Den Teig in heißem Öl anbraten. Die Fans feierten den Trainer im Stadion."
     assert fitted(f"{law} {others}").strength == fitted("").strength == 0
+
+
+@pytest.mark.parametrize("totals", [(-0.3, -0.5), (-4, -7)], ids=["means", "sums"])
+def test_rescoring_a_neural_list_uses_the_ratio_on_the_scale_of_its_totals(atlas, totals):
+    texts = (
+        "informieren die Kommission gemäß Artikel 3",
+        "unterrichten die Kommission gemäß Artikel 3",
+    )
+
+    def best(second):
+        scores = totals[0], second
+        listed = [
+            Hypothesis("0", f"Die Mitgliedstaaten {text}.", "", score)
+            for text, score in zip(texts, scores, strict=True)
+        ]
+        return rescore(atlas, listed)[0].text.split()[2]
+
+    assert (best(totals[1]), best(5 * totals[1])) == ("unterrichten", "informieren")

@@ -11,9 +11,9 @@ from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import TopoglotError
 from topoglot.neural import folder
 
-SOURCE = "Member States must inform the Commission about this Regulation."
-PLAIN = "Die Mitgliedstaaten müssen die Kommission über diese Verordnung informieren."
-ADAPTED = "Die Mitgliedstaaten unterrichten die Kommission über diese Verordnung."
+SOURCE = "Member States inform the Commission immediately under Article 3."
+PLAIN = "Die Mitgliedstaaten informieren die Kommission gemäß Artikel 3 umgehend."
+ADAPTED = "Die Mitgliedstaaten unterrichten die Kommission unverzüglich gemäß Artikel 3."
 OPTIONS = "--src-lang", "en", "--tgt-lang", "de", "--beams", 2
 
 

@@ -50,7 +50,7 @@ def rescore(
     nbest: Annotated[str, typer.Argument(help="Lines of: id ||| text ||| features ||| total.")],
     weight: Annotated[
         float | None,
-        typer.Option(help="Of the adapted model. Default: that of the list's own models."),
+        typer.Option(help="Of the adapted model. By default it is chosen from the list."),
     ] = None,
     best: Annotated[bool, typer.Option("--best", help="Print each id's best text only.")] = False,
 ) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from topoglot.atlas.routing import Evidence
+from topoglot.atlas.contrast import Contrast, bonus
 from topoglot.atlas.stored import StoredAtlas
 from topoglot.errors import InputError
 from topoglot.text.detokenizer import detokenize
@@ -15,6 +16,10 @@ from topoglot.text.files import read_lines
 
 FEATURE = "AtlasLM0="
 _PLAIN_WEIGHT = 0.5
+# Most neural decoders divide a total by the number of subword pieces. Such a total, over the root
+# of the length in words, is usually below this; an undivided one is usually above it.
+_MOST_OF_A_MEAN = 0.35
+_PIECES_PER_WORD = 1.5
 _FIX = "write each line as: id ||| text ||| features ||| total"
 
 
@@ -53,12 +58,11 @@ def rescore(
 ) -> list[Hypothesis]:
     """Add the adapted model as a feature, and sort each id's hypotheses by their new totals.
 
-    The list is one document. The feature is the natural log probability, plus the best hypotheses'
-    mean cost for every token, so that it favours neither short nor long ones.
+    The list is one document. A decoder with n-gram models of its own gets the mixture's natural log
+    probability, plus the best hypotheses' mean cost for every token, so that it favours neither
+    short nor long ones. Any other is taken to be neural, and gets the `bonus` of `contrast`.
     """
-    if weight is None:
-        weight = default_weight(hypotheses)
-    if not math.isfinite(weight):
+    if weight is not None and not math.isfinite(weight):
         raise InputError(f"the weight {weight} is not a number", "give one such as 0.1")
     places: dict[str, int] = {}
     segments = np.array([places.setdefault(h.id, len(places)) for h in hypotheses])
@@ -71,11 +75,24 @@ def rescore(
     if not tokenizer.pretokenized:  # The list may be tokenised and escaped in Moses's way.
         texts = [detokenize(html.unescape(text).split(), tokenizer.language) for text in texts]
     corpus = tokenizer.encode(texts)
-    mixture = Evidence.of(atlas.mixture, corpus.take_sentences(best)).route().weights
-    log_probs = atlas.mixture.token_log10_probs(corpus, mixture).astype(np.float64) * math.log(10)
+    contrast = Contrast.of(atlas, corpus.take_sentences(best))
     lengths = np.diff(corpus.sentence_offsets) + 1
-    scores = np.add.reduceat(log_probs, lengths.cumsum() - lengths)
-    scores -= lengths * (scores[best].sum() / lengths[best].sum())
+    starts = lengths.cumsum() - lengths
+
+    def log_probs(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+        return atlas.mixture.token_log10_probs(corpus, weights).astype(np.float64) * math.log(10)
+
+    if any(field.lower().startswith("lm") for field in hypotheses[0].features.split()):
+        scores = np.add.reduceat(log_probs(contrast.domain), starts)
+        scores -= lengths * (scores[best].sum() / lengths[best].sum())
+        weight = default_weight(hypotheses) if weight is None else weight
+    else:
+        scores = np.add.reduceat(
+            bonus(*map(log_probs, (contrast.domain, contrast.background))), starts
+        )
+        if np.median(abs(totals[best]) / np.sqrt(lengths[best])) < _MOST_OF_A_MEAN:
+            scores /= _PIECES_PER_WORD * lengths
+        weight = contrast.strength if weight is None else weight
     totals += weight * scores
     return [
         replace(

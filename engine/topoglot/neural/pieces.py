@@ -25,7 +25,7 @@ class PieceTable:
         self._special = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
         self._pieces = Pieces(np.zeros((0, PIECE_BYTES), np.uint8), np.zeros(0, np.int32))
         # Decoding drops the space before a first token, so each one is decoded after a word.
-        self._anchor = tokenizer(text_target="a", add_special_tokens=False)["input_ids"]
+        self._anchor = tokenizer.encode("a", add_special_tokens=False)
         self._skipped = len(self._decode(self._anchor))
 
     def covering(self, tokens: NDArray[np.int64], n_tokens: int) -> Pieces:

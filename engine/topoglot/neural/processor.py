@@ -24,7 +24,12 @@ require_extra()
 from transformers import LogitsProcessor  # noqa: E402
 
 _CANDIDATES = 24
-_MARGIN = 8.0  # A token this many nats below the model's best is not rescored.
+# A token this many nats below the model's best is not rescored, and one that is further below than
+# the second margin can only lose. Otherwise the domain's stock phrases could replace the source.
+_MARGIN, _GAIN_MARGIN = 8.0, 5.0
+# This share of a step's common gain or loss is taken back. With none, beams drift to whatever the
+# atlas likes; with all, they cannot be compared by how well they fit the domain.
+_NORMALISED = 0.4
 
 _SORTED: WeakKeyDictionary[Atlas, SortedWords] = WeakKeyDictionary()
 
@@ -109,5 +114,9 @@ class AtlasLogitsProcessor(LogitsProcessor):
         domain, background = np.empty((2, *candidates.shape), np.float32)
         score_candidates(self._models[0], readings, domain)
         score_candidates(self._models[1], readings, background)
-        added = scores.new_tensor(self.weight * bonus(domain, background))
-        return scores.scatter_add(1, tokens, added)
+        added = self.weight * bonus(domain, background)
+        added = np.where(before > before[:, :1] - _GAIN_MARGIN, added, np.minimum(added, 0))
+        finite = np.maximum(before, -1e9)  # Other processors forbid tokens with minus infinity.
+        common = np.logaddexp.reduce(finite + added, axis=1) - np.logaddexp.reduce(finite, axis=1)
+        added -= _NORMALISED * common[:, None]
+        return scores.scatter_add(1, tokens, scores.new_tensor(added))
