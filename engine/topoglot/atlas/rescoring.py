@@ -66,7 +66,7 @@ def rescore(
         raise InputError(f"the weight {weight} is not a number", "give one such as 0.1")
     places: dict[str, int] = {}
     segments = np.array([places.setdefault(h.id, len(places)) for h in hypotheses])
-    totals = np.array([h.total for h in hypotheses])
+    totals = np.array([h.total for h in hypotheses], np.float64)
     order = np.lexsort((-totals, segments))
     best = order[np.diff(segments[order], prepend=-1) > 0]
 
