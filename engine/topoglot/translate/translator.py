@@ -120,7 +120,7 @@ class Translator:
         """Return a translator between these languages, which a neural model may need to be told."""
         other = copy(self)
         if isinstance(self.engine, NeuralEngine):
-            other.engine = self.engine.with_languages(source, target)
+            other._layer = replace(self._layer, engine=self.engine.with_languages(source, target))
         for wanted, own in zip((source, target), other.languages, strict=True):
             if wanted and primary_code(wanted) != primary_code(own):
                 cause = "this system translates from {} to {}".format(*other.languages)
