@@ -1,4 +1,4 @@
-"""What running on workers costs: tasks a second, and `build` against the embedded run.
+"""What running on workers costs: tasks a second, connections, and `build` against embedded.
 
 It starts its own Redis, PostgreSQL and SeaweedFS, which share the machine with the workers.
 """
@@ -11,6 +11,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
+
+import orjson
+from sqlalchemy import text
 
 from benchmarks import measure
 from benchmarks.workloads import TinyTasksSpec
@@ -86,6 +89,34 @@ def build(folder: Path, crawl: list[Path], setups: list[str]) -> None:
     measure.print_table(("build", "Seconds", "Against embedded", "CPU seconds"), rows)
 
 
+def connections(folder: Path, workers: int) -> None:
+    """Run tiny tasks on workers of four processes each, and count their connections."""
+    query = text("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'worker'")
+    with servers.Redis() as redis, servers.Postgres() as postgres, ExitStack() as stack:
+        settings = settings_for(redis, postgres) | {"TOPOGLOT_HOME": str(folder / "home")}
+        stack.enter_context(mock.patch.dict(os.environ, settings))
+        cluster = stack.enter_context(Cluster(folder))
+        started = [cluster.worker(threads=4, PGAPPNAME="worker") for _ in range(workers)]
+        job_id, most = cluster.submit(TinyTasksSpec, count=40 * workers), 0
+        while not (job := cluster.ended(job_id)):
+            with cluster.backend.database.read() as connection:
+                most = max(most, connection.scalar(query))
+                allowed = connection.scalar(text("SHOW max_connections"))
+            time.sleep(0.1)
+        assert job.result, job.error
+        lines = [line for worker in started for line in worker.output().splitlines()]
+        busy = {orjson.loads(line)["pid"] for line in lines if " is done" in line}
+        repeated = sum(task.attempt > 1 for task in cluster.jobs.tasks(job_id))
+    header = (
+        "Workers",
+        "Processes that ran tasks",
+        "Most connections",
+        "Allowed",
+        "Tasks repeated",
+    )
+    measure.print_table(header, [(workers, len(busy), most, allowed, repeated)])
+
+
 def print_task_sizes(cluster: Cluster) -> None:
     by_name = defaultdict(list)
     for task in cluster.jobs.tasks(cluster.jobs.recent(1)[0].id):
@@ -102,7 +133,8 @@ def print_task_sizes(cluster: Cluster) -> None:
 
 def main() -> None:
     parser = measure.parser(__doc__)
-    parser.add_argument("what", choices=["throughput", "build"])
+    parser.add_argument("what", choices=["throughput", "build", "connections"])
+    parser.add_argument("--workers", type=int, default=25, help="each needs about 0.5 GB")
     parser.add_argument("--tasks", type=int, default=20_000)
     parser.add_argument("--files", type=int, help="build from only so many files of the crawl")
     setups = ["embedded", "folder", "s3"]
@@ -111,6 +143,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.what == "throughput":
             throughput(Path(folder), arguments.tasks, arguments.setups)
+        elif arguments.what == "connections":
+            connections(Path(folder), arguments.workers)
         else:
             crawl = sorted((arguments.data / "crawl-en").iterdir())[: arguments.files]
             build(Path(folder), crawl, arguments.setups)
