@@ -6,24 +6,15 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 from benchmarks import measure
 from tests import servers
 from tests.cluster import Cluster, settings_for
-from tests.faults import FaultRun, chunk_jobs
+from tests.faults import FaultRun, mixed_jobs
 from tests.tasks.example import WordsSpec
 from tests.waiting import is_alive, wait_until
 from topoglot_api.commands.demo import EXAMPLE
-from topoglot_tasks.build.spec import BuildSpec
-
-
-def workload(number: int) -> tuple[Any, dict[str, Any]]:
-    """Every fifth job is a real `build`, with its map on two ranks."""
-    if number % 5:
-        return chunk_jobs(number)
-    return BuildSpec, {"crawl": [EXAMPLE / "crawl.jsonl"], "ranks": 2, "map": {"seed": number}}
 
 
 def reactions(cluster: Cluster) -> list[tuple[str, str]]:
@@ -70,6 +61,7 @@ def main() -> None:
         rows = reactions(cluster)
         os.environ["TOPOGLOT_LEASE_SECONDS"] = arguments.lease
         cluster = stack.enter_context(Cluster(Path(tempfile.mkdtemp(dir=folder))))
+        workload = mixed_jobs(folder)
         options = {"seed": arguments.seed, "workload": workload, "small_disk": arguments.small_disk}
         report = FaultRun(cluster, *started, **options).run(arguments.faults)
     rows += [

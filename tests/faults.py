@@ -18,9 +18,11 @@ from tests.tasks.chunks import DISK_FULL, ChunksSpec
 from tests.waiting import wait_until
 from topoglot.folders import files_under
 from topoglot_api.command import Run
+from topoglot_api.commands.demo import EXAMPLE
 from topoglot_storage.errors import Unavailable
 from topoglot_storage.records import Message
-from topoglot_storage.remote import objects_of
+from topoglot_tasks.build.spec import BuildSpec
+from topoglot_tasks.curation.spec import CleanSpec, LabelSpec, SampleSpec
 
 # What a job that runs out of attempts may give as its cause.
 TRUE_CAUSES = ("died or stopped answering", "no space is left", "MPI ranks ended", "S3 failed")
@@ -38,6 +40,36 @@ class Report:
 
 def chunk_jobs(number):
     return ChunksSpec, {"seed": number}
+
+
+def run_embedded(folder, spec_type, fields):
+    """The path of a job's result when it is run without servers, in a home under `folder`."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("TOPOGLOT_")}
+    environment["TOPOGLOT_HOME"] = str(folder / "clean")
+    with mock.patch.dict(os.environ, environment, clear=True), ExitStack() as resources:
+        return Run(resources).job(spec_type, **fields).path
+
+
+def mixed_jobs(folder):
+    """A workload whose every other job is a `build` on two ranks, `clean`, `label` or `sample`."""
+    example = EXAMPLE / "crawl.jsonl"
+    atlas = run_embedded(folder, BuildSpec, {"crawl": [example]})
+    labelled = run_embedded(folder, LabelSpec, {"atlas": atlas, "docs": [example]})
+
+    def workload(number):
+        if number % 2:
+            return chunk_jobs(number)
+        lines = example.read_bytes().splitlines(keepends=True)
+        crawl = folder / f"crawl-{number}.jsonl"  # Each job has its own, so that none is reused.
+        crawl.write_bytes(b"".join(random.Random(number).sample(lines, len(lines))))
+        return [
+            (BuildSpec, {"crawl": [crawl], "ranks": 2}),
+            (CleanSpec, {"crawl": [crawl]}),
+            (LabelSpec, {"atlas": atlas, "docs": [crawl]}),
+            (SampleSpec, {"labelled": [labelled], "words": 2000, "seed": number}),
+        ][number // 2 % 4]
+
+    return workload
 
 
 def read_all(folder):
@@ -171,12 +203,11 @@ class FaultRun:
         return [t for job in self._running for t in self._tasks(job) if t.state == "running"]
 
     def _check_artifacts(self):
-        """Whatever has a manifest has all of its files, in full."""
+        """Whatever has a manifest has all of its files, and they match their checksums."""
         store = self.cluster.backend.store
         for key in store.listing().keys() - self._checked:
-            if manifest := store.manifest(key):
-                for name, path in objects_of(key, manifest).items():
-                    assert len(store.bucket.read(path)) == manifest.files[name], (key, name)
+            if store.manifest(key):
+                store.verify(key)
                 self._checked.add(key)
         self.report.artifacts_checked = len(self._checked)
 
@@ -197,11 +228,9 @@ class FaultRun:
         self.report.identical += 1
 
     def _clean_run(self, spec_type, fields):
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("TOPOGLOT_")}
-        environment["TOPOGLOT_HOME"] = str(self.cluster.folder / "clean")
-        quick = {"ranks": 1} | ({"pause_s": 0} if spec_type is ChunksSpec else {})
-        with mock.patch.dict(os.environ, environment, clear=True), ExitStack() as resources:
-            return read_all(Run(resources).job(spec_type, **fields | quick).path)
+        quick = {"ranks": 1, "pause_s": 0}
+        quick = {name: value for name, value in quick.items() if name in spec_type.model_fields}
+        return read_all(run_embedded(self.cluster.folder, spec_type, fields | quick))
 
     def _logs(self):
         return "\n\n".join(worker.output()[-3000:] for worker in self.workers)
