@@ -81,9 +81,10 @@ class FolderStore(Store):
                 (folder / _VERIFIED).touch()
 
     def _verify_file(self, key: str, name: str, checksum: str) -> None:
-        if checksum_of(self.root / key / "files" / name) != checksum:
-            with suppress(OSError):
-                (self.root / key / _VERIFIED).unlink()
+        path = self.root / key / "files" / name
+        if checksum_of(path) != checksum:
+            with suppress(OSError):  # This changes the inode, which warns all that share it.
+                path.chmod(path.stat().st_mode)
             raise damaged(key, name)
 
     def verify(self, key: str, sound: set[Any] | None = None) -> Manifest:

@@ -1,7 +1,9 @@
 """Artifacts in S3, for workers that share no disk.
 
 Each attempt uploads under `data/KEY/ATTEMPT/` and then tries to create `manifests/KEY.json`. Only
-one can succeed, and readers go by the manifest alone, so a partial upload is never seen.
+one can succeed, and readers go by the manifest alone, so a partial upload is never seen. An object
+that is found to be damaged gets an empty twin under `damaged/`. Every artifact that holds it then
+counts as missing, so that jobs make it again.
 """
 
 import base64
@@ -37,6 +39,7 @@ class BucketStore(Store):
         place = self.workspace.new_path() if self.workspace.is_temporary else cache
         self.cache = FileCache(place, cache_bytes)
         self._remembered = lru_cache(maxsize=256)(lambda key, _: self._read_manifest(key))
+        self._damaged = lru_cache(maxsize=1)(lambda _: self._list_damaged())
 
     def __str__(self) -> str:
         return self.bucket.url
@@ -44,7 +47,8 @@ class BucketStore(Store):
     def manifest(self, key: str) -> Manifest | None:
         with suppress(NotFound, Damaged):
             manifest = self._read_manifest(key)
-            if "suspect" not in manifest.details:
+            bad = self._damaged(_period())
+            if not bad or bad.isdisjoint(objects_of(key, manifest).values()):
                 return manifest
         return None
 
@@ -121,9 +125,9 @@ class BucketStore(Store):
         objects = {n: path for n, path in objects_of(key, manifest).items() if path not in sound}
         _transfer_all(lambda name: self._read_object(key, manifest, name, objects[name]), objects)
         sound.update(objects.values())
-        if "suspect" in manifest.details:  # Its files have been restored.
-            details = {k: value for k, value in manifest.details.items() if k != "suspect"}
-            self.bucket.write(_manifest_path(key), manifest._replace(details=details).encode())
+        if restored := self._list_damaged() & set(objects.values()):
+            self.bucket.delete([_twin_of(path) for path in restored])
+            self._damaged.cache_clear()
         return manifest
 
     def _read_object(
@@ -138,9 +142,9 @@ class BucketStore(Store):
                     return
         except NotFound:
             self._remembered.cache_clear()
-            self._suspect(key, source)
+            self._mark_damaged(source)
             raise missing(key, name) from None
-        self._suspect(key, source)
+        self._mark_damaged(source)
         raise damaged(key, name)
 
     def _stream(self, source: str, target: Path | None) -> tuple[int, str]:
@@ -155,14 +159,13 @@ class BucketStore(Store):
             self.bucket.stream(source, consume)
         return size, checksum.hexdigest()
 
-    def _suspect(self, key: str, source: str) -> None:
-        """Mark the reader and the owner of a bad object, so that jobs make them again."""
-        for each in {key, source.split("/")[1]}:
-            with suppress(TopoglotError):  # The credentials may be for reading only.
-                manifest = self._read_manifest(each)
-                if source in objects_of(each, manifest).values():
-                    marked = manifest._replace(details=manifest.details | {"suspect": True})
-                    self.bucket.write(_manifest_path(each), marked.encode())
+    def _mark_damaged(self, source: str) -> None:
+        with suppress(TopoglotError):  # The credentials may be for reading only.
+            self.bucket.write(_twin_of(source), b"")
+        self._damaged.cache_clear()
+
+    def _list_damaged(self) -> set[str]:
+        return {f"data/{item.key.partition('/')[2]}" for item in self.bucket.list("damaged")}
 
     def lend(self, key: str, member: str) -> dict[str, Loan | None]:
         if not (names := self._recent_manifest(key).under(member)) and member:
@@ -186,7 +189,9 @@ class BucketStore(Store):
     def delete(self, key: str, keep: Collection[str] = ()) -> None:
         self.withdraw(key)
         paths = [item.key for item in self.bucket.list(f"data/{key}")]
-        self.bucket.delete([path for path in paths if path.removeprefix("data/") not in keep])
+        paths += [path for path in self._damaged(_period()) if path.startswith(f"data/{key}/")]
+        gone = {path for path in paths if path.removeprefix("data/") not in keep}
+        self.bucket.delete([*gone, *map(_twin_of, gone & self._damaged(_period()))])
 
     def listing(self) -> dict[str, float]:
         times: dict[str, float] = {}
@@ -207,7 +212,15 @@ class BucketStore(Store):
         raise damaged(key, "the manifest")
 
     def _recent_manifest(self, key: str) -> Manifest:
-        return self._remembered(key, time.monotonic() // _REMEMBER_S)
+        return self._remembered(key, _period())
+
+
+def _period() -> float:
+    return time.monotonic() // _REMEMBER_S
+
+
+def _twin_of(path: str) -> str:
+    return f"damaged/{path.removeprefix('data/')}"
 
 
 def _manifest_path(key: str) -> str:

@@ -59,6 +59,7 @@ def test_a_link_keeps_the_checksum_of_its_source(new_store, tmp_path):
         store.publish("bb", draft, {}, {})
     with pytest.raises(Damaged, match="linked"):
         store.verify("bb")
+    assert store.manifest("aa") is None  # Or a job would link the damaged file again.
 
 
 def test_a_damaged_manifest_is_refused(tmp_path):
