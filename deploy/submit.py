@@ -41,6 +41,7 @@ def render(arguments: argparse.Namespace) -> str:
     )
     templates.filters["quote"] = lambda value: shlex.quote(str(value))
     return templates.get_template(f"{arguments.scheduler}.sh.j2").render(
+        scheduler=arguments.scheduler,
         python=sys.executable,
         mpiexec=Path(sysconfig.get_path("scripts"), "mpiexec"),
         settings=arguments.settings.absolute(),

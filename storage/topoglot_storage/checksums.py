@@ -14,4 +14,4 @@ def checksum_of_bytes(data: bytes) -> str:
 
 def checksum_of(path: Path) -> str:
     with path.open("rb", buffering=0) as file:
-        return hashlib.file_digest(file, new_checksum).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, new_checksum).hexdigest()

@@ -51,7 +51,7 @@ class Host:
 
 def launcher_for(hosts, script):
     """MPICH starts one rank on each host, through a stand-in for rsh."""
-    cases = "".join(f'{host.address}) exec {" ".join(host.enter)} "$@" ;;\n' for host in hosts)
+    cases = "".join(f'{h.address}) exec {" ".join(h.enter)} sh -c "$*" ;;\n' for h in hosts)
     script.write_text(f"#!/bin/sh\nhost=$1\nshift\ncase $host in\n{cases}esac\n")
     script.chmod(0o755)
     mpiexec = Path(sysconfig.get_path("scripts"), "mpiexec")
