@@ -34,6 +34,12 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "clean": ("curation:clean", "Write a crawl's clean documents as JSON Lines or Parquet."),
     "label": ("curation:label", "Add each document's domain, topic, language and fluency."),
     "sample": ("curation:sample", "Draw a mix of domains, to a number of words."),
+    "share": ("domains:share", "Copy an atlas without its documents and URLs."),
+    "domains list": ("domains:list_domains", "List an atlas's domains."),
+    "domains show": ("domains:show", "Show a domain's topics and typical documents."),
+    "domains rename": ("domains:rename", "Give a domain another name."),
+    "domains merge": ("domains:merge", "Make several domains one."),
+    "domains drop": ("domains:drop", "Remove domains with their documents."),
     # Training
     "train": ("train:train", "Train a translation system on parallel text."),
     "align": ("train:align", "Align the words of sentence pairs."),
@@ -84,6 +90,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
 }
 
 GROUPS = {
+    "domains": "Look at an atlas's domains, and rename, merge or drop them.",
     "lm": "Build and use n-gram language models.",
     "jobs": "List, watch, cancel and retry jobs.",
     "schedule": "Update atlases on a timetable.",

@@ -19,6 +19,10 @@ JOBS: dict[str, str] = {
     "clean": "topoglot_tasks.curation.spec:CleanSpec",
     "label": "topoglot_tasks.curation.spec:LabelSpec",
     "sample": "topoglot_tasks.curation.spec:SampleSpec",
+    "share": "topoglot_tasks.domains.spec:ShareSpec",
+    "domains-rename": "topoglot_tasks.domains.spec:RenameSpec",
+    "domains-merge": "topoglot_tasks.domains.spec:MergeSpec",
+    "domains-drop": "topoglot_tasks.domains.spec:DropSpec",
     # Language models
     "lm-build": "topoglot_tasks.lm.spec:LmBuildSpec",
     "lm-stats": "topoglot_tasks.lm.spec:LmStatsSpec",

@@ -25,6 +25,7 @@ COMMAND_OF = {"update": "build", "classifier": "classify"}
 # Fields that follow from other options, and so are no options themselves.
 DERIVED = {
     "update": {"options"},
+    **{f"domains-{name}": {"today"} for name in ("merge", "drop")},
     "import": {"files"},
     "translate": {"settings.details", "output.n_best", "output.json"},
     **{f"lm-{name}": {"file_name"} for name in ("build", "convert", "mix", "prune")},
@@ -45,7 +46,7 @@ def test_every_field_of_a_job_is_an_option_of_its_command(kind):
     options = options_of(spec)
     declared = {".".join(each.path) for each in options.values()}
     assert set(leaves(spec)) - declared == DERIVED.get(kind, set())
-    address = COMMANDS[COMMAND_OF.get(kind, kind.replace("lm-", "lm "))][0]
+    address = COMMANDS[COMMAND_OF.get(kind, kind.replace("-", " "))][0]
     command = registry.load(f"topoglot_api.commands.{address}")
     assert options.keys() <= inspect.signature(command).parameters.keys()
 

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from topoglot.atlas import browsing
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.routing import named_weights, route_documents
 from topoglot.atlas.settings import AtlasSettings
@@ -134,7 +135,7 @@ class Atlas(StoredAtlas):
 
         today = _day(date)
         removal = Removal.of(remove_ids, remove_hosts, max_age_days, today)
-        base = Model(name=str(self.path), location=str(self.path.absolute()))
+        base = self._as_input()
         settings = self.manifest.settings.for_update(base.name, **options)
 
         def planner(plan: Plan, crawl: list[File]) -> Result:
@@ -190,6 +191,73 @@ class Atlas(StoredAtlas):
             )
         ]
 
+    def describe_domain(self, domain: int | str) -> dict[str, Any]:
+        """Tell what `topoglot domains show` does about a domain.
+
+        Args:
+            domain: Its id, or its name in any letter case.
+
+        Returns:
+            Its `id`, `name`, `documents`, `words`, `share`, `terms`, `topics`, and `typical`
+            documents, as JSON data.
+        """
+        found = browsing.find_domain(self.manifest, domain)
+        typical = browsing.typical_documents(self, found)
+        return browsing.outline_of(self.manifest, found) | {"typical": typical}
+
+    def rename_domain(self, domain: int | str, name: str) -> Self:
+        """Give a domain a name that updates will keep.
+
+        Args:
+            domain: Its id or present name.
+            name: Up to 100 characters, which no other domain has.
+
+        Returns:
+            A new atlas.
+        """
+        from topoglot.atlas.pipeline.editing import plan_rename
+
+        return self._derive(plan_rename, str(domain), name)
+
+    def merge_domains(self, domains: Iterable[int | str]) -> Self:
+        """Make several domains one, also in later updates.
+
+        Args:
+            domains: Their ids or names. The first keeps its id and name.
+
+        Returns:
+            A new atlas, whose language models are estimated again.
+        """
+        from topoglot.atlas.pipeline.editing import plan_merge
+
+        return self._derive(plan_merge, _listed(domains), current_day())
+
+    def drop_domains(self, domains: Iterable[int | str]) -> Self:
+        """Remove domains and their documents. Later updates leave such documents out.
+
+        Args:
+            domains: Their ids or names.
+
+        Returns:
+            A new atlas, whose language models are estimated again.
+        """
+        from topoglot.atlas.pipeline.editing import plan_drop
+
+        return self._derive(plan_drop, _listed(domains), current_day())
+
+    def share(self, *, lms: bool = True) -> Self:
+        """Make a copy without the documents and their ids, titles and URLs.
+
+        Args:
+            lms: Whether to keep the language models, whose n-grams reveal passages of the text.
+
+        Returns:
+            A new atlas, which cannot be updated.
+        """
+        from topoglot.atlas.pipeline.sharing import plan_share
+
+        return self._derive(plan_share, lms)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Copy the atlas to a folder, which `load` and every command can read.
 
@@ -201,6 +269,13 @@ class Atlas(StoredAtlas):
         """
         if (out := Path(path).expanduser()).resolve() != self.path.resolve():
             export(self.path, out, "atlas")
+
+    def _as_input(self) -> Model:
+        return Model(name=str(self.path), location=str(self.path.absolute()))
+
+    def _derive(self, planner: Callable[..., Result], *arguments: object) -> Self:
+        base = self._as_input()
+        return self._run(lambda plan, _: planner(plan, base, *arguments), (), ReadSettings())
 
     @classmethod
     def _run(
@@ -226,6 +301,11 @@ class Atlas(StoredAtlas):
 def _are_paths(crawl: list[File]) -> bool:
     """Whether the user gave all these files, and none was written from memory."""
     return all(str(Path(file.name).absolute()) == file.location for file in crawl)
+
+
+def _listed(domains: Iterable[int | str]) -> list[str]:
+    """One id or name may stand for a list."""
+    return [*map(str, [domains] if isinstance(domains, int | str) else domains)]
 
 
 def _day(date: datetime.date | str | None) -> datetime.date:

@@ -83,6 +83,7 @@ class Manifest:
     next_cluster_id: int  # No cluster of this atlas or its ancestors has had this id or a higher.
     next_topic_id: int
     parts: tuple[int, ...]  # This is the number of documents in each part.
+    has_documents: bool = True  # An atlas that is made for sharing lacks the parts' files.
     details: Details = field(default_factory=Details)
 
     @property
@@ -132,6 +133,7 @@ class Manifest:
             next_topic_id=int(stored["next_topic_id"]),
             next_cluster_id=int(stored["next_cluster_id"]),
             parts=tuple(map(int, stored["parts"])),
+            has_documents=bool(stored.get("has_documents", True)),
             details=Details.model_validate(stored["details"]),
         )
 

@@ -194,6 +194,12 @@ class StoredAtlas:
         for folder in self._part_folders():
             yield Corpus.load(folder / layout.PART_TEXT)
 
+    def require_documents(self) -> None:
+        """Raise `InputError` if the atlas lacks its documents."""
+        if not self.manifest.has_documents:
+            cause = "this atlas was shared without its documents, which this needs"
+            raise InputError(cause, "use the atlas that it was made from", self.path)
+
     def _on_map(self, corpus: Corpus) -> Samples:
         """Return the documents' vectors in the space of the map."""
         from topoglot.vectors.samples import DenseSamples
@@ -207,6 +213,7 @@ class StoredAtlas:
         return samples
 
     def _part_folders(self) -> list[Path]:
+        self.require_documents()
         return [self.path / layout.part_folder(i) for i in range(len(self.manifest.parts))]
 
     def _require(self, condition: object) -> None:

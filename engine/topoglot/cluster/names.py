@@ -27,6 +27,8 @@ _OPENING = 600  # Only so many tokens at the start of a document are read.
 _WEIGHTS = np.array([0, 0.3, 0.7, 0.9, 1], np.float32)
 _CANDIDATES, _TERMS, _UNIT_TERMS, _NAME_TERMS = 40, 12, 8, 3
 _STOP_WORD, _NO_WORD = 0.1, 0.001  # These factors lower a term's score.
+_COMMON = 0.12  # A word is common if its mean weight in all documents is higher.
+_MONTHS = "jan", "feb", "mar", "apr", "jun", "jul", "aug", "sep", "sept", "oct", "nov", "dec"
 _COVERED = 0.4  # A document that has a term of the name counts so much in choosing the next.
 _PHRASE_SHARE = 0.55  # A phrase stands for a word if it holds this share of its occurrences.
 _PHRASE_DOCUMENTS = 150
@@ -52,6 +54,10 @@ class Namer:
         self._totals = self._weights.sum(axis=0)
         self._spell = cache(corpus.vocabulary.__getitem__)
         self._quality = cache(self._rate)
+        # Common stop words would crowd out all others where a group has nothing to differ from.
+        common = np.flatnonzero(self._totals > _COMMON * len(self._starts)).tolist()
+        self._is_function_word = np.zeros(len(self._totals), bool)
+        self._is_function_word[[w for w in common if self._quality(w) < 1]] = True
         algorithm = rules_of(language).stemmer
         self._stemmer = Stemmer.Stemmer(algorithm) if algorithm else None
 
@@ -134,6 +140,7 @@ class Namer:
             here = own / max(size, 1)
             # The constants keep rare words from winning, and rank a lone group's by their weight.
             scores = here * np.maximum(np.log(here / (elsewhere + 0.004)), 0.001) ** 1.5
+            scores[self._is_function_word[words]] *= _NO_WORD
             best = np.flatnonzero(scores >= _least_of_best(scores, 3 * count))
             best = best[np.lexsort((words[best], -scores[best]))[: 3 * count]]
             words = words[best]
@@ -154,7 +161,7 @@ class Namer:
             return _NO_WORD
         # Crawls in every language quote English.
         is_stop_word = any(spelling in stop_words_of(code) for code in (self._language, "en"))
-        return _STOP_WORD if is_stop_word else 1
+        return _STOP_WORD if is_stop_word or spelling in _MONTHS else 1
 
     def _terms(
         self, members: NDArray[np.int64], words: NDArray[np.int32], scores: NDArray[np.float64]

@@ -45,3 +45,9 @@ def test_groups_without_words_are_unnamed_and_empty_units_have_no_terms():
     assert found.describe(np.array([1, 1, 2]))[1] == ("unnamed", ())
     terms = found.unit_terms(np.array([0, 0, 2]), 3)
     assert terms[:2] == [(), ()] and set(terms[2][:3]) == {"kernel", "driver", "device"}
+
+
+def test_a_lone_group_is_not_named_by_stop_words():
+    texts = [f"The {word} and the {word}, and that." for word in ("oven", "soup", "rice")] * 9
+    (found,) = namer([*texts, *["The one and that."] * 300]).describe(np.ones(327)).values()
+    assert set(found.name.split(", ")) == {"oven", "soup", "rice"}

@@ -133,7 +133,9 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
     from topoglot.text.corpus import Corpus
 
     folder = ctx.path(base)
-    atlas, sources = StoredAtlas.load(folder), Sources.load(folder)
+    atlas = StoredAtlas.load(folder)
+    atlas.require_documents()
+    sources = Sources.load(folder)
     manifest, rule = atlas.manifest, atlas.rule
     with arrayfile.checking(folder, layout.FORMAT):
         arrayfile.require(len(sources.dates) == len(manifest.parts))

@@ -35,6 +35,8 @@ def documents(atlas: StoredAtlas) -> list[list[Any]]:
     Every topic's most typical document comes first. The rest follow in proportion to the topics'
     sizes, so the start of a domain's list shows all its sides.
     """
+    if not atlas.manifest.has_documents:
+        return []
     topics, units = atlas.labels.topics, atlas.map.units
     chosen = _typical_first(topics, atlas.labels.typicality)[:MOST_DOCUMENTS].tolist()
     rows: dict[int, list[Any]] = {at: [] for at in chosen}

@@ -1,0 +1,1 @@
+"""Editing an atlas's domains, and sharing an atlas."""
