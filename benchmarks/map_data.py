@@ -1,5 +1,7 @@
 """The documents and vectors that the benchmarks of maps share."""
 
+import json
+
 from topoglot.som import Vectorizer, VectorSettings
 from topoglot.text.documents import read_documents
 from topoglot.text.files import expand, read_lines
@@ -29,3 +31,8 @@ def reuters_vectors(data):
 
 def crawl_vectors(data):
     return vectors_of(texts_in(data / "crawl-en"), min_documents=5, max_share=0.5)
+
+
+def web_pages(data):
+    """Each page has `id`, `text`, `url` and its model-labelled `topic`."""
+    return [json.loads(line) for line in read_lines(data / "web-en.jsonl.gz")]
