@@ -57,7 +57,10 @@ def test_new_documents_are_routed_and_placed_by_topic(build, topoglot, tmp_path)
     assert [route["cluster"] for route in routes] == (topics + 1).tolist()
     for route in routes:
         weights = route["weights"]
-        assert list(weights) == ["1", "2", "3", "total"] and route["perplexity"] > 1
+        assert (
+            list(weights) == ["1", "2", "3", "topic-1", "topic-2", "total"]
+            and route["perplexity"] > 1
+        )
         assert sum(weights.values()) == pytest.approx(1)
     assert (empty["cluster"], empty["perplexity"], empty["weights"]["total"]) == (None, None, 1)
     atlas = Atlas.load(tmp_path / "atlas")

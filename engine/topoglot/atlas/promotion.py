@@ -5,7 +5,8 @@ sample of the old text, and one from that and the same share of the new. They ha
 which includes the held-out words, so each word counts and has a proper probability under both.
 
 Junk predicts itself, so it must not be held out. A document counts as junk if the old stand-in
-finds its words hardly likelier in their order than shuffled, which no new topic brings about.
+finds its words hardly likelier in their order than shuffled, and so does a model that has also seen
+other new documents. The second model is what clears a new subject beside a tiny atlas.
 """
 
 from collections.abc import Iterable
@@ -27,6 +28,7 @@ MAX_ORDER = 3
 TOLERANCE = 0.005  # Perplexity may rise by this many nats a word (0.5%), plus two standard errors.
 ORDER_NATS = 0.15  # A document is junk if the order of its words gains less than this per word.
 
+_TRACE_NATS = 0.04
 _LEAST_WORDS = 20_000  # At least this much new text is judged, however small its share.
 _DOCUMENT_SENTENCES = 50  # A longer document is sampled as several.
 
@@ -67,6 +69,8 @@ def compare(old: Text, added: Text, order: int) -> Decision:
     # Where even the old text has no order to speak of, nothing can be told from its lack.
     usual = np.median(np.nan_to_num(gains[held & is_old]))
     junk = ~is_old & (gains < min(ORDER_NATS, usual / 4)) & (usual > ORDER_NATS)
+    if junk.any():
+        junk &= ~_is_learnable(text, is_old, junk, order)
     junk_share = float(words[junk].sum() / words[~is_old].sum())
 
     held &= ~junk
@@ -87,6 +91,19 @@ def compare(old: Text, added: Text, order: int) -> Decision:
     if junk_share > 0.5:
         return Decision(False, f"{junk_share:.0%} of the new text is junk; {verdict}", figures)
     return Decision(bool(worsening <= limit), verdict, figures)
+
+
+def _is_learnable(
+    text: Corpus, is_old: NDArray[np.bool_], suspect: NDArray[np.bool_], order: int
+) -> NDArray[np.bool_]:
+    """Whether each suspect's word order is clear to a model that has seen half of the new text."""
+    gains, odd = np.zeros(text.n_documents), np.arange(text.n_documents) % 2 == 1
+    for half in (odd, ~odd):
+        if (tested := suspect & half).any():
+            model = train(text.take_documents(is_old | ~half), order)
+            gains[tested] = _order_gains(model, text.take_documents(tested))
+    # A small model sees little order in any text, but only in junk does it usually see none.
+    return (gains >= ORDER_NATS) | (np.median(np.nan_to_num(gains[suspect])) >= _TRACE_NATS)
 
 
 def _every(count: int, share: float) -> NDArray[np.bool_]:

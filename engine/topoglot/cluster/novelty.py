@@ -41,8 +41,11 @@ _GROWTH_ROUNDS = 4
 _SHRINKAGE = 0.3
 _LEAST_RATIO = 0.6
 _MOST_OLD_SHARE = 0.15  # A subject never grows over more of the old documents.
-_RIDGE, _RIDGE_STEPS = 0.3, 25
-_MISS_COST = 2  # To miss a member is so much worse than to let another document pass.
+_RIDGE, _RIDGE_STEPS = 2.0, 20
+# Unseen documents score lower than those that a gate was fitted to, so its threshold is only this
+# share of their median score. It is raised if it would pass more other documents than these shares
+# of all others and of the members.
+_THRESHOLD_SHARE, _PASSED_OF_OTHERS, _PASSED_OF_MEMBERS = 0.35, 0.02, 0.25
 
 
 def find_subjects(
@@ -96,7 +99,10 @@ def fit_gate(
     rows = vectorizer.transform(text)
     table = _ridge(rows, targets).astype(np.float16)
     totals = project(rows.rows, table.astype(np.float32)).sum(axis=1)
-    threshold = _best_threshold(totals, np.where(inside, _MISS_COST, -1.0))
+    passed = min(_PASSED_OF_OTHERS, _PASSED_OF_MEMBERS * inside.sum() / (~inside).sum())
+    threshold = float(
+        max(_THRESHOLD_SHARE * np.median(totals[inside]), np.quantile(totals[~inside], 1 - passed))
+    )
     ids = np.arange(first_id, first_id + len(groups), dtype=np.int32)
     return Gate(vectorizer, table, groups, ids, threshold)
 

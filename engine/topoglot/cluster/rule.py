@@ -138,8 +138,13 @@ class Rule:
         return found
 
     @property
-    def topic_ids(self) -> set[int]:
-        return {id_ for each in (self.centres, *self.gates) for id_ in each.ids.tolist()}
+    def groups(self) -> dict[int, int]:
+        """For the id of each topic, that of the first topic in its group."""
+        return {
+            id_: int(each.ids[each.groups == group][0])
+            for each in (self.centres, *self.gates)
+            for id_, group in zip(each.ids.tolist(), each.groups, strict=True)
+        }
 
     def without(self, topic_ids: Collection[int]) -> "Rule":
         """Return the rule that never chooses these topics."""

@@ -23,7 +23,6 @@ from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.som.settings import SomSettings
 from topoglot.vectors.settings import VectorSettings
 
-_TOPIC_MODELS = False
 _DENSE_WORDS = 300  # A subject vector costs the map about as much as a document of so many words.
 
 
@@ -47,7 +46,7 @@ class Domains:
         # The model of a domain's only topic would repeat the domain's.
         siblings = Counter(topic["domain"] for topic in self.summary["topics"])
         topics = (topic for topic in self.summary["topics"] if siblings[topic["domain"]] > 1)
-        return sizes | {Component("topic", t["id"]): t["words"] for t in topics if _TOPIC_MODELS}
+        return sizes | {Component("topic", topic["id"]): topic["words"] for topic in topics}
 
 
 def plan_domains(

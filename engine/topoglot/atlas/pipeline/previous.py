@@ -182,7 +182,7 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         "unknown_ids": len(missing),
         "manifest": manifest.to_json(),
         "digests": sources.digests,
-        "barred_topics": sorted(rule.topic_ids - {*edits.owners(manifest.owners)}) if rule else [],
+        "barred_topics": sorted(rule.groups.keys() - edits.owners(manifest.owners)) if rule else [],
     }
 
 

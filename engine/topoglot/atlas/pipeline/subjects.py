@@ -107,7 +107,8 @@ def revise_rule(
     sizes = [domain.documents for domain in manifest.clusters]
     least = np.clip(_LEAST_NEW_SHARE * np.median(sizes), *_LEAST_NEW)
     room = MAX_CLUSTERS - len({*owners.values()})
-    found = novelty.find_subjects(vectors, is_new, domains_of(topics, owners), least, room)
+    hosts = domains_of(topics, rule.groups)  # Merged domains still count as they were found.
+    found = novelty.find_subjects(vectors, is_new, hosts, least, room)
     n_topics = domains.topic_count(n_documents)
     if (inside := found[0] > novelty.OUTSIDE).any():
         share = inside.sum() / is_new.sum() * (1 - len(remaining.topics) / n_documents)
