@@ -181,7 +181,6 @@ USES = {
     "atlas/unit-terms.json": [report],
     "atlas/sources.json": [reread],
     "atlas/documents/00000/text.corpus": [reread],
-    "atlas/documents/00000/words.bin": [reread],
     "atlas/documents/00000/fingerprints.bin": [reread],
     "atlas/documents/00000/entries.jsonl": [report],
 }

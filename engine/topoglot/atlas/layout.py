@@ -21,7 +21,6 @@ REPORT = "report.html"
 # The documents are kept in parts, each a folder with these files.
 PART_TEXT = "text.corpus"
 PART_ENTRIES = "entries.jsonl"
-PART_WORDS = "words.bin"
 PART_FINGERPRINTS = "fingerprints.bin"
 
 

@@ -21,7 +21,6 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.documents import Document
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.urls import without_url_secrets
-from topoglot.vectors.terms import Terms
 
 
 class Size(NamedTuple):
@@ -55,9 +54,9 @@ def finish_draft(draft: Path, verdict: Verdict, out: Path) -> Size:
 
 def check_part(folder: Path, n_documents: int) -> Size:
     """Make sure that a part of a user's atlas can be built upon."""
-    corpus, words = Corpus.load(folder / layout.PART_TEXT), Terms.load(folder / layout.PART_WORDS)
+    corpus = Corpus.load(folder / layout.PART_TEXT)
     Fingerprints.load(folder / layout.PART_FINGERPRINTS, n_documents)
-    if corpus.n_documents != n_documents or words.vocabulary != corpus.vocabulary:
+    if corpus.n_documents != n_documents:
         raise arrayfile.damaged(folder, layout.FORMAT)
     return Size(n_documents, len(corpus.tokens))
 
@@ -73,7 +72,6 @@ def _write(
 ) -> Size:
     out.mkdir(parents=True, exist_ok=True)
     corpus.save(out / layout.PART_TEXT)
-    Terms.count_words(corpus).save(out / layout.PART_WORDS)
     prints.take(kept).save(out / layout.PART_FINGERPRINTS)
     with (
         (source / layout.PART_ENTRIES).open("rb") as entries,

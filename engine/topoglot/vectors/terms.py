@@ -134,15 +134,6 @@ class Terms:
         )
         return cls(vocabulary, n_documents, frequencies, keys, order)
 
-    def save(self, path: Path) -> None:
-        arrayfile.save(path, FORMAT, self.to_arrays())
-
-    @classmethod
-    def load(cls, path: Path) -> "Terms":
-        arrays = arrayfile.load(path, FORMAT).arrays
-        with arrayfile.checking(path, FORMAT):
-            return cls.from_arrays(arrays)
-
 
 class NgramCounts(NamedTuple):
     keys: NDArray[np.int64]

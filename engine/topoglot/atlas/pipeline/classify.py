@@ -107,7 +107,6 @@ def read_labelled(
     reading: ReadSettings,
     tokenizer: Tokenizer,
 ) -> Summary:
-    from topoglot.vectors.terms import Terms
 
     labels = []
 
@@ -118,7 +117,6 @@ def read_labelled(
 
     corpus = tokenizer.encode_documents(texts())
     corpus.save(ctx.out / layout.PART_TEXT)
-    Terms.count_words(corpus).save(ctx.out / layout.PART_WORDS)
     (ctx.out / _LABELS).write_bytes(orjson.dumps(labels))
     names = {name for own in labels for name in own}
     absent = [name for name in only if name not in names]

@@ -10,7 +10,6 @@ from topoglot.planning import Ref, TaskContext
 if TYPE_CHECKING:
     from topoglot.atlas.documents import Entry
     from topoglot.text.corpus import Corpus
-    from topoglot.vectors.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,3 @@ def load_entries(ctx: TaskContext, parts: list[Part]) -> Iterator["Entry"]:
 
     for part in parts:
         yield from read_entries(ctx.path(part.folder / layout.PART_ENTRIES))
-
-
-def load_word_counts(ctx: TaskContext, parts: list[Part]) -> list["Terms"]:
-    from topoglot.vectors.terms import Terms
-
-    return [Terms.load(ctx.path(part.folder / layout.PART_WORDS)) for part in parts]

@@ -6,7 +6,6 @@ from topoglot.atlas import layout
 from topoglot.atlas.pipeline.parts import (
     Part,
     load_text,
-    load_word_counts,
 )
 from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.vectors.settings import VectorSettings
@@ -53,7 +52,7 @@ def _save_vectorizer(ctx: TaskContext, terms: "Terms", settings: VectorSettings)
 def choose_words(ctx: TaskContext, *, parts: list[Part], settings: VectorSettings) -> Summary:
     from topoglot.vectors.terms import Terms
 
-    counts = load_word_counts(ctx, parts)
+    counts = [Terms.count_words(load_text(ctx, part)) for part in parts]
     return _save_vectorizer(ctx, Terms.of_words(counts, settings), settings)
 
 
