@@ -75,6 +75,7 @@ def are_swapped(texts: tuple[str, str], languages: tuple[str, str]) -> bool:
     )
 
 
+@cache
 def can_identify(language: str) -> bool:
     return _family(language)[0] in supported_langs()
 
