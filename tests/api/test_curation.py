@@ -57,6 +57,8 @@ def test_build_and_clean_drop_the_same_documents(topoglot, atlas, records, tmp_p
     lost = {"id": "copy", "reason": "duplicate", "url": records[0]["url"]}
     assert dropped(atlas) == dropped(tmp_path / "out") == [lost | {"duplicate_of": "bank-0-0"}]
     assert [row["id"] for row in rows(tmp_path / "out")] == list(assignments(atlas))
+    assert topoglot("build", "--from", atlas, "--order", 2, "--out", "next").code == 0
+    assert dropped(tmp_path / "next") == dropped(atlas)
     assert "Reused" in topoglot("clean", "crawl", *OPTIONS, "--to", "parquet", "--out", "out").err
 
 

@@ -33,6 +33,10 @@ def test_a_released_home_still_works(archive, topoglot, home, tmp_path, monkeypa
     assert first == "The children play in the meadow."
     assert "squirrel" in second
     assert "bench" in json.loads(topoglot("route", "web", "test/park.en").out)["name"]
+    labelled = topoglot(
+        "label", "web", "test/park.en", "--out", tmp_path / "labelled", "--json"
+    ).json
+    assert (labelled["documents"], labelled["without_domain"]) == (1, 0)
 
     assert topoglot("figures", "web", "--out", tmp_path / "figures").code == 0
     assert topoglot("build", "test/park.en", "--from", "web", "--out", tmp_path / "next").code == 0

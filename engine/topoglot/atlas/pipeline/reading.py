@@ -17,7 +17,7 @@ from topoglot.atlas.pipeline.reading_ids import plan_used_names
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.atlas.pipeline.repeats import Repeats, plan_repeats
 from topoglot.errors import InputError
-from topoglot.planning import File, Needs, Plan, Ref
+from topoglot.planning import File, Model, Needs, Plan, Ref
 from topoglot.text.cleaning.settings import DETECT
 from topoglot.text.documents.dropped import DROPPED_FILE, listed_counts
 from topoglot.text.files import COMPRESSION_SUFFIXES, language_of
@@ -45,8 +45,15 @@ class CleanCrawl(NamedTuple):
     def figures(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("dropped", "languages", "boilerplate_lines")}
 
-    def atlas_files(self, plan: Plan) -> dict[str, Ref]:
-        """Return the file in which an atlas names the dropped documents, by its name."""
+    def atlas_files(self, plan: Plan, unchanged: Model | None = None) -> dict[str, Ref]:
+        """Return the file in which an atlas names the dropped documents, by its name.
+
+        A version with just the documents of the atlas `unchanged` keeps that one's file.
+        """
+        if unchanged:
+            return {
+                DROPPED_FILE: plan.add(reading_tasks.keep_dropped, base=unchanged) / DROPPED_FILE
+            }
         return {DROPPED_FILE: plan_dropped(plan, self.dropped_lists, public=True)}
 
     def foreign_language(self, wanted: str) -> str | None:

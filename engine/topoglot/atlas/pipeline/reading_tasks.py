@@ -11,7 +11,7 @@ import orjson
 from topoglot import runtime
 from topoglot.atlas.pipeline.reading_ids import load_used_names, unused_id
 from topoglot.atlas.pipeline.repeats_tasks import NAMES_FILE
-from topoglot.planning import File, Ref, Summary, TaskContext, task
+from topoglot.planning import File, Model, Ref, Summary, TaskContext, task
 from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.documents import Document, ReadSettings, pieces, read_documents
 from topoglot.text.documents.dropped import DROPPED_FILE, DropLog, Dropped
@@ -166,6 +166,15 @@ def list_dropped(ctx: TaskContext, *, lists: list[Ref], public: bool) -> Summary
             runtime.checkpoint()
             with ctx.path(ref).open("rb") as lines:
                 joined.writelines(map(_without_secrets, lines) if public else lines)
+    return {}
+
+
+@task()
+def keep_dropped(ctx: TaskContext, *, base: Model) -> Summary:
+    if DROPPED_FILE in ctx.members(base):
+        ctx.include(base, DROPPED_FILE, DROPPED_FILE)
+    else:  # Earlier releases wrote none.
+        (ctx.out / DROPPED_FILE).touch()
     return {}
 
 

@@ -91,9 +91,8 @@ def plan_update(
         (*previous.sources.digests, *(file.digest for file in files)),
         (*previous.sources.dates, *[date] * len(read.parts)),
     )
-    atlas = plan_atlas(
-        plan, domains, settings, sources, details, files=read.atlas_files(plan), previous=previous
-    )
+    listed = read.atlas_files(plan, None if files or previous.removed else base)
+    atlas = plan_atlas(plan, domains, settings, sources, details, files=listed, previous=previous)
     outcome = {"changed": True, "changes": details.model_dump()["changes"]}
     return Result(atlas, summary | domains.summary | decision | outcome)
 
