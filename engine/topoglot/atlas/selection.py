@@ -126,7 +126,9 @@ def _choose(pool: _Pool, sample: Corpus, budget: int) -> NDArray[np.int64]:
     weights = np.zeros(len(vectorizer))
     weights[vector.rows.indices] = vector.rows.values
     counts, tokens = vectorizer.transform(pool.text).rows, _count_tokens(pool.text)
-    costs = (tokens + _COST_TOKENS) * np.exp(-_SUBJECT_WEIGHT * _nearness(pool.text, sample))
+    costs: NDArray[np.float64] = np.exp(-_SUBJECT_WEIGHT * _nearness(pool.text, sample)) * (
+        tokens + _COST_TOKENS
+    )
     bounds = np.where(tokens > 0, np.inf, 0)
     held = np.full(len(weights), _PRIOR)
     chosen, count, threshold = np.empty(len(bounds), np.int64), 0, np.inf

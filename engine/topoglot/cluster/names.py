@@ -185,6 +185,8 @@ class Namer:
             if _is_akin(self._stem(self._spell(word)), used):
                 continue
             phrase = [*map(self._spell, self._phrase(word, text))]
+            if any(self._stem(part) in used for part in phrase):
+                phrase = [self._spell(word)]
             terms.append(detokenize(phrase, self._language))
             used += map(self._stem, phrase)
             if len(terms) < _NAME_TERMS:

@@ -19,7 +19,9 @@ _EMBERS = np.array([[255, 250, 235], [250, 200, 110], [215, 95, 65], [75, 20, 70
 _TONES = (0.76, 0.125), (0.63, 0.115), (0.88, 0.07)
 _HUES = (np.arange(12) * 5 % 12 + 8.3) * np.pi / 6
 _PALETTE = np.array([[L, C * np.cos(h), C * np.sin(h)] for L, C in _TONES for h in _HUES])
-_LEAST_DISTANCE = 0.13  # Neighbours differ by so much, where the palette allows it.
+# Neighbours differ by the first distance where an unused colour allows it. A colour is used twice
+# sooner than let them differ by less than the second.
+_GOOD_DISTANCE, _LEAST_DISTANCE = 0.13, 0.09
 _OKLAB_TO_CONES = np.array([[1, 0.3963, 0.2158], [1, -0.1056, -0.0639], [1, -0.0895, -1.2915]])
 _CONES_TO_RGB = np.array(
     [[4.0767, -3.3077, 0.2310], [-1.2684, 2.6098, -0.3413], [-0.0042, -0.7034, 1.7076]]
@@ -41,10 +43,10 @@ def of_domains(ids: Iterable[int], neighbours: set[tuple[int, int]]) -> dict[int
     chosen: dict[int, int] = {}
     for id_ in sorted(ids):
         beside = [colour for other, colour in chosen.items() if (other, id_) in neighbours]
-        room = distances[:, beside].min(axis=1, initial=_LEAST_DISTANCE)
+        room = distances[:, beside].min(axis=1, initial=_GOOD_DISTANCE)
         uses = np.bincount([*chosen.values()], minlength=len(_PALETTE))
         turn = (np.arange(len(_PALETTE)) - id_ + 1) % len(_PALETTE)
-        chosen[id_] = int(np.lexsort((turn, uses, -room))[0])
+        chosen[id_] = int(np.lexsort((turn, -room, uses, -np.minimum(room, _LEAST_DISTANCE)))[0])
     linear = (_PALETTE @ _OKLAB_TO_CONES.T) ** 3 @ _CONES_TO_RGB.T
     palette = _hex(linear.clip(0, 1) ** (1 / 2.2))
     return {id_: palette[colour] for id_, colour in chosen.items()}

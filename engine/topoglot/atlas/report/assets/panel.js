@@ -137,6 +137,7 @@ function show() {
   const typed = $("#search").value.trim();
   const ways = [element("a", { href: "#domains" }, "← All domains")];
   if (typed && !query) ways.push(element("a", { href: searchAddress(typed), id: "results" }, `← Results for “${typed}”`));
+  ways.push(element("button", { className: "to-map", onclick: () => $("#map").scrollIntoView({ block: "center" }) }, "↓ Map"));
   const hadFocus = $("#panel").contains(document.activeElement);
   const title = element("h2", { tabIndex: -1 }, heading);
   $("#panel").replaceChildren(...(view ? [element("nav", {}, ...ways)] : []), title, ...content);

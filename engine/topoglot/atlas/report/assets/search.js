@@ -46,6 +46,10 @@ function search(query, byPrefix = false) {
       return matches(entry.words) || entry.id === query.trim() || entry.url === query.trim();
     }),
   };
+  // A match in the title comes before one in the URL, and a matching domain's documents first.
+  const rank = (entry) => 2 * matches(folded(entry.title)) + found.domains.includes(domains.get(entry.domain));
+  const ranks = found.documents.map(rank);
+  found.documents = [3, 2, 1, 0].flatMap((wanted) => found.documents.filter((_, at) => ranks[at] === wanted));
   found.units = new Set([
     ...[...cells.keys()].filter((unit) => matches(folded(data.units.terms[unit].join(" ")))),
     ...found.documents.map((entry) => entry.unit),
