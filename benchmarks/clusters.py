@@ -1,26 +1,18 @@
-"""The number and purity of clusters under each rule, on collections with known domains."""
+"""How well domains agree with known subjects, by default and with the thesis's settings."""
 
 from functools import cache, partial
+from pathlib import Path
 
-from benchmarks.map_data import read_table
+from sklearn.metrics import normalized_mutual_info_score
+
+from benchmarks.map_data import read_table, web_pages
 from benchmarks.measure import parser, print_table
-from topoglot.atlas.settings import MapOptions, TermOptions
-from topoglot.cluster.partition import Partition
+from topoglot import Atlas
 from topoglot.cluster.scores import external_scores
-from topoglot.cluster.settings import ClusterSettings
-from topoglot.cluster.usage import Usage
-from topoglot.som import Vectorizer
-from topoglot.som.training import Map
 from topoglot.text.documents import read_documents
 from topoglot.text.files import expand, read_lines
-from topoglot.text.tokenizer import Tokenizer
-from topoglot.vectors.terms import Terms
 
-RULES = {
-    "auto": ClusterSettings(),
-    "knee": ClusterSettings(clusters="knee"),
-    "the thesis's knee": ClusterSettings(clusters="knee", basis="vectors"),
-}
+SETTINGS = {"default": {}, "thesis": {"vectors": "terms", "basis": "vectors", "clusters": "knee"}}
 
 
 @cache
@@ -54,37 +46,52 @@ def sections(data):
     return [(d.text, d.labels[0]) for d in read_documents(data / "mono-de" / "news.jsonl.gz")]
 
 
+def reuters(data):
+    documents = read_documents(data / "reuters" / "train.jsonl.gz")
+    return [(d.text, d.labels[0]) for d in documents if len(d.labels) == 1]
+
+
 COLLECTIONS = {
-    "crawl": ("en", crawl),
-    "crawl-2000": ("en", lambda data: crawl(data)[-2000:]),
-    "crawl-500": ("en", lambda data: crawl(data)[-2500:-2000]),
-    "german": ("de", partial(parallel, "de-en")),
-    "french": ("fr", partial(parallel, "fr-en")),
-    "genres": ("de", genres),
-    "sections": ("de", sections),
+    "web": lambda data: [(page["text"], page["topic"]) for page in web_pages(data)],
+    "crawl": crawl,
+    "crawl-2000": lambda data: crawl(data)[-2000:],
+    "crawl-500": lambda data: crawl(data)[-2500:-2000],
+    "german": partial(parallel, "de-en"),
+    "french": partial(parallel, "fr-en"),
+    "genres": genres,
+    "sections": sections,
+    "reuters": reuters,
 }
+
+
+def scores_of(labelled, **options):
+    records = [{"id": at, "text": text} for at, (text, _) in enumerate(labelled)]
+    atlas = Atlas.build(records, lms=False, **options)
+    labels, domains = [labelled[int(e.id)][1] for e in atlas.entries()], atlas.labels.domains
+    purity = external_scores(labels, domains)["purity"]
+    return len(atlas.clusters), normalized_mutual_info_score(labels, domains), purity
+
+
+def span(values):
+    ends = (f"{end:.3f}"[1:] if end < 1 else f"{end:g}" for end in (min(values), max(values)))
+    return "–".join(dict.fromkeys(ends))
 
 
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    arguments.add_argument("--collections", nargs="+", choices=COLLECTIONS, default=COLLECTIONS)
+    arguments.add_argument("--collections", nargs="*", choices=COLLECTIONS, default=COLLECTIONS)
+    arguments.add_argument("--settings", choices=SETTINGS, default="default")
+    arguments.add_argument("--file", type=Path, help="further documents, each with a label")
     options, rows = arguments.parse_args(), []
-    for name in options.collections:
-        language, collection = COLLECTIONS[name]
-        texts, labels = zip(*collection(options.data), strict=True)
-        corpus = Tokenizer(language).encode_documents(texts)
-        _, samples = Vectorizer.fit_transform(corpus, TermOptions().for_documents(len(labels)))
-        for seed in options.seeds:
-            settings = MapOptions(seed=seed).for_documents(len(labels))
-            map_ = Map.start(samples, settings).train(samples)
-            usage = Usage.measure(map_, [Terms.count_words(corpus)], [corpus])
-            rows.append([name, f"{len(labels):,}", seed])
-            for rule in RULES.values():
-                found = Partition.find(map_, samples, usage, rule)
-                purity = external_scores(labels, found.documents)["purity"]
-                rows[-1].append(f"{len(found.ids)}, {purity:.3f}")
-    print_table(["Collection", "Documents", "Seed", *RULES], rows)
+    collections = {name: COLLECTIONS[name] for name in options.collections}
+    if file := options.file:
+        collections[file.name] = lambda _: [(d.text, d.labels[0]) for d in read_documents(file)]
+    for name, collection in collections.items():
+        labelled, settings = collection(options.data), SETTINGS[options.settings]
+        runs = [scores_of(labelled, seed=seed, **settings) for seed in options.seeds]
+        rows.append([name, f"{len(labelled):,}", *map(span, zip(*runs, strict=True))])
+    print_table(["Collection", "Documents", "Domains", "NMI", "Purity"], rows)
 
 
 if __name__ == "__main__":

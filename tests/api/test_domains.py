@@ -60,6 +60,8 @@ def test_edits_outlast_updates(topoglot, atlas, tmp_path):
     assert updated.clusters[1].name == "Mine <b>"
     routed = [found.cluster for found in updated.route(NEW_TEXTS)]
     assert routed == [(1, 2, None, 2)[topic] for topic in NEW_TOPICS]
+    # More of just one of the merged domains does not split it off again.
+    assert sizes(updated.update(topical_texts([0, 0, 40, 40], seed=2)[0])) == {1: 80, 2: 145}
 
 
 def test_the_library_edits_too_and_leaves_the_original_alone(atlas):

@@ -116,6 +116,8 @@ CHANGES = {
     "order": ("3", "5"),
     "prune": ("0,1", ""),
     "shards": ("2", "auto"),
+    "exact_lms": (True, False),
+    "lms": (False, True),
 }
 FIXED = {
     "lang": "de",
@@ -123,6 +125,8 @@ FIXED = {
     "clusters": "7",
     "method": "single",
     "basis": "vectors",
+    "vectors": "terms",
+    "sample_size": "5000",
 }
 
 

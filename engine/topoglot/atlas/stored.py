@@ -167,7 +167,7 @@ class StoredAtlas:
         units, distances = self.map.codebook.match(samples)
         known = np.diff(samples.values_before(np.arange(len(samples) + 1))) > 0
         domains = (self.partition.units[units] * known).astype(np.int32)
-        return Labels(domains, domains, 1 / (1 + distances))
+        return Labels(domains, domains, np.reciprocal(distances + np.float32(1)))
 
     def assign(self, corpus: Corpus) -> Assignment:
         """Place documents on the map, without the language models.

@@ -34,7 +34,7 @@ def count_domains(
     for branch in range(most - 1):
         nodes = tree.cut(branch + 2)[leaves[chosen]]
         for sign, side in zip((1, -1), tree.merges[-1 - branch, :2], strict=True):
-            contrasts[nodes == side, branch] = sign / max(np.count_nonzero(nodes == side), 1)
+            contrasts[nodes == side, branch] = sign / max(int((nodes == side).sum()), 1)
     rows = vectorizer.normalized().transform(halves(text, chosen))
     leanings = project(rows.rows, project(rows.columns, np.repeat(contrasts, 2, axis=0)))
     # A document must have no part in the means that it is compared with.

@@ -143,7 +143,7 @@ def _sharpened(map_: Map, vectors: Floats) -> Map:
     """Free the units from the pull of their neighbours, which blurs the borders of subjects."""
     units = centres.refined(vectors, map_.units.astype(np.int64), _UNIT_ROUNDS)
     table = centres.centres_of(vectors, units, len(map_.grid)).T
-    origin, live = np.zeros(len(table), np.float32), table.any(axis=0)
+    origin, live = np.zeros(len(table), np.float32), np.abs(table).sum(axis=0) > 0
     codebook = DenseCodebook.of(map_.grid, "cosine", origin, table, live)
     return replace(map_, units=units.astype(np.int32), trained=codebook)
 

@@ -35,7 +35,7 @@ class Labels(NamedTuple):
 
     def take(self, chosen: Any) -> "Labels":
         """Return the labels of some documents, given as positions, a mask or a slice."""
-        return self._make(array[chosen] for array in self)
+        return Labels(*(array[chosen] for array in self))
 
     def save(self, path: Path) -> None:
         arrayfile.save(path, FORMAT, self._asdict())

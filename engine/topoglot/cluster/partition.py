@@ -131,7 +131,7 @@ def clusters_of_units(map_: Map, documents: NDArray[np.int32]) -> NDArray[np.int
     ids, groups = np.unique(documents[known], return_inverse=True)
     cells = map_.units[known] * len(ids) + groups
     votes = np.bincount(cells, minlength=size * len(ids)).reshape(size, -1)
-    owners, filled = votes.argmax(axis=1), votes.any(axis=1)
+    owners, filled = votes.argmax(axis=1), votes.sum(axis=1) > 0
     for group in np.setdiff1d(np.arange(len(ids)), owners[filled]):
         spare = np.bincount(owners[filled], minlength=len(ids))[owners] > 1
         if (claims := votes[:, group] * spare).any():

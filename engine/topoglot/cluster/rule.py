@@ -98,7 +98,7 @@ class Gate:
         )
 
     def to_stored(self) -> tuple[arrayfile.Arrays, dict[str, Any]]:
-        arrays = {"table": self.table, "groups": self.groups, "ids": self.ids}
+        arrays: arrayfile.Arrays = {"table": self.table, "groups": self.groups, "ids": self.ids}
         terms, settings = self.vectorizer.to_stored()
         return arrays | terms, {"settings": settings, "threshold": self.threshold}
 
@@ -140,9 +140,10 @@ class Rule:
     @property
     def groups(self) -> dict[int, int]:
         """For the id of each topic, that of the first topic in its group."""
+        stages: Sequence[Centres | Gate] = (self.centres, *self.gates)
         return {
             id_: int(each.ids[each.groups == group][0])
-            for each in (self.centres, *self.gates)
+            for each in stages
             for id_, group in zip(each.ids.tolist(), each.groups, strict=True)
         }
 

@@ -222,6 +222,6 @@ def cut_map(
     ids = partition.documents.copy()
     if isinstance(samples, SparseSamples) and len(samples.rows.values):
         ids[np.diff(samples.rows.offsets) == 0] = NONE
-    closeness = 1 / (1 + trained.codebook.match(samples).distances)
+    closeness = np.reciprocal(trained.codebook.match(samples).distances + np.float32(1))
     Labels(ids, ids, closeness).save(ctx.out / layout.LABELS)
     return {"clusters": len(partition.ids)}

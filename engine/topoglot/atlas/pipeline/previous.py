@@ -172,7 +172,10 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         raise InputError(cause, f"give ids as they stand in its {layout.ASSIGNMENTS}", base.name)
     for name in (layout.MANIFEST, layout.RULE) if rule else (layout.MANIFEST,):
         ctx.link(folder / name, f"{_OUTLINE}/{name}")
-    kept, terms = np.concatenate(masks), np.any(doubtful or [[]], axis=0).view(np.uint8)
+    kept, terms = (
+        np.concatenate(masks),
+        np.any(doubtful or [np.empty(0, bool)], axis=0).view(np.uint8),
+    )
     remaining = Remaining(atlas.labels.topics[kept], atlas.map.units[kept], terms)
     arrayfile.save(ctx.out / _OUTLINE / _REMAINING, _REMAINING_FORMAT, remaining._asdict())
     return {
