@@ -19,8 +19,8 @@ CHUNK = 1 << 16  # A pass handles this many rows at a time, so its temporaries s
 _LEAST_MAPPED_BYTES = 1 << 20
 
 
-def chunks(count: int, size: int = CHUNK) -> list[slice]:
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+def chunks(count: int) -> list[slice]:
+    return [slice(start, min(start + CHUNK, count)) for start in range(0, count, CHUNK)]
 
 
 def gather(values: NDArray[Any], rows: NDArray[np.uint32]) -> NDArray[Any]:

@@ -24,6 +24,7 @@ HELD_OUT = random_sentences(99, 300, 60) + LAYERS[0][1][0][:20] + LAYERS[1][0][0
 @pytest.fixture(autouse=True)
 def small_cells(monkeypatch):
     monkeypatch.setattr(outline, "CELL_TOKENS", 150)
+    monkeypatch.setattr(shards, "_MERGED_CELLS", 3)
 
 
 def build(folder, n_layers=2, thresholds=(0, 0, 0, 1, 1), n_shards=3):

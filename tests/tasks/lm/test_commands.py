@@ -176,3 +176,22 @@ def test_bad_options(text, topoglot, tmp_path, options, message):
 def test_no_text(write, topoglot, content, message):
     outcome = topoglot("lm", "build", write("text.txt", content), "--name", "m")
     assert outcome.code == 2 and message in outcome.err and "text.txt" in outcome.err
+
+
+def test_compact_models_are_built_converted_and_read(build, text, topoglot, tmp_path):
+    exact, compact = build(text), build(text, "--compact", "--shards", 3, name="compact.lm")
+    converted = tmp_path / "converted.lm"
+    assert topoglot("lm", "convert", exact, "--compact", "--out", converted).code == 0
+    assert compact.stat().st_size < exact.stat().st_size / 2
+    assert entries_of(lm.ngrams_of(lm.load(converted))) == entries_of(
+        lm.ngrams_of(lm.load(compact))
+    )
+    mixed = tmp_path / "mixed.arpa"
+    assert topoglot("lm", "mix", compact, converted, "--tune", text, "--out", mixed).code == 0
+    expected, *found = (
+        topoglot("lm", "score", model, text, "--json").json["perplexity"]
+        for model in (exact, compact, mixed)
+    )
+    assert found == pytest.approx([expected] * 2, 0.01)
+    refused = topoglot("lm", "build", text, "--compact", "--out", tmp_path / "m.arpa")
+    assert refused.code != 0 and "ARPA file cannot be compact" in refused.err

@@ -55,9 +55,9 @@ def plan_export(
 
 def _plan_spoken(plan: Plan, atlas: Model, alphabet: str | None, order: int | None) -> Ref:
     """Estimate the atlas's models again, from its text as it is said."""
-    needs = Needs(seconds=atlas.size / 5e8, memory_bytes=atlas.size // 5)
+    needs = Needs(seconds=atlas.size / 1e8, memory_bytes=atlas.size)
     texts = plan.add(export_tasks.say_text, needs, atlas=atlas, alphabet=alphabet or "")
-    plan.expect(atlas.size / 6e7)
+    plan.expect(atlas.size / 1e7)
     said = plan.summary(texts)
     total, *clusters = (
         CorpusFile(artifact=texts, name=text_of(name), tokens=words)

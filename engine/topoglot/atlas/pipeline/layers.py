@@ -80,7 +80,7 @@ def plan_layers(
         )
     return plan.add(
         gather_layers,
-        Needs(seconds=0.1, memory_bytes=_WORD_BYTES * (layer or old[-1]).words),
+        _needs((layer or old[-1]).words, 1e-7, _WORD_BYTES),
         kept=kept,
         outline=outline,
         shards=shards,

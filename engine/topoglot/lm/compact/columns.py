@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.jit import inline, kernel
 from topoglot.kernels.intrinsics import instruction, load_u64, store_u64, to_int
-from topoglot.lm.arena import chunks
+from topoglot.lm.arena import Arena, chunks
 
 # Kernels find a column through this many numbers. `ADDRESS` and `STRIDE` count bits.
 ADDRESS, STRIDE, MASK, BASE, SLOPE = range(5)
@@ -37,7 +37,7 @@ class Coding(NamedTuple):
 
 
 def pack(
-    columns: Sequence[NDArray[np.integer]], offsets: int | None = None
+    columns: Sequence[NDArray[np.integer]], arena: Arena, offsets: int | None = None
 ) -> tuple[NDArray[np.uint8], list[Coding]]:
     """Pack columns side by side. The one at position `offsets` ascends from 0.
 
@@ -46,7 +46,7 @@ def pack(
     codings = [_coding(values, index == offsets) for index, values in enumerate(columns)]
     widths = np.array([coding.width for coding in codings])
     rows, stride = max(map(len, columns)), int(widths.sum())
-    out = np.zeros(_size(rows, stride), np.uint8)
+    out = arena.zeros(_size(rows, stride), np.uint8)
     for chunk in chunks(rows):
         stored = np.zeros((len(columns), chunk.stop - chunk.start), np.int64)
         for row, values, coding in zip(stored, columns, codings, strict=True):

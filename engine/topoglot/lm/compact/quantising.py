@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.lm.arena import chunks
+from topoglot.jit import kernel
 
 # Values are first tallied in fine bins, by the bits of a float32 that are left after so many go.
 _LEFT_OUT = 14
@@ -27,10 +27,7 @@ def quantise(values: NDArray[np.float32], bits: int) -> Quantiser:
     (Panter and Dite 1951). Code 0 is kept for +0.0, the backoff of an n-gram that is no context.
     """
     counts, sums = np.zeros((2, _BINS))
-    for rows in chunks(len(values), 1 << 20):
-        bins = (values[rows].view(np.uint32) >> _LEFT_OUT).astype(np.intp)
-        counts += np.bincount(bins, minlength=_BINS)
-        sums += np.bincount(bins, values[rows], _BINS)
+    _tally(values, values.view(np.uint32), counts, sums)
     used = np.flatnonzero(counts[1:]) + 1
     used = used[np.argsort(sums[used] / counts[used], kind="stable")]
     groups = np.arange(len(used))
@@ -45,3 +42,16 @@ def quantise(values: NDArray[np.float32], bits: int) -> Quantiser:
     by_bin[used] = groups + 1
     means = np.bincount(groups, sums[used]) / np.bincount(groups, counts[used])
     return Quantiser(by_bin, np.append(0, np.where(means == 0, -0.0, means)).astype(np.float32))
+
+
+@kernel
+def _tally(
+    values: NDArray[np.float32],
+    bits: NDArray[np.uint32],
+    counts: NDArray[np.float64],
+    sums: NDArray[np.float64],
+) -> None:
+    for row in range(len(values)):
+        bin_ = np.uint32(bits[row] >> _LEFT_OUT)
+        counts[bin_] += 1
+        sums[bin_] += values[row]

@@ -92,7 +92,7 @@ def place(parents: Rows, words: Rows, arena: Arena) -> Placement:
     modulus = max(int(parents.max(initial=0)) + 1, count // (2 * _LEAST_LOAD))
     shift = (-(-_LEAST_LOAD * modulus // max(count, 1)) - 1).bit_length()
     shift = min(shift, 32 - int(words.max(initial=1)).bit_length())
-    directory = np.zeros((modulus - 1 >> shift) + 2, np.uint32)
+    directory = arena.zeros((modulus - 1 >> shift) + 2, np.uint32)
     keys, rows = (arena.zeros(count, np.uint32) for _ in range(2))
     _place(parents, words, modulus, shift, arena.zeros(count, np.uint64), directory, keys, rows)
     return Placement(modulus, shift, directory, keys, rows)
@@ -101,11 +101,16 @@ def place(parents: Rows, words: Rows, arena: Arena) -> Placement:
 def pack_table(
     placed: Placement,
     values: tuple[Rows, Rows],
+    arena: Arena,
     starts: NDArray[np.integer] = NO_ROWS,
     postings: tuple[Rows, Rows, Rows] = (NO_ROWS, NO_ROWS, NO_ROWS),
 ) -> Table:
     """Pack a table. `values` are by slot, and `starts` says where each slot's `postings` begin."""
-    groups = pack([placed.directory], 0), pack([placed.keys, *values, starts], 3), pack(postings)
+    groups = (
+        pack([placed.directory], arena, 0),
+        pack([placed.keys, *values, starts], arena, 3),
+        pack(postings, arena),
+    )
     meta = {
         "sizes": [placed.modulus, placed.shift, len(values[0]), len(postings[0])],
         "codings": [codings for _, codings in groups],

@@ -91,7 +91,7 @@ def _table(
     codebook = np.zeros((3 * max(map(len, values)), 2), np.float32)
     for column, own in zip(codebook.T, values, strict=True):
         column[: len(own)] = own
-    arrays, meta = pack_table(placed, codes)
+    arrays, meta = pack_table(placed, codes, arena)
     return Table(arrays | {"codebook": codebook}, meta)
 
 

@@ -43,13 +43,26 @@ class Level(NamedTuple):
     tallies: NDArray[np.int64]
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Level"]) -> "Level":
-        """Join parts whose parents already refer to the same entries."""
+    def concatenate(cls, parts: Sequence["Level"], longer: Sequence[list["Level"]]) -> "Level":
+        """Join parts whose parents already refer to the same entries.
+
+        Each of the last parts has a list of `longer` levels. The first of those, if there is one,
+        is replaced by one whose parents refer to the result.
+        """
         ngrams, contexts, links, tallies = zip(*parts, strict=True)
-        joined = np.concatenate(shifted(links, [len(own.owners) for own in contexts]))
-        return cls(
-            Items.concatenate(ngrams), Items.concatenate(contexts), joined, np.sum(tallies, axis=0)
+        starts = np.cumsum(
+            [(0, 0), *((len(p.ngrams.words), len(p.contexts.words)) for p in parts)], 0
         )
+        for levels, own in zip(longer, starts[-1 - len(longer) : -1].tolist(), strict=True):
+            if levels:
+                above, before = levels[0].ngrams, levels[0].contexts
+                levels[0] = levels[0]._replace(
+                    ngrams=above._replace(parents=above.parents + own[0]),
+                    contexts=before._replace(parents=before.parents + own[1]),
+                )
+        joined = np.concatenate(shifted(links, [len(own.owners) for own in contexts]))
+        summed = np.sum(tallies, axis=0)
+        return cls(Items.concatenate(ngrams), Items.concatenate(contexts), joined, summed)
 
     def with_parents(self, ngram_numbers: Rows, context_numbers: Rows) -> "Level":
         """Follow a renumbering of the entries of the order below."""

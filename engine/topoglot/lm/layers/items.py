@@ -58,7 +58,8 @@ class Items(NamedTuple):
         entry_ids, entries = number_pairs(self.parents[None], self.words)
         item_ids, items = number_pairs(entry_ids[0].take(self.entries)[None], self.owners)
         counts = sums(item_ids[0], self.counts, len(items.words))
-        merged = Items(entries.parents, entries.words, items.parents, items.words, counts)
+        arrays = entries.parents, entries.words, items.parents, items.words, counts
+        merged = Items(*map(np.copy, arrays))  # Views would keep larger arrays alive.
         return merged, entry_ids[0], item_ids[0]
 
 

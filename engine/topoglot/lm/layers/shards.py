@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,8 @@ from topoglot.text.vocabulary import BOS
 
 # A component's counts of counts are smoothed with so many n-grams that behave like all components'.
 _PRIOR_NGRAMS = 1000
+# A frequent anchor's cells repeat its bigrams, so these are summed after every so many cells.
+_MERGED_CELLS = 24
 
 
 def write_shard(
@@ -43,74 +45,75 @@ def write_shard(
         runtime.checkpoint(0.7 * cell / source.n_cells)
         return count_cell(source.cell(cell), thresholds, kind_orders, n_owners)
 
-    cells = runtime.parallel_map(count, range(source.n_cells))
-    sizes = _entries_by_cell([cell.levels[0] for cell in cells])
-    unigrams, level, numbers, distinct = _merge_bigrams(cells, thresholds[1])
-    owners = [*range(FIRST_COMPONENT, n_owners), TOTAL]
-    codes, freed, totals = _smooth(
-        unigrams, unigrams.owners, tally(unigrams, n_owners), np.zeros(n_owners, np.uint32)
-    )
-    tables = [_table(unigrams, codes, NO_ROWS, arena)[0]]
-    roots, counts = np.stack([freed, totals])[:, owners], [unigrams.owners]
+    longer: list[list[Level]] = []  # Each cell's levels that are still to be written
+    bigrams, distinct = None, 0
+    for first in range(0, source.n_cells, _MERGED_CELLS):
+        cells = runtime.parallel_map(count, range(source.n_cells)[first : first + _MERGED_CELLS])
+        bigrams = _add_bigrams(bigrams, cells)
+        longer += [cell.levels for cell in cells]
+        distinct += sum(cell.distinct for cell in cells)
+    assert bigrams is not None
+    anchors, is_real = bigrams.level.contexts, bigrams.level.ngrams.parents != BOS
+    unigrams = anchors.take((anchors.counts > 0) & (anchors.owners != NOBODY))[0]
+    # The end of a sentence is an anchor only to be counted as a unigram.
+    level, *numbers = bigrams.level.pruned(is_real & (bigrams.counts > thresholds[1]))
+    del bigrams, anchors, cells
+    for levels in longer:
+        levels[0] = levels[0].with_parents(*numbers)
+
+    owners, nothing = [*range(FIRST_COMPONENT, n_owners), TOTAL], np.zeros(n_owners, np.uint32)
+    codes, freed, totals = _smooth(unigrams, unigrams.owners, tally(unigrams, n_owners), nothing)
+    tables, roots = [_table(unigrams, codes, NO_ROWS, arena)[0]], np.stack([freed, totals])
+    counts = [np.bincount(unigrams.owners, minlength=n_owners)]
     for order in range(2, len(thresholds) + 1):
-        codes, freed, totals = _smooth(
-            level.ngrams, level.links, level.tallies, level.contexts.counts
-        )
-        freed_codes, rounded = round_coarsely(freed)
-        total_codes = round_up_finely(totals - freed + rounded)
-        contexts, context_slots = _table(level.contexts, freed_codes, total_codes, arena)
-        ngrams, slots = _table(level.ngrams, codes, NO_ROWS, arena)
-        tables += [contexts, ngrams]
-        counts.append(level.ngrams.owners)
+        counts.append(np.bincount(level.ngrams.owners, minlength=n_owners))
+        slots = _add_tables(level, tables, arena)
         if order < len(thresholds):
-            if order == 2:
-                slots, context_slots = (
-                    _follow(slots, numbers[0]),
-                    _follow(context_slots, numbers[1]),
-                )
-            by_cell = np.split(slots, sizes[0][1:-1]), np.split(context_slots, sizes[1][1:-1])
-            parts = [
-                cell.levels.pop(0).with_parents(*own)
-                for cell, *own in zip(cells, *by_cell, strict=True)
-            ]
-            level, sizes = Level.concatenate(parts), _entries_by_cell(parts)
+            level = Level.concatenate([levels.pop(0) for levels in longer], longer)
+            level = level.with_parents(*slots)
     arrays, meta = table_arrays(tables)
-    arrayfile.save(path, SHARD_FORMAT, arrays | {"roots": roots}, meta)
-    held = np.stack([np.bincount(own, minlength=n_owners)[owners] for own in counts], axis=1)
-    return {"counts": held.tolist(), "distinct": distinct}
+    arrayfile.save(path, SHARD_FORMAT, arrays | {"roots": roots[:, owners]}, meta)
+    distinct += int(is_real.sum())
+    return {"counts": np.transpose(counts)[owners].tolist(), "distinct": distinct}
 
 
-def _entries_by_cell(levels: Sequence[Level]) -> list[NDArray[np.int64]]:
-    """Return where each cell's entries start in a concatenation, for n-grams and for contexts."""
-    sizes = [(len(level.ngrams.words), len(level.contexts.words)) for level in levels]
-    return [offsets_of(own) for own in zip(*sizes, strict=True)]
+class _Bigrams(NamedTuple):
+    level: Level
+    counts: Rows  # How often each entry occurs
 
 
-def _follow(slots: Rows, numbers: Rows) -> Rows:
-    return slots.take(numbers) if len(slots) else numbers
+def _add_bigrams(before: _Bigrams | None, cells: Sequence[Counted]) -> _Bigrams:
+    """Take the bigrams out of some cells, and add them to those `before`, which keep their numbers.
 
-
-def _merge_bigrams(
-    cells: Sequence[Counted], threshold: int
-) -> tuple[Items, Level, tuple[Rows, Rows], int]:
-    """Take the bigrams out of the cells, and sum and prune them.
-
-    Returns the unigrams, the bigrams, the new number of each cell's entries of bigrams and of their
-    contexts, and the number of distinct n-grams from bigrams up.
+    The cells' trigrams are left with parents that refer to the result.
     """
-    ngrams, contexts, old_links, tallies = Level.concatenate([cell.levels.pop(0) for cell in cells])
+    parts = [
+        *([before] if before else []),
+        *(_Bigrams(c.levels.pop(0), c.bigram_counts) for c in cells),
+    ]
+    raw_counts, longer = np.concatenate([part.counts for part in parts]), [c.levels for c in cells]
+    ngrams, contexts, old_links, tallies = Level.concatenate([part.level for part in parts], longer)
+    del parts
     ngrams, entry_ids, item_ids = ngrams.merged()
     contexts, context_ids, link_ids = contexts.merged()
     links = np.empty(len(ngrams.owners), np.uint32)
-    links[item_ids] = link_ids.take(old_links)
-    raw = sums(entry_ids, np.concatenate([cell.bigram_counts for cell in cells]), len(ngrams.words))
-    is_real = ngrams.parents != BOS  # The end of a sentence is an anchor only to be counted itself.
-    level, numbers, context_numbers = Level(ngrams, contexts, links, tallies).pruned(
-        is_real & (raw > threshold)
-    )
-    unigrams = contexts.take((contexts.counts > 0) & (contexts.owners != NOBODY))[0]
-    distinct = int(is_real.sum()) + sum(cell.distinct for cell in cells)
-    return unigrams, level, (numbers.take(entry_ids), context_numbers.take(context_ids)), distinct
+    links[item_ids] = link_ids[old_links]
+    for levels in longer:
+        levels[0] = levels[0].with_parents(entry_ids, context_ids)
+    counts = sums(entry_ids, raw_counts, len(ngrams.words))
+    return _Bigrams(Level(ngrams, contexts, links, tallies), counts)
+
+
+def _add_tables(level: Level, tables: list[Table], arena: Arena) -> tuple[Rows, Rows]:
+    """Append an order's contexts and n-grams. Returns the slots of the n-grams and the contexts."""
+    codes, freed, totals = _smooth(level.ngrams, level.links, level.tallies, level.contexts.counts)
+    freed_codes, rounded = round_coarsely(freed)
+    total_codes = round_up_finely(totals - freed + rounded)
+    del freed, rounded, totals
+    contexts, context_slots = _table(level.contexts, freed_codes, total_codes, arena)
+    ngrams, slots = _table(level.ngrams, codes, NO_ROWS, arena)
+    tables += [contexts, ngrams]
+    return slots, context_slots
 
 
 def _smooth(
@@ -145,4 +148,4 @@ def _table(items: Items, first: Rows, second: Rows, arena: Arena) -> tuple[Table
         return first.take(rows), second.take(rows) if len(second) else NO_ROWS
 
     components = items.owners.take(posted) - np.uint32(FIRST_COMPONENT)
-    return pack_table(placed, values(own), starts, (components, *values(posted))), slots
+    return pack_table(placed, values(own), arena, starts, (components, *values(posted))), slots
