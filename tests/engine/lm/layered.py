@@ -34,7 +34,7 @@ def add_layer(folder, texts, names, thresholds, kind_orders, n_shards):
         records = [batch / records_file(shard) for batch in batches]
         found.append(write_shard(out, records, thresholds, kind_orders, len(names), Arena()))
     layer = Layer(
-        parts=len(texts),
+        documents=len(texts),
         tokens=int(words.counts.sum()),
         words=len(outline.vocabulary),
         shards=n_shards,

@@ -81,11 +81,12 @@ def test_distributions_sum_to_just_under_one(tmp_path):
 def test_listing_gives_a_backoff_model_with_the_same_probabilities(tmp_path, weights):
     model, corpus = build(tmp_path), Corpus.from_sentences(HELD_OUT)
     listed = lm.as_model(lm.ngrams_of(model, weights), model.tokenizer)
-    assert_normalised(listed, HELD_OUT[-10:])
     difference = listed.token_log10_probs(corpus) - model.token_log10_probs(corpus, weights)
-    # New backoffs take up what rounding left over, and approximate a mixture's.
-    assert np.abs(difference).mean() < (0.03 if weights == [1] * 6 else 0.01)
-    assert np.abs(difference[listed.token_matches(corpus)[1] == listed.order]).max() < 1e-5
+    if weights == [1] * 6:  # Backoffs can only approximate a mixture.
+        assert_normalised(listed, HELD_OUT[-10:])
+        assert np.abs(difference).mean() < 0.03
+        difference = difference[listed.token_matches(corpus)[1] == listed.order]
+    assert np.abs(difference).max() < 1e-5
     if weights is None:
         ngrams = references(2, (0, 0, 0, 1, 1), 2)[-1].counts.keys() | {("<s>",), ("<unk>",)}
         assert entries_of(lm.ngrams_of(model)).keys() == ngrams
@@ -117,5 +118,5 @@ def test_a_saved_model_is_one_file_and_a_missing_shard_is_named(tmp_path):
 )
 def test_layers_are_merged_once_they_have_grown(sizes, unchanged, added, n_kept):
     unused = {"words": 3, "shards": 1, "thresholds": (), "components": (), "counts": []}
-    layers = [Layer(parts=1, tokens=size * 10**6, distinct=0, **unused) for size in sizes]
+    layers = [Layer(documents=1, tokens=size * 10**6, distinct=0, **unused) for size in sizes]
     assert layers_to_keep(layers, unchanged, (sum(sizes) + added) * 10**6) == layers[:n_kept]

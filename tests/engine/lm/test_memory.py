@@ -18,7 +18,7 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import Vocabulary
 
-VOCABULARY = Vocabulary.from_words(f"w{n}" for n in range(20_000))
+VOCABULARY = Vocabulary.from_words(f"w{n}" for n in range(2000))
 COMPONENTS = [Component(kind, n) for kind in ("domain", "topic") for n in range(1, 21)]
 
 

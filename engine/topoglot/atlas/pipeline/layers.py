@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from topoglot import runtime
 from topoglot.atlas.components import Component, memberships
-from topoglot.atlas.pipeline.parts import Part, count_words, load_text
+from topoglot.atlas.pipeline.parts import Part, count_documents, count_words, load_text
 from topoglot.kernels.batching import batched
 from topoglot.lm.filetypes import MODEL_FILE, layer_folder, shard_file
 from topoglot.lm.layers.description import Layer, layers_to_keep
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
     from topoglot.text.corpus import Corpus
 
 LEAST_ORDER = 3  # Models of a lower order are small anyway, and are kept exact.
-DEFAULT_PRUNING = (0, 0, 1)
+# Later layers keep more, since much of what occurs once in them has occurred in the first as well.
+_FIRST_PRUNING, _LATER_PRUNING = (0, 0, 1), (0, 0, 0, 1)
 
 _TOPIC_ORDER = 3
 _SHARD_TOKENS, _MAX_SHARDS = 5_000_000, 256
@@ -32,7 +34,7 @@ _BATCH_TOKENS = 8_000_000, 32_000_000
 
 # These are CPU seconds and bytes of memory for each token.
 _COUNT_WORDS_S, _SCATTER_S, _SHARD_S = 5e-9, 4e-8, 3e-7
-_COUNT_WORDS_BYTES, _SCATTER_BYTES, _SHARD_BYTES = 3, 16, 100
+_COUNT_WORDS_BYTES, _SCATTER_BYTES, _SHARD_BYTES = 3, 24, 140
 _WORD_BYTES = 250  # An outline holds so much for each word that it is given.
 _WORKING_BYTES = 150 << 20  # Threads hold a part or a cell each besides.
 
@@ -60,18 +62,18 @@ def plan_layers(
 
     The layers that cover only `unchanged` parts are taken over, unless they are due to be merged.
     """
-    pruning = (
-        settings if settings.prune else LmSettings(order=settings.order, prune=DEFAULT_PRUNING)
-    )
-    thresholds = tuple(pruning.threshold(order) for order in range(1, settings.order + 1))
-    kept, old = None, []
+    old: list[Layer] = []
     if unchanged:
         found = plan.summary(plan.add(list_layers, Needs(seconds=0.05), atlas=unchanged.atlas))
-        old = [Layer(**fields) for fields in found["layers"]]
-        old = [layer for layer in old if tuple(layer.thresholds) == thresholds]
-        old = layers_to_keep(old, unchanged.count, count_words(parts))
-        kept = Earlier(unchanged.atlas, len(old)) if old else None
-    first = sum(layer.parts for layer in old)
+        for fields in found["layers"]:
+            if tuple(fields["thresholds"]) != _thresholds(settings, is_first=not old):
+                break
+            old.append(Layer(**fields))
+        old = layers_to_keep(old, count_documents(parts[: unchanged.count]), count_words(parts))
+    kept = Earlier(unchanged.atlas, len(old)) if unchanged and old else None
+    starts = [0, *accumulate(part.documents for part in parts)]
+    first = starts.index(sum(layer.documents for layer in old))
+    thresholds = _thresholds(settings, is_first=not old)
     shards: list[Ref] = []
     outline = layer = None
     if parts[first:]:
@@ -88,6 +90,13 @@ def plan_layers(
         components=components,
         tokenizer=tokenizer,
     )
+
+
+def _thresholds(settings: LmSettings, is_first: bool) -> tuple[int, ...]:
+    """Return a layer's pruning threshold for each order."""
+    default = (_FIRST_PRUNING if is_first else _LATER_PRUNING)[: settings.order]
+    chosen = replace(settings, prune=settings.prune or default)
+    return tuple(chosen.threshold(order) for order in range(1, settings.order + 1))
 
 
 def _plan_layer(
@@ -145,7 +154,7 @@ def _plan_layer(
     found = plan.summaries(written)
     by_component = zip(*(shard["counts"] for shard in found), strict=True)
     layer = Layer(
-        parts=len(parts),
+        documents=count_documents(parts),
         tokens=tokens,
         words=sizes["words"],
         shards=n_shards,

@@ -14,7 +14,7 @@ from topoglot.atlas.settings import AtlasSettings
 from topoglot.lm.estimation.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
 from topoglot.lm.estimation.tasks import write_models
 from topoglot.lm.filetypes import MODEL_FILE
-from topoglot.lm.settings import AtlasLmSettings, LmSettings
+from topoglot.lm.settings import LmSettings
 from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
 
@@ -32,8 +32,7 @@ def plan_models(
     """
     settings.lm.check_for_mixture()
     lm = LmSettings(order=settings.lm.order, prune=settings.lm.prune, shards=settings.lm.shards)
-    is_compact = isinstance(settings.lm, AtlasLmSettings) and not settings.lm.exact_lms
-    if not is_compact or lm.order < LEAST_ORDER:
+    if settings.lm.exact_lms or lm.order < LEAST_ORDER:
         return _plan_exact(plan, domains, lm, settings.tokenizer)
     text = domains.parts, domains.labels, list(domains.components)
     return plan_layers(plan, *text, lm, settings.tokenizer, unchanged)

@@ -1,6 +1,5 @@
 """A compact model as an `NgramSource`."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.jit import kernel
-from topoglot.lm.arena import Arena, chunks, gather
+from topoglot.lm.arena import CHUNK, Arena, chunks, gather
 from topoglot.lm.compact.columns import value_at
 from topoglot.lm.compact.index import ORDER_STEP
 from topoglot.lm.compact.storage import CompactStorage
@@ -23,7 +22,7 @@ from topoglot.lm.compact.tables import (
     postings_of,
     recover_links,
 )
-from topoglot.lm.editing.linked import LinkedNgrams
+from topoglot.lm.editing.linked import LinkedNgrams, mark_continued
 from topoglot.lm.editing.linking import check_rows, link
 from topoglot.lm.editing.listed import StreamedOrder
 from topoglot.lm.lanes import score_in_lanes
@@ -40,8 +39,16 @@ def compact_ngrams(
     source = _MixedNgrams(storage, weights)
     check_rows(source.counts)
     orders = (StreamedOrder(source, n, arena) for n in range(1, len(source.counts) + 1))
-    levels = [level for level, _ in link(orders, source.counts, arena)]
-    return LinkedNgrams(storage.vocabulary, levels, arena)
+    levels, backoffs, shorter = [], [], source.unseen_log10_prob()
+    for level, read in link(orders, source.counts, arena):
+        levels.append(level)
+        if np.count_nonzero(weights) == 1:
+            own = read.backoffs()(slice(None))
+            backoffs.append(own - (gather(shorter, level.suffixes) if backoffs else shorter))
+            shorter = own
+    for lower, level in zip(backoffs, levels[1:], strict=False):
+        mark_continued(level.contexts, lower)
+    return LinkedNgrams(storage.vocabulary, levels, arena, backoffs[:-1])
 
 
 class _Shard:
@@ -103,9 +110,11 @@ class _BackoffNgrams:
 
 
 class _MixedNgrams:
-    """A layered model's n-grams with the probabilities of a mixture, and with no backoffs.
+    """A layered model's n-grams with the probabilities of a mixture.
 
-    If only one component has weight, they are that component's. Each shard is a block.
+    If only one component has weight, they are that component's. Each shard is a block. In place of
+    its backoff, an n-gram has the probability of `<s>` after it. No n-gram ends in that word, so
+    the backoff is the ratio of this to its suffix's. A true mixture has no backoffs.
     """
 
     def __init__(self, storage: CompactStorage, weights: NDArray[np.float64]) -> None:
@@ -135,18 +144,25 @@ class _MixedNgrams:
         else:
             shard = _Shard(self._storage, self._shards[index][1], Arena())
             words = shard.words(order, self._slots[index][order - 2])
-        probs, backoffs = np.zeros((2, len(words)), np.float32)
-        runtime.parallel_map(partial(self._score, words, probs), chunks(len(words)))
-        _require(np.isfinite(probs).all())
+        scores = np.concatenate(
+            runtime.parallel_map(self._score, np.split(words, range(CHUNK, len(words), CHUNK)))
+        )
+        _require(np.isfinite(scores).all())
         if order == 1:
-            probs[BOS] = 0
-        return Ngrams(words, np.minimum(probs, 0), backoffs)
+            scores[BOS, 0] = 0
+        return Ngrams(words, *np.minimum(scores, 0).T.copy())
 
-    def _score(self, words: NDArray[np.int32], probs: NDArray[np.float32], rows: slice) -> None:
-        own = words[rows]
-        columns, lengths = np.tile(np.arange(own.shape[1]), len(own)), np.empty(len(own), np.uint8)
-        is_last = columns == own.shape[1] - 1
-        score_in_lanes(self._lm, own.ravel(), columns == 0, is_last, probs[rows], lengths)
+    def unseen_log10_prob(self) -> NDArray[np.float32]:
+        return self._score(np.array([[BOS]], np.int32))[0, :1]
+
+    def _score(self, words: NDArray[np.int32]) -> NDArray[np.float32]:
+        """Return the log10 probability of each n-gram, and that of `<s>` after it."""
+        text = np.pad(words, [(0, 0), (0, 1)], constant_values=BOS)
+        columns = np.tile(np.arange(text.shape[1]), len(text))
+        scores, lengths = np.empty(2 * len(text), np.float32), np.empty(2 * len(text), np.uint8)
+        is_scored = columns >= words.shape[1] - 1
+        score_in_lanes(self._lm, text.ravel(), columns == 0, is_scored, scores, lengths)
+        return scores.reshape(-1, 2)
 
     def _holds(self, layer: int, bigrams: int) -> list[NDArray[np.bool_]]:
         """For each order from 2, mark the slots of a shard that are to be listed."""

@@ -11,10 +11,10 @@ LEAST_LAYER_TOKENS = 2_000_000  # It takes about a second to estimate fewer agai
 
 @dataclass(frozen=True, kw_only=True)
 class Layer:
-    """A total model and its components, estimated from consecutive parts of the text.
+    """A total model and its components, estimated from consecutive documents.
 
     Attributes:
-        parts: The number of those parts.
+        documents: The number of those documents.
         tokens: The number of their tokens.
         words: The size of the vocabulary. Later layers add words after these.
         shards: The number of files.
@@ -24,7 +24,7 @@ class Layer:
         distinct: The number of n-grams from bigrams up, before any were pruned.
     """
 
-    parts: int
+    documents: int
     tokens: int
     words: int
     shards: int
@@ -34,10 +34,10 @@ class Layer:
     distinct: int
 
 
-def layers_to_keep(layers: Sequence[Layer], unchanged_parts: int, tokens: int) -> list[Layer]:
+def layers_to_keep(layers: Sequence[Layer], unchanged: int, tokens: int) -> list[Layer]:
     """Return the first of `layers` that can stay. The rest of the text is to be one new layer.
 
-    The text now has `tokens`, and begins with `unchanged_parts` of the parts that `layers` cover.
+    The text now has `tokens`, and begins with `unchanged` of the documents that `layers` cover.
     """
     kept = list(layers)
     while kept:
@@ -47,7 +47,7 @@ def layers_to_keep(layers: Sequence[Layer], unchanged_parts: int, tokens: int) -
             or len(kept) >= MAX_LAYERS
             or tokens < LEAST_LAYER_TOKENS
         )
-        if sum(layer.parts for layer in kept) <= unchanged_parts and not is_outgrown:
+        if sum(layer.documents for layer in kept) <= unchanged and not is_outgrown:
             break
         kept.pop()
     return kept
