@@ -1,20 +1,27 @@
-"""Update an atlas of the crawl with 5% more documents, and one without law with the law."""
+"""Update an atlas of the crawl with 5% more documents, once and ten times.
+
+An atlas without law is also updated with the law.
+"""
 
 import json
 import random
 import tempfile
 from collections import Counter
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.map_data import read_table
 from benchmarks.measure import TOPOGLOT, parser, print_table, run
-from topoglot import Atlas, lm
-from topoglot.text import Corpus
+from topoglot import Atlas
+from topoglot.atlas.routing import Evidence
+from topoglot.lm.mixture_weights import fit_weights
 from topoglot.text.files import read_lines
 
-_FILE_DOCUMENTS = 2500
+_FILE_DOCUMENTS, _HELD_OUT = 2500, 500
+_SOURCE = "parallel/de-en/news/dev.de.gz"
 
 
 def write(folder, lines):
@@ -36,27 +43,66 @@ def kept_share(before, after):
     return sum(new[id_] == cluster for id_, cluster in old.items()) / len(old)
 
 
-def largest_difference(folder):
-    """In log10, between three clusters' models and those built afresh, on the last part's text."""
-    atlas = Atlas.load(folder)
-    parts = list(atlas.corpora())
-    text, differences = Corpus.concatenate(parts), []
-    for cluster in sorted(atlas.clusters, key=lambda cluster: cluster.words)[:15:5]:
-        fresh = lm.train(text.take_documents(atlas.partition.documents == cluster.id), 5)
-        ours = atlas.mixture.token_log10_probs(parts[-1], atlas.weights_of(cluster.id))
-        differences.append(np.abs(ours - fresh.token_log10_probs(parts[-1])).max())
-    return max(differences)
+def next_version(folder, *arguments):
+    """Build the next version of a name, in a store that is kept. Returns the run and the atlas."""
+    command = [*TOPOGLOT, "build", *arguments, "--name", "web", "--json"]
+    done = run(command, env={"TOPOGLOT_HOME": folder / "home"})
+    reports = (folder / "home").rglob("report.html")
+    return done, max(reports, key=lambda path: (path.stat().st_mtime, -len(path.parts))).parent
+
+
+def megabytes(folder, shared=None):
+    """The size of a folder's files, without those that are links to files under `shared`."""
+
+    def sizes(root):
+        return {p.stat().st_ino: p.stat().st_size for p in root.rglob("*") if p.is_file()}
+
+    known = sizes(shared) if shared else {}
+    return sum(size for inode, size in sizes(folder).items() if inode not in known) / 1e6
 
 
 def more_of_the_same(lines, folder):
     cut = round(len(lines) / 1.05)
-    full = build(write(folder / "old", lines[:cut]), folder / "v1")
-    update = build(write(folder / "new", lines[cut:]), folder / "v2", "--from", folder / "v1")
-    rows = [["Full build", *full[:3]], ["5% more", *update[:3]]]
-    print_table(["", "Seconds", "CPU seconds", "Peak MB"], rows)
+    full, first = next_version(folder, write(folder / "old", lines[:cut]))
+    stored = megabytes(folder / "home")
+    update, second = next_version(folder, write(folder / "new", lines[cut:]), "--from", "web")
+    rows = [
+        ["Full build", *full[:3], megabytes(first), stored],
+        ["5% more", *update[:3], megabytes(second, first), megabytes(folder / "home") - stored],
+    ]
+    print_table(["", "Seconds", "CPU seconds", "Peak MB", "MB of the atlas", "MB stored"], rows)
     print("Dropped:", json.loads(full.stdout)["dropped"], json.loads(update.stdout)["verdict"])
-    print(f"Kept their cluster: {kept_share(folder / 'v1', folder / 'v2'):.2%}")
-    print(f"Largest difference from a fresh model: {largest_difference(folder / 'v2'):.1e}\n")
+    print(f"Kept their cluster: {kept_share(first, second):.2%}\n")
+
+
+def held_out_perplexities(atlas, texts):
+    """Of the known words in each text's second half: in all, and with weights from its first."""
+    corpus = atlas.tokenizer.encode_documents(texts)
+    evidence, logs = Evidence.of(atlas.mixture, corpus), []
+    for start, stop in pairwise(corpus.document_offsets):
+        first, second = np.array_split(evidence.rows(start, stop), 2)
+        mixed = second @ fit_weights(first, first.shape[1] - 1)
+        logs.append(np.log([second[:, -1], mixed]))
+    return np.exp(-np.concatenate(logs, axis=1).mean(axis=1)).tolist()
+
+
+def ten_updates(lines, folder, system, source):
+    """Each adds 5% of the first crawl. `source` is translated if there is a `system`."""
+    held_out, lines = [json.loads(line)["text"] for line in lines[:_HELD_OUT]], lines[_HELD_OUT:]
+    cuts = [round(len(lines) * (1 + 0.05 * step) / 1.5) for step in range(11)]
+    done, atlas = next_version(folder, write(folder / "0", lines[: cuts[0]]))
+    rows = [["First build", *done[:2], 1]]
+    for step, (start, stop) in enumerate(pairwise(cuts), 1):
+        crawl = write(folder / str(step), lines[start:stop])
+        done, atlas = next_version(folder, crawl, "--from", f"web@{step}")
+        rows.append([f"Update {step}", *done[:2], len([*(atlas / "models").iterdir()])])
+    print_table(["", "Seconds", "CPU seconds", "Layers"], rows)
+    fresh, rows = next_version(folder, write(folder / "all", lines))[1], []
+    for name, path in {"Ten updates": atlas, "Fresh build": fresh}.items():
+        command = [*TOPOGLOT, "translate", system, source, "--atlas", path]
+        cost = min(run(command) for _ in range(2))[:2] if system else ("", "")
+        rows.append([name, *held_out_perplexities(Atlas.load(path), held_out), *cost])
+    print_table(["", "Total's perplexity", "Mixture's", "Translating, s", "CPU seconds"], rows)
 
 
 def a_new_topic(lines, labels, folder):
@@ -82,12 +128,20 @@ def a_new_topic(lines, labels, folder):
 
 
 def main():
-    data = parser(__doc__).parse_args().data
+    arguments = parser(__doc__)
+    arguments.add_argument("parts", nargs="*", help="of more, ten and topic; by default all")
+    arguments.add_argument("--system", type=Path, help="for ten: a system from German to English")
+    options = arguments.parse_args()
+    data = options.data
     lines = [line for file in sorted((data / "crawl-en").iterdir()) for line in read_lines(file)]
-    with tempfile.TemporaryDirectory() as folder:
-        more_of_the_same(lines, Path(folder))
-    with tempfile.TemporaryDirectory() as folder:
-        a_new_topic(lines, read_table(data / "crawl-en-labels.tsv.gz"), Path(folder))
+    parts = {
+        "more": partial(more_of_the_same, lines),
+        "ten": partial(ten_updates, lines, system=options.system, source=data / _SOURCE),
+        "topic": partial(a_new_topic, lines, read_table(data / "crawl-en-labels.tsv.gz")),
+    }
+    for name in options.parts or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
 
 
 if __name__ == "__main__":

@@ -80,7 +80,8 @@ class ReferenceComponent:
         for ngram in raw.keys() - {("<s>",)}:
             count, context = adjusted.get(ngram) or raw[ngram], ngram[:-1]
             has_rare_context = len(ngram) > 2 and overall[context] == 1
-            if has_rare_context or overall[ngram] <= thresholds[len(ngram) - 1]:
+            judged = raw if len(ngram) == self.order < len(thresholds) else overall
+            if has_rare_context or judged[ngram] <= thresholds[len(ngram) - 1]:
                 freed[context] += count
                 continue
             discounted = _rounded(count - DISCOUNTS[min(count, 3)])

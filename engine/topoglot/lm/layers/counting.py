@@ -73,12 +73,12 @@ class Level(NamedTuple):
         )
 
     def pruned(self, is_kept: NDArray[np.bool_]) -> tuple["Level", Rows, Rows]:
-        """Tally the n-grams, then keep the marked entries and their contexts.
+        """Tally the n-grams, then keep the marked items and their contexts.
 
         Also returns the new numbers of the entries of the n-grams and of the contexts.
         """
         ngrams, contexts, links, tallies = self
-        kept = is_kept.take(ngrams.entries) & (ngrams.owners != NOBODY)
+        kept = is_kept & (ngrams.owners != NOBODY)
         dropped = sums(links, ngrams.counts * ~kept, len(contexts.owners))
         tallies = tally(ngrams, len(tallies))
         ngrams, ngram_numbers, rows = ngrams.take(kept)
@@ -128,7 +128,7 @@ def count_cell(
     ngrams = _items(pairs, owners)
     ngrams = ngrams._replace(parents=ngrams.words, words=contexts.words.take(ngrams.parents))
     levels = [Level(ngrams, contexts, pairs.parents, no_tallies)]
-    raw_counts, distinct = [pairs.counts[: pairs.n_entries].copy()], 0
+    bigram_counts, are_kept, distinct = pairs.counts[: pairs.n_entries].copy(), [], 0
     rows = np.arange(records.shape[1])  # These records still count.
     for order in range(3, top + 1):
         kinds = 1 + sum(own >= order for own in kind_orders)
@@ -150,18 +150,20 @@ def count_cell(
         lower -= sums(pairs.parents, pairs.counts - np.uint32(1), len(lower))
         ngrams = _items(pairs, owners[:kinds].take(rows, axis=1))
         levels.append(Level(ngrams, contexts, context_ids.take(pairs.firsts), no_tallies))
-        raw_counts.append(pairs.counts[: pairs.n_entries].copy())
+        are_kept.append(pairs.counts.take(pairs.entries) > thresholds[order - 1])
+        if order < top:  # Where a kind of component ends early, its own counts decide.
+            is_last = pairs.firsts >= len(rows) * (1 + sum(own > order for own in kind_orders))
+            are_kept[-1] &= ~is_last | (pairs.counts > thresholds[order - 1])
         distinct += pairs.n_entries + int(np.count_nonzero(is_long)) - len(rows)
     for order in range(3, top + 1):
-        is_kept = raw_counts[order - 2] > thresholds[order - 1]
-        levels[order - 2], *numbers = levels[order - 2].pruned(is_kept)
+        levels[order - 2], *numbers = levels[order - 2].pruned(are_kept[order - 3])
         if order < top:
             levels[order - 1] = levels[order - 1].with_parents(*numbers)
     ngrams, contexts, links, _ = levels[0]
     # Copies let go of the larger arrays that these are views of.
     ngrams, contexts = (Items(*map(np.copy, items)) for items in (ngrams, contexts))
     levels[0] = Level(ngrams, contexts, links.copy(), no_tallies)
-    return Counted(levels, raw_counts[0], distinct)
+    return Counted(levels, bigram_counts, distinct)
 
 
 def _items(pairs: Pairs, owners: Rows) -> Items:

@@ -56,7 +56,8 @@ def write_shard(
     anchors, is_real = bigrams.level.contexts, bigrams.level.ngrams.parents != BOS
     unigrams = anchors.take((anchors.counts > 0) & (anchors.owners != NOBODY))[0]
     # The end of a sentence is an anchor only to be counted as a unigram.
-    level, *numbers = bigrams.level.pruned(is_real & (bigrams.counts > thresholds[1]))
+    is_kept = is_real & (bigrams.counts > thresholds[1])
+    level, *numbers = bigrams.level.pruned(is_kept[bigrams.level.ngrams.entries])
     del bigrams, anchors, cells
     for levels in longer:
         levels[0] = levels[0].with_parents(*numbers)
