@@ -37,7 +37,9 @@ class Domains:
     vector_settings: VectorSettings
     map_settings: SomSettings
     summary: Summary  # It has `clusters`, `topics`, `unlabelled` and `scores`.
-    relabelled: bool = False  # Whether an update has changed the labels of any old document.
+    # Whether an update has moved old documents to another domain. When it only divides a topic, the
+    # old layers of models stay, and the new topics get the old text once those are merged.
+    relabelled: bool = False
 
     @property
     def components(self) -> dict[Component, int]:
@@ -149,7 +151,7 @@ def plan_domains(
         vector_settings=vector_settings,
         map_settings=map_settings,
         summary=plan.summary(described),
-        relabelled=guide.divided or bool(previous and previous.edits.merges),
+        relabelled=bool(previous and previous.edits.merges),
     )
 
 

@@ -41,7 +41,7 @@ def plan_models(
 def unchanged_parts(atlas: Model, before: Sequence[Part], after: Sequence[Part]) -> Earlier:
     """Say how many of an atlas's first parts its next version keeps whole.
 
-    Their documents must also keep their domains and topics.
+    Their documents must also keep their domains.
     """
     differ = (old != new for old, new in zip(before, after, strict=False))
     return Earlier(atlas, [*differ, True].index(True))
