@@ -1,6 +1,7 @@
 """Language model tasks keep to the memory that they declare, and to `--memory`."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -91,8 +92,6 @@ def test_writing_a_model_stays_inside_the_limit(tmp_path, compact):
     lm.write_ngrams(tmp_path / "warm", lm.ngrams_of(lm.train([["a"]], 3)), None, compact=compact)
     for memory in (limit, 64 * limit):
         with runtime.use(threads=2, memory_bytes=memory):
-            ngrams = lm.ngrams_of(model)
-            peaks.append(
-                peak_of(lambda: lm.write_ngrams(tmp_path / "m", ngrams, None, compact=compact))
-            )  # noqa: B023
+            write = partial(lm.write_ngrams, tmp_path / "model", lm.ngrams_of(model), None)
+            peaks.append(peak_of(partial(write, compact=compact)))
     assert peaks[0] < limit < peaks[1]
