@@ -141,6 +141,7 @@ function show() {
   const hadFocus = $("#panel").contains(document.activeElement);
   const title = element("h2", { tabIndex: -1 }, heading);
   $("#panel").replaceChildren(...(view ? [element("nav", {}, ...ways)] : []), title, ...content);
+  $("#panel").classList.toggle("overview", !view);
   $("#panel").scrollTop = 0;
   if (hadFocus) title.focus({ preventScroll: true });
   paint({ lit, unit });
