@@ -4,17 +4,16 @@ A model is fitted to half of one collection. The real pages are the other half, 
 other collection. Each kind of junk is made from them, or to their lengths.
 """
 
-import argparse
 import gzip
 import random
 import string
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.measure import parser
 from topoglot.atlas.fluency.fitting import fit_fluency
 from topoglot.text import Tokenizer, read_documents
 
@@ -61,10 +60,9 @@ def junk_of(pages, data):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--documents", type=int, default=100_000, help="The most to fit to.")
-    options = parser.parse_args()
+    arguments = parser(__doc__)
+    arguments.add_argument("--documents", type=int, default=100_000, help="the most to fit to")
+    options = arguments.parse_args()
     data, encode = options.data, Tokenizer().encode_documents
     files = sorted((data / "crawl-en").iterdir())[:5]
     crawl = [document for file in files for document in read_documents(file)]

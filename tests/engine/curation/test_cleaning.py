@@ -221,6 +221,15 @@ def test_urls_are_found_where_corpora_keep_them(tmp_path, fields):
         assert [d.url for d in topoglot.text.read_documents(path)] == ["http://a.org/x"]
 
 
+@pytest.mark.parametrize("to", ["jsonl", "parquet"])
+def test_a_result_without_rows_has_an_empty_shard(atlas, tmp_path, to):
+    out = tmp_path / "out"
+    assert topoglot.clean([""], out, to=to)["dropped"] == {"empty": 1}
+    assert len(shards(out)) == 1 and rows(out) == []
+    with pytest.raises(InputError, match="this file is empty"):
+        topoglot.label(atlas, out, tmp_path / "next")
+
+
 def test_a_result_replaces_neither_its_input_nor_other_files(tmp_path):
     topoglot.clean([ENGLISH], out := tmp_path / "out")
     with pytest.raises(InputError, match="also among the inputs"):

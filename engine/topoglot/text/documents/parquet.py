@@ -59,6 +59,8 @@ def _is_text(field: Any, wanted: set[str]) -> bool:
 
 def _records(source: Source, file: Any) -> Iterator[Record]:
     names, field = file.schema_arrow.names, source.settings.text_field.lower()
+    if not file.metadata.num_rows:
+        return
     if not {field, field.split(".")[0]} & {name.lower() for name in names}:
         raise source.no_text_field(names, None)
     wanted = source.wanted_fields()
