@@ -79,6 +79,17 @@ def test_an_update_finds_new_subjects_among_web_pages_and_only_those(pages):
             assert domain not in atlas.cluster_ids and count >= least * len(routed)
 
 
+def test_a_tiny_atlas_keeps_its_subjects_and_gains_others(pages):
+    def on(*subjects):
+        return [page for page in pages if page["topic"] in subjects]
+
+    food, new = on("Food & Dining"), on("Games", "Religion")
+    atlas = build(food[:20] + on("Software Development")[:20], clusters=2)
+    updated = atlas.update(new + food[20:120])
+    added = [[r.cluster not in (1, 2) for r in updated.route(own)] for own in (new, food[20:120])]
+    assert np.mean(added[0]) > 0.85 and np.mean(added[1]) < 0.4
+
+
 def test_a_new_subject_is_no_junk_beside_a_tiny_atlas(pages):
     def text(texts):
         corpus = Tokenizer().encode_documents(texts)

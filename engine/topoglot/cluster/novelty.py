@@ -4,6 +4,9 @@ Old and new documents are cut into small cells together, blind to which is which
 far richer in new documents than the rest of their domain is the core of a new subject. A core then
 grows for as long as it gains new documents much faster than old ones. Finally, a classifier of
 terms is fitted to the result, so that one rule still gives every label.
+
+A small atlas that a large crawl is added to has too few documents for that. Its rule
+knows too few words as well, so the whole is divided as a build would do it, and gets new centres.
 """
 
 import math
@@ -14,9 +17,10 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.cluster import centres
 from topoglot.cluster.centres import Groups
-from topoglot.cluster.domains import divide_into_topics
+from topoglot.cluster.counting import count_domains
+from topoglot.cluster.domains import centres_like, divide_into_topics
 from topoglot.cluster.labels import NONE
-from topoglot.cluster.rule import Gate
+from topoglot.cluster.rule import Centres, Gate
 from topoglot.cluster.tree import Tree
 from topoglot.som.training import spaced
 from topoglot.text.corpus import Corpus
@@ -34,8 +38,9 @@ _CORE_DOCUMENTS = 5
 _CORE_SHARE = 0.6  # So much of a core is new,
 _CORE_ODDS = 4  # the odds of being new are so many times those in its domain,
 _CORE_CHANCE = 1e-4  # and it is at most so likely that chance did that.
-# A cell without old documents is a core too if its cosine with every old domain is below this.
-_FAR = 0.35
+_ROUNDS = 8
+_FEW_OLD, _OUTNUMBERED = 1000, 4  # An atlas is small below this size, beside so many times as much.
+_MATCHING = 0.6  # A fresh domain is an old one if their centres have this cosine.
 _SAME_SUBJECT = 0.12  # Cores are joined while their mean cosine is at least this.
 _GROWTH_ROUNDS = 4
 _SHRINKAGE = 0.3
@@ -67,7 +72,7 @@ def find_subjects(
     used[old[spaced(len(old), max(_FEWEST_OLD, _OLD_PER_NEW * int(is_new.sum())))]] = True
     means = _cell_centres(vectors[used])
     cells = centres.nearest(vectors, means)
-    is_core = _cores(vectors[used], cells[used], is_new[used], domains[used], means)
+    is_core = _cores(cells[used], len(means), is_new[used], domains[used])
     if not is_core.any():
         return subjects, cells
     of_cell = np.full(len(means), OUTSIDE)
@@ -107,33 +112,76 @@ def fit_gate(
     return Gate(vectorizer, table, groups, ids, threshold)
 
 
+def is_outgrown(n_old: int, n_new: int) -> bool:
+    return 0 < n_old < _FEW_OLD and _OUTNUMBERED * n_old <= n_new
+
+
+def fresh_centres(
+    text: Corpus,
+    vectorizer: Vectorizer,
+    vectors: Floats,
+    old_topics: NDArray[np.int32],
+    n_topics: float,
+    first_id: int,
+) -> tuple[Centres, dict[int, int]]:
+    """Make centres for an outgrown atlas, whose documents are the first and have `old_topics`.
+
+    Returns:
+        The centres, and for each added topic its new subject, counted from 0.
+    """
+    n_old, old = len(old_topics), centres_like(vectors[: len(old_topics)], old_topics)
+    cells = centres.nearest(vectors, _cell_centres(vectors))
+    count = count_domains(text, vectorizer, vectors, cells.astype(np.int32))
+    groups = centres.divided(vectors, cells, count, _ROUNDS)
+    # A group goes on an old topic if it resembles that, or holds most of its documents.
+    means = centres.centres_of(vectors[n_old:], groups[n_old:], groups.max() + 1)
+    matches = old.choose(means)
+    for id_ in old.ids:
+        votes = np.bincount(groups[:n_old][old_topics == id_], minlength=len(means))
+        cosine = means[votes.argmax()] @ old.of_topics[old.ids == id_][0]
+        if 2 * votes.max() > votes.sum() and cosine >= _MATCHING / 2:
+            matches.topics[votes.argmax()], matches.typicality[votes.argmax()] = id_, 1
+    topics = np.append(old_topics, matches.topics[groups[n_old:]])
+    is_far = (matches.typicality < _MATCHING)[groups] & (np.arange(len(groups)) >= n_old)
+    subjects = _without_small(np.where(is_far, groups, OUTSIDE), _CORE_DOCUMENTS)
+    old = centres_like(vectors[subjects == OUTSIDE], topics[subjects == OUTSIDE])
+    if not (inside := subjects > OUTSIDE).any():
+        return old, {}
+    vectors, subjects = vectors[inside], subjects[inside]
+    finer = divide_into_topics(vectors, subjects, cells[inside], n_topics * inside.mean())
+    owners = subjects[np.unique(finer, return_index=True)[1]]
+    added = Centres(
+        centres.centres_of(vectors, subjects, subjects.max() + 1),
+        centres.centres_of(vectors, finer, len(owners)),
+        owners + len(old.of_groups),
+        np.arange(first_id, first_id + len(owners), dtype=np.int32),
+    )
+    joined = Centres._make(map(np.concatenate, zip(old, added, strict=True)))
+    return joined, dict(zip(added.ids.tolist(), owners.tolist(), strict=True))
+
+
 def _cell_centres(vectors: Floats) -> Floats:
     count = min(math.ceil(2.5 * math.sqrt(len(vectors))), len(vectors) // 10 + 2, _MOST_CELLS)
     seeds = np.random.default_rng(0).permutation(len(vectors))[:count]
-    cells = centres.numbered(centres.refined(vectors, centres.nearest(vectors, vectors[seeds]), 8))
+    cells = centres.numbered(
+        centres.refined(vectors, centres.nearest(vectors, vectors[seeds]), _ROUNDS)
+    )
     return centres.centres_of(vectors, cells, cells.max() + 1)
 
 
-def _cores(
-    vectors: Floats, cells: Groups, is_new: Mask, domains: NDArray[np.int32], means: Floats
-) -> Mask:
+def _cores(cells: Groups, n_cells: int, is_new: Mask, domains: NDArray[np.int32]) -> Mask:
     from scipy.special import bdtrc
 
-    sizes = np.bincount(cells, minlength=len(means))
-    new = np.bincount(cells[is_new], minlength=len(means))
+    sizes, new = (np.bincount(own, minlength=n_cells) for own in (cells, cells[is_new]))
     odds = (new + 0.5) / (sizes - new + 0.5)
-    hosts = np.unique(domains[~is_new], return_inverse=True)[1]
-    closest = (means @ centres.centres_of(vectors[~is_new], hosts, hosts.max() + 1).T).max(axis=1)
-    is_core = np.zeros(len(means), bool)
+    is_core = np.zeros(n_cells, bool)
     for cell in np.flatnonzero((new >= _CORE_DOCUMENTS) & (new >= _CORE_SHARE * sizes)):
         ids, counts = np.unique(domains[is_new & (cells == cell)], return_counts=True)
         host = ids[counts.argmax()]
         residents = ~is_new & (domains == host)
         usual = np.median(odds[cells[residents if residents.any() and host != NONE else ~is_new]])
         chance = bdtrc(new[cell] - 1, sizes[cell], usual / (1 + usual))
-        is_core[cell] = (odds[cell] >= _CORE_ODDS * usual and chance <= _CORE_CHANCE) or (
-            new[cell] == sizes[cell] >= 3 * _CORE_DOCUMENTS and closest[cell] < _FAR
-        )
+        is_core[cell] = odds[cell] >= _CORE_ODDS * usual and chance <= _CORE_CHANCE
     return is_core
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from topoglot.atlas import layout
 from topoglot.atlas.pipeline.maps import load_map
 from topoglot.atlas.pipeline.sample import Sample
-from topoglot.cluster.settings import MAX_CLUSTERS, ClusterSettings
+from topoglot.cluster.settings import ClusterSettings
 from topoglot.planning import Ref, Summary, TaskContext, task
 from topoglot.som.settings import SomSettings
 from topoglot.vectors.settings import VectorSettings
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 
 DOUBTFUL_TERMS = "doubtful.bin"
 _START_DOMAINS = "domains.bin"
-# A new domain has at least so many documents. Up to the larger number, it also has this share of
-# the median domain's.
-_LEAST_NEW, _LEAST_NEW_SHARE = (5, 100), 0.1
 
 
 @task()
@@ -80,8 +77,9 @@ def revise_rule(
     from topoglot import arrayfile
     from topoglot.atlas.manifest import Manifest
     from topoglot.atlas.pipeline.previous import Remaining
-    from topoglot.cluster import centres, domains, novelty
-    from topoglot.cluster.labels import FORMAT, domains_of
+    from topoglot.atlas.revision import Revision
+    from topoglot.cluster import centres
+    from topoglot.cluster.labels import FORMAT
     from topoglot.cluster.rule import Rule
     from topoglot.som.training import Map
     from topoglot.vectors.samples import DenseSamples
@@ -89,43 +87,15 @@ def revise_rule(
 
     (text, positions), vectors = Sample.load(ctx, learnt), _vectors(ctx, learnt)
     subjects, base = Subjects.load(ctx.path(learnt / layout.SUBJECTS)), ctx.path(outline)
-    manifest, remaining, owners = Manifest.load(base), Remaining.load(base), dict(owners)
+    manifest, remaining = Manifest.load(base), Remaining.load(base)
     is_new = positions >= len(remaining.topics)
-    old_topics = remaining.topics[positions[~is_new]]
-    rule = Rule.load(base / layout.RULE) if manifest.has_rule else None
-    next_topic, doubtful = manifest.next_topic_id, remaining.doubtful_terms
-    if rule is None or not owners.keys() & set(rule.centres.ids.tolist()):
-        # The old labels did not come from centres, so centres are fitted to them.
-        taught = domains.centres_like(vectors[~is_new], old_topics)
-        if not len(taught.ids):  # Nothing of the old atlas is left, so its first topic starts anew.
-            taught = domains.centres_like(vectors, np.full(len(vectors), min(owners), np.int32))
-        rule, doubtful = Rule(subjects, taught), doubtful[:0]
-    own_vectors = rule.subjects.transform(text)
-    topics = rule.choose(text, own_vectors).topics
-    topics[~is_new] = old_topics
-
-    sizes = [domain.documents for domain in manifest.clusters]
-    least = np.clip(_LEAST_NEW_SHARE * np.median(sizes), *_LEAST_NEW)
-    room = MAX_CLUSTERS - len({*owners.values()})
-    hosts = domains_of(topics, rule.groups)  # Merged domains still count as they were found.
-    found = novelty.find_subjects(vectors, is_new, hosts, least, room)
-    n_topics = domains.topic_count(n_documents)
-    if (inside := found[0] > novelty.OUTSIDE).any():
-        share = inside.sum() / is_new.sum() * (1 - len(remaining.topics) / n_documents)
-        vectorizer = subjects.vectorizer
-        gate = novelty.fit_gate(text, vectorizer, vectors, found, n_topics * share, next_topic)
-        rule = Rule(rule.subjects, rule.centres, (*rule.gates, gate))
-        new_domains = manifest.next_cluster_id + gate.groups
-        owners |= zip(gate.ids.tolist(), new_domains.tolist(), strict=True)
-        next_topic += len(gate.ids)
-        topics[is_new] = rule.choose(text, own_vectors).topics[is_new]
-
-    finer, parents = domains.with_more_topics(
-        rule.centres, own_vectors, topics, n_topics, next_topic
-    )
-    owners |= {child: owners[parent] for child, parent in parents.items()}
-    Rule(rule.subjects, finer, rule.gates).save(ctx.out / layout.RULE)
-    arrayfile.save(ctx.out / _START_DOMAINS, FORMAT, {"domains": domains_of(topics, owners)})
+    old_topics, n_old = remaining.topics[positions[~is_new]], len(remaining.topics)
+    before = Rule.load(base / layout.RULE) if manifest.has_rule else None
+    revision = Revision(manifest, owners, text, subjects, vectors, old_topics, n_old, n_documents)
+    rule, domains, divided = revision.revise(before)
+    rule.save(ctx.out / layout.RULE)
+    arrayfile.save(ctx.out / _START_DOMAINS, FORMAT, {"domains": domains})
+    doubtful = remaining.doubtful_terms[: None if rule.subjects is not subjects else 0]
     padded = np.pad(doubtful, (0, rule.n_terms - len(doubtful)))
     arrayfile.save(ctx.out / DOUBTFUL_TERMS, FORMAT, {"terms": padded})
 
@@ -138,7 +108,7 @@ def revise_rule(
         units[is_new] = centres.nearest(vectors[is_new], means)
         start = Map.start(DenseSamples(vectors), settings, units.astype(np.int32))
     start.save(ctx.out / layout.MAP)
-    return {"owners": list(owners.items()), "divided": bool(parents), "forget": doubtful.any()}
+    return {"owners": list(revision.owners.items()), "divided": divided, "forget": doubtful.any()}
 
 
 @task()
