@@ -60,4 +60,13 @@ def _client(signed: bool, stall_s: float, variables: tuple[tuple[str, str], ...]
     )
     # The region is only a first guess: botocore follows S3's answer to each bucket's own region.
     region = settings.get("AWS_REGION") or session.get_config_variable("region") or "us-east-1"
-    return session.create_client("s3", region, config=config)
+    client = session.create_client("s3", region, config=config)
+    for operation in ("PutObject", "UploadPart"):
+        client.meta.events.register(f"before-sign.s3.{operation}", _declare_type)
+    return client
+
+
+def _declare_type(request: Any, **_: Any) -> None:
+    """SeaweedFS gzips a body of unknown type, which can triple the time that it spends on it."""
+    if "Content-Type" not in request.headers:
+        request.headers["Content-Type"] = "application/x-topoglot"
