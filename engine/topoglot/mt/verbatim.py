@@ -15,16 +15,20 @@ from topoglot.text.negation import negations
 _LITERAL = re.compile(r"\w://|^www\.|\w@\w|^&#?\w+;$|^%\w|^<.+>$|^[{}\\<>|*_=@#~^`]$")
 _DIGITS = re.compile(r"[0-9]+")
 _PUNCTUATION = frozenset([*".,;:!?()\"'-", "..."])
+_QUOTATION_MARKS = frozenset('"«»')
 _SHORTEST_CONTENT_WORD = 4
-_IS_SIGN = np.array([byte < 128 and not chr(byte).isalpha() for byte in range(256)])
+# A word is more than letters only if it has one of these bytes. Guillemets start with 0xC2.
+_IS_SIGN = np.array(
+    [byte == 0xC2 or (byte < 128 and not chr(byte).isalpha()) for byte in range(256)]
+)
 
 
 def unfaithful(options: Options, languages: tuple[str, str]) -> NDArray[np.bool_]:
     """Mark the options that must not be used.
 
-    They lose, add or change a run of digits, an address or a placeholder; or they lose a negation;
-    or they turn a whole word into mere punctuation. Separators may change, so `1,5` can become
-    `1.5`, and `10 000` can become `10,000`.
+    They lose, add or change a run of digits, an address, a placeholder or a quotation mark; or they
+    lose a negation; or they turn a whole word into mere punctuation. Separators may change, so
+    `1,5` can become `1.5`, and `10 000` can become `10,000`.
     """
     starts, lengths, phrases = options.spans.T
     source_words, targets = options.source.vocabulary.words(), options.targets
@@ -62,5 +66,7 @@ def unfaithful(options: Options, languages: tuple[str, str]) -> NDArray[np.bool_
 def _checksum(word: str) -> int:
     if word.isalpha():
         return 0
+    if word in _QUOTATION_MARKS:
+        return 1
     parts = [word] if _LITERAL.search(word) else _DIGITS.findall(word)
     return sum(zlib.crc32(part.encode()) for part in parts)

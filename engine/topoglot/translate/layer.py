@@ -150,6 +150,8 @@ class Layer:
         trained = (
             engine.system.memory if isinstance(engine, PhraseEngine) and not is_decoded else None
         )
+        # A memory holds no inline codes, so those that stand for a word are put back as markup.
+        given = [Segment(s.text, [_as_stored(span) for span in s.spans]) for s in given]
         for memory in [*self.memories, *([] if trained is None else [trained])]:
             keys = [without_markup(s) if s.spans else s.text for s in given]
             hits = [(i, t) for i, t in enumerate(memory.translations(keys)) if t and not found[i]]
@@ -170,6 +172,10 @@ class Layer:
             for index, target in hits:
                 found[index] = _from_memory(given[index], target, hints)
         return found
+
+
+def _as_stored(span: Span) -> Span:
+    return span._replace(kind="markup") if span.kind == "placeholder" else span
 
 
 def _from_memory(segment: Segment, target: str, hints: dict[str, str]) -> Candidate | None:

@@ -20,9 +20,11 @@ _LONGEST = 4000  # This is in characters.
 _WRAPPED_FROM = 40  # A shorter line was not broken for want of room.
 _NO_MONTH = r"(?![ ](?:Jan|Feb|März|Apr|Mai\b|Ju[nl]i|Aug|Sep|Okt|Nov|Dez|Jahrh))"
 _BULLET = rf"(?:(?:[-–*•·>]|\#{{1,6}}|\d{{1,2}}[.)]{_NO_MONTH})[ \t]+)"
+_ORNAMENT = "[\u2600-\u27bf\U0001f000-\U0001faff\u200d\ufe0f]"  # These are notes and emoji.
 _WALL = re.compile(
-    rf"""\A\s*(?:{_BULLET}|\ufffc{{1,200}}:[ ]+|♪\s*)*         # What opens a segment
-    | (?:(?<!\s)\s*(?:♪\s*)?)?\Z                               # What closes it
+    rf"""\A\s*(?:{_BULLET}|\ufffc{{1,200}}:[ ]+|{_ORNAMENT}\s*)*      # What opens a segment
+    | (?:(?<!\s)(?:\s*{_ORNAMENT}){{0,20}}\s*)?\Z                    # What closes it
+    | (?<!\s)\s*♪\s*                                         # The edge of a song
     | (?<!\s)[^\S\n]*\n\s*{_BULLET}?                           # A line break
     | (?<!\s)(?:[ ]?\t|[ ]{{3}}|(?<![a-zäöüß,])[ ]{{2}})[^\S\n]*  # The space between columns
     """,

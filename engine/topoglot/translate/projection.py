@@ -22,7 +22,9 @@ def without_markup(segment: Segment) -> str:
     pieces, cursor = [], 0
     for start, stop, kind, _ in segment.spans:
         if kind == "markup":
-            pieces.append(segment.text[cursor:start] + " " * segment.text.endswith("/>", 0, stop))
+            around = segment.text[start - 1 : start] + segment.text[stop : stop + 1]
+            parts_words = segment.text.endswith("/>", 0, stop) and around.isalnum()
+            pieces.append(segment.text[cursor:start] + " " * parts_words)
             cursor = stop
     return " ".join("".join([*pieces, segment.text[cursor:]]).split())
 

@@ -16,6 +16,7 @@ from topoglot.mt.required import Fulfilment
 from topoglot.mt.system import FEATURE_NAMES, System
 from topoglot.text.conventions import fitted_to_neighbours, with_paired_quotes
 from topoglot.text.detokenizer import written
+from topoglot.text.marks import JOINER
 from topoglot.translate.markup import place_tags, tags_of, with_tags
 from topoglot.translate.parts import Parts, Placed, assembled, text_of
 from topoglot.translate.phrase_input import PhraseInput, field_starts, touching
@@ -81,23 +82,35 @@ def _candidate(
         opens = start == 0 or tokens[start - 1] in _SENTENCE_ENDS
         if opens and segment.spans[span].kind == "term" and cased[start][:1].isupper():
             text = text[:1].upper() + text[1:] if text.split()[0].islower() else text
-        words[start:stop] = [Word("0" if text[:1].isdigit() else "x", *extents[span], span)]
+        words[start:stop] = [Word("0" if text[:1].isdigit() else "x0", *extents[span], span)]
         cased[start:stop] = [text]
         in_span[first : extents[span][1]] = [True] * (extents[span][1] - first)
         owners[start:] = (owners[start:] - (stop - start - 1)).clip(start)
 
     has_markup = len(span_at) < len(extents)
-    for at in reversed(range(1, len(words) if has_markup else 0)):
-        if words[at].token == "'t" and words[at - 1].span < 0:  # No tag may divide `doesn't`.
-            words[at - 1 : at + 1], cased[at - 1 : at + 1] = (
-                [words[at - 1]],
-                [cased[at - 1] + cased[at]],
-            )
+    joins = touching(line)
+    for at in reversed(range(1, len(words) if has_markup or JOINER in tokens else 0)):
+        left, word, right = words[at - 1], words[at], words[min(at + 1, len(words) - 1)]
+        # No tag may divide `doesn't`, and no new hyphen may turn `5` into `-5` or `%d` into `%d-`.
+        is_clitic = has_markup and word.token == "'t" and left.span < 0
+        is_stray = word.token == JOINER and (
+            right is word or not (left.token[-1].isalnum() and right.token[0].isalnum())
+        )
+        is_stray |= word.token == JOINER and any(
+            each.span >= 0 and segment.spans[each.span].kind != "term" and not joins[edge]
+            for each, edge in ((left, left.stop), (right, right.first))
+        )
+        if is_clitic or is_stray:
+            cased[at - 1] += cased[at] * is_clitic
+            del words[at], cased[at]
             owners[owners >= at] -= 1
 
     if is_raw:
         words = anchored(words, line.words, in_span)
-        gaps = gaps_before(words, cased, line.words, in_span, touching(line), system.languages)
+        for at, word in enumerate(words):  # What was copied keeps its capitals, as `N` and `EU` do.
+            if word.span < 0 < word.first and line.spellings[word.first].isupper():
+                cased[at] = line.spellings[word.first]
+        gaps = gaps_before(words, cased, line.words, in_span, joins, system.languages)
         cased = [
             text if word.span >= 0 else written(text)
             for word, text in zip(words, cased, strict=True)

@@ -18,11 +18,13 @@ from topoglot.mt.system import System
 from topoglot.neural.folder import PREFIX, is_neural, locate, require_extra
 from topoglot.text.languages import primary_code
 from topoglot.translate.engine import Engine, Segment
+from topoglot.translate.formats.reading import check_languages, has_structure, parse_document
 from topoglot.translate.layer import Layer
 from topoglot.translate.neural_engine import NeuralEngine
 from topoglot.translate.phrase_engine import PhraseEngine
 from topoglot.translate.progress import translate_each
 from topoglot.translate.results import Passage
+from topoglot.translate.settings import DocumentFormat, DocumentSettings
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
@@ -162,24 +164,60 @@ class Translator:
         return self._with(memories=(load_memory(memory, self.languages), *self._layer.memories))
 
     @overload
-    def translate(self, text: str, **settings: Any) -> str: ...
+    def translate(self, text: str, *, context: str = "", **settings: Any) -> str: ...
     @overload
-    def translate(self, text: Iterable[str], **settings: Any) -> list[str]: ...
-    def translate(self, text: str | Iterable[str], **settings: Any) -> str | list[str]:
-        """Translate one document, given as lines or as a string, one line for each of its lines.
+    def translate(
+        self, text: Iterable[str], *, context: str = "", **settings: Any
+    ) -> list[str]: ...
+    def translate(
+        self, text: str | Iterable[str], *, context: str = "", **settings: Any
+    ) -> str | list[str]:
+        """Translate one document of plain text.
 
-        The keywords are those of `TranslationSettings`, such as `adapt="total"`.
+        Args:
+            text: Its lines, or a string that holds them.
+            context: Surrounding source text, which is adapted to but not translated.
+            **settings: The fields of `TranslationSettings`, such as `adapt="total"`.
+
+        Returns:
+            One line for each line, in the same form as `text`.
         """
         lines = text.split("\n") if isinstance(text, str) else list(text)
-        passages = self.passages(lines, TranslationSettings.from_options(**settings))
+        passages = self.passages(lines, TranslationSettings.from_options(**settings), context)
         translated = [line[0].text for passage in passages for line in passage.lines]
         return "\n".join(translated) if isinstance(text, str) else translated
 
-    def passages(self, lines: Sequence[str], settings: TranslationSettings) -> list[Passage]:
-        """Translate one document, with scores, alternatives and the domains that were used."""
+    def translate_document(self, text: str, format: DocumentFormat, **settings: Any) -> str:
+        """Translate a document, and keep its structure.
+
+        Args:
+            text: The whole content of a file.
+            format: One of `po`, `xliff`, `html`, `markdown`, `srt`, `vtt`, `paragraphs` and `text`.
+            **settings: The fields of `TranslationSettings`.
+
+        Returns:
+            The content of the translated file.
+
+        Raises:
+            InputError: The text is not valid in that format, or states other languages.
+        """
+        if not has_structure(DocumentSettings(format=format).format):
+            return self.translate(text, **settings)
+        document = parse_document(text, format, Path(format))
+        chosen = TranslationSettings.from_options(**settings)
+        languages = self.with_languages(chosen.src_lang, chosen.tgt_lang).languages
+        check_languages(document.languages, languages, format)
+        passages = self.passages([unit.segment for unit in document.units], chosen)
+        return document.translated([line[0] for p in passages for line in p.lines], languages)
+
+    def passages(
+        self, lines: Sequence[str | Segment], settings: TranslationSettings, context: str = ""
+    ) -> list[Passage]:
+        """Translate one document, with scores, checks, alternatives and the domains used."""
+        texts, around = [x if isinstance(x, str) else x.text for x in lines], context.splitlines()
         chosen = self.with_languages(settings.src_lang, settings.tgt_lang)
-        cuts = windows(lines, window_characters(isinstance(self.engine, NeuralEngine)))
-        parts = translate_each(lambda w: chosen.translate_window(lines[w], settings), cuts)
+        cuts = windows(texts, window_characters(isinstance(self.engine, NeuralEngine)))
+        parts = translate_each(lambda w: chosen.translate_window(lines[w], settings, around), cuts)
         return [passage for part in parts for passage in part]
 
     def translate_window(

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
 from topoglot.translate.engine import Segment, Span
-from topoglot.translate.protection.literals import find_literals, grouped
+from topoglot.translate.protection.literals import find_literals, find_metavariables, grouped
 from topoglot.translate.protection.names import Classifier, find_names
 from topoglot.translate.protection.quantities import find_quantities
 
@@ -41,7 +41,12 @@ def protected(
             covering = with_spans([], own_terms)
             literals = [s for s in literals if s.kind != "code" or not _lies_within(s, covering)]
         spans = with_spans(segment.spans, grouped(text, literals))
-        for more in (own_terms, find_quantities(text, languages), names):
+        for more in (
+            own_terms,
+            find_metavariables(text, literals),
+            find_quantities(text, languages),
+            names,
+        ):
             spans = with_spans(spans, more)
         result.append(Segment(segment.text, spans))
     return result

@@ -12,7 +12,8 @@ _TAG = r"""</?[^\W\d_]
 _PRINTF = r"""[-+\#0'_^:]{0,3} (?:\*(?:\d+\$)?|\d+)? (?:\.(?:\*(?:\d+\$)?|\d*))?
     (?:<PRI\w+> | (?:hh|ll|I64|[hlLqjzZtEO])? [a-zA-Z@]) (?:[a-z]{1,2}\b)?"""
 _PLACEHOLDERS = (
-    r"%% | %[<>] | %[A-Z_]{3,40}\b%? | %[A-Za-z_]\w{2,40}% | %\{[^{}\n]{0,80}\}",  # %PATH%
+    r"%%(?:\([\w:-]{1,40}\))? | %[<>] | %\{[^{}\n]{0,80}\}",
+    r"%[A-Z_]{3,40}\b%? | %[A-Za-z_]\w{2,40}%",  # %PATH%
     r"%(?:\d+\$|\([^()\n]{1,80}\))" + _PRINTF,  # %1$s and %(count)d
     r"%L?\d{1,2}(?![\w$*]|\.[\d*a-z])",  # %1
     r"\{\{\{?[^{}\n]{0,200}\}\}\}? | \{%[^{}\n]{0,200}%\}",  # {{user}}
@@ -22,14 +23,18 @@ _PLACEHOLDERS = (
 _ARGUMENT = rf"(?:(?<!\d)|(?!%[a-zäöü]{{2}})) %{_PRINTF} | \{{\}}"  # %s, but not 5%ig
 _SYMBOLS = (
     r"<!--.{0,1000}?--> | <[?!][^<>\n]{1,1000}> | &\#?\w{1,32};",  # Comments and entities
-    r"\\(?:[nrt](?=[A-Z])|\w+|[^\w\s]) | \x1b\[[\d;]*[A-Za-z] | [\x01-\x08\x0e-\x1b]",  # Escapes
-    r"`[^`'\n]{1,200}` | --> | -> | => | && | \|\|+",
+    r"\\(?:[nrt](?=[A-Z])|\w+|[^\w\s%{$<])?",  # Escapes
+    r"\x1b\[[\d;]*[A-Za-z] | [\x01-\x08\x0e-\x1b]",  # Control characters
+    r"`[^`'\n]{1,200}` | (?<!\S)\"\"(?![\w\"]) | --> | -> | => | && | \|\|+",
     r"(?<!\w)--[A-Za-z0-9][\w-]{0,80}(?![\w=\[-])",  # A long option, after whatever sign
 )
 _PATH = r"[\w.*?~@+%$/\\{}-]*(?<![.?])"
 _COMMANDS = """apt apt-get awk bash cat cd chmod chown cp curl docker dpkg find gcc git grep kill ln
     ls make mkdir mount mv npm pip python python3 rm rsync scp sed sh ssh sudo tar wget"""
-_GIT_COMMAND = r"""git[ ][a-z][a-z-]+ (?=[ ]--?\w|['"`’“»])"""
+# This is a command between quotation marks: it starts with a program's name, or has an option.
+_QUOTED_COMMAND = r"""(?<=['"`‘“„»])
+    (?=(?:git|sudo|apt|dpkg|pip)[ ][a-z]|[a-z][a-z-]{0,30}[ ]--?[a-z])
+    [a-z][\w =./-]{0,80} (?=['"`’”“«])"""
 _WORDS = (
     r"""(?:[a-zA-Z][\w+.-]{1,20}://|www\.|mailto:)
         (?:[^\s<>"„“”«»()\ufffc]|\([^\s()]{0,80}\))+ (?<![.,;:!?'’\]}])""",
@@ -38,8 +43,10 @@ _WORDS = (
     # This is an option, but not the second half of `Ein- und -ausgang`, nor a line of dialogue.
     r"""(?!(?<=und[ ]|der[ ]|zw\.[ ])-[a-zäöü]{4}) (?!-\d{2}|-\d[.,]\d|^-[A-Z][a-zäöüß])
         (?:--|(?<![)\]}%\ufffc])-) [A-Za-z0-9?\#][\w-]{0,80}
-        (?:\[=[^\]\s]{1,80}\] | =<[^<>\n]{1,80}> | =[^\s,;'"`’”“«»()\[\]%]{1,200}(?<![.:]))?""",
+        (?:\[(?:=[^\]\s%]{1,80}|[A-Z]{1,20})\] | =<[^<>\n]{1,80}>
+        | =[^\s,;'"`’”“«»()\[\]%]{1,200}(?<![.:]))?""",
     r"(?:\.{0,2}/|~/|[A-Za-z]:\\|\\\\|\*\.)[\w.*$%{]" + _PATH,
+    r"(?:git|dpkg|apt)-[a-z][a-z-]*\b",
     r"\.[a-z][\w./-]*(?<!\.)",  # .gitignore
     rf"[\w*][\w*+/\\.-]{{0,200}}\.[a-z][a-z0-9]{{1,11}}\b(?![.-]?\w)(?:/{_PATH})?",  # docs/a.md
     r"\w+(?:(?:::|\.)\w+)*\(\) | (?=_*[^\W_])[^\W_]*_\w*(?:[.-]\w+)*",  # open() and file_name
@@ -49,12 +56,15 @@ _WORDS = (
 _LITERAL = re.compile(
     rf"""(?=[<%{{$\#@]) (?: (?P<tag>{_TAG}) | (?P<placeholder>{"|".join(_PLACEHOLDERS)})
         | (?P<argument>{_ARGUMENT}) )
-    | (?P<code> (?![\w ]) (?:{"|".join(_SYMBOLS)})
+    | (?P<code> (?![\w ]) (?:{"|".join(_SYMBOLS)}) | {_QUOTED_COMMAND}
         | (?<![\w.@+/\\-]) (?![A-ZÄÖÜ]?[a-zäöüß]+,?[ ][^\W_]) (?:{"|".join(_WORDS)})
-        | (?<![\w-]) {_GIT_COMMAND} )""",
+        )""",
     re.VERBOSE,
 )
-_MAY_HOLD_ONE = re.compile(r"[^\w\s,.!?()\"„“]|[_\d²³¹⁰-₉¼-¾⅐-⅞]|\.\w|[a-z][A-Z]|\(\)")
+_MAY_HOLD_ONE = re.compile(
+    r"[^\w\s,.!?()\"„“]|[_\d²³¹⁰-₉¼-¾⅐-⅞]|\.\w|[a-z][A-Z]|\(\)|[\"„“][a-z\"]"
+)
+_CAPITALS = re.compile(r"(?<![\w-])[A-Z]{2,}\b")
 _TAG_NAME = re.compile(r"</?([^\s/>]+)")
 _LAYOUT_TAGS = frozenset("a b br code dd div dt em hr i img li ol p span strong td tr u ul".split())  # noqa: SIM905
 _JOINTS = frozenset(["", " ", ", ", *":=/-.,|@"])  # Spans with only this between them become one.
@@ -90,6 +100,14 @@ def placeholders_in(text: str) -> Counter[str]:
         for span in find_literals(text)
         if span.kind != "code" or re.match(r"--\w", span.targets[0])
     )
+
+
+def find_metavariables(text: str, literals: list[Span]) -> list[Span]:
+    """Return the words in capitals that an option names, as `FILE` after `--out=FILE`."""
+    options = [span.targets[0] for span in literals if span.targets[0].startswith("-")]
+    names = set(_CAPITALS.findall(" ".join(options)))
+    found = _CAPITALS.finditer(text) if names else ()
+    return [Span(*match.span(), "code", (match[0],)) for match in found if match[0] in names]
 
 
 def grouped(text: str, spans: list[Span]) -> Iterator[Span]:

@@ -1,0 +1,1 @@
+"""Documents whose text is translated while every other byte stays as it is."""
