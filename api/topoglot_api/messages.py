@@ -74,6 +74,9 @@ class Passage:
 class TranslatedText:
     text: str
     passages: list[Passage]
+    confidence: list[float | None] | None = None  # This and the rest have an item for each line.
+    flags: list[list[str]] | None = None
+    segments: list[str] | None = None  # These are the lines of a document with structure.
     scores: list[float] | None = None
     alignments: list[list[tuple[int, int]] | None] | None = None
     n_best: list[list[Candidate]] | None = None

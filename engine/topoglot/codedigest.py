@@ -16,6 +16,7 @@ LIBRARIES = frozenset(
     {
         *("numba", "numpy", "scikit_learn", "scipy"),
         *("fastwarc", "py3langid", "pyarrow", "resiliparse"),
+        *("polib", "pyromark"),
         *("pystemmer", "sentencepiece", "simplemma", "snowballstemmer", "stop_words"),
         *("icu4py", "jinja2", "matplotlib", "sacrebleu", "unicode_rbnf"),
     }

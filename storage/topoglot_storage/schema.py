@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -187,6 +187,17 @@ schedule_files = Table(
     Column("name", Text, ForeignKey("schedules.name", ondelete="CASCADE"), primary_key=True),
     Column("identity", Text, primary_key=True),
     Column("job_id", Text),
+)
+
+memory_pairs = Table(
+    "memory_pairs",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("source_language", Text, primary_key=True),
+    Column("target_language", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),  # It is that of the source, with its spaces evened.
+    _required("source", Text),
+    _required("target", Text),
 )
 
 sessions = Table(

@@ -24,6 +24,7 @@ from topoglot_worker.pool import Pool
 
 # These dependencies move data or schedule work, and no version of them changes a result.
 NEUTRAL = {
+    "python_multipart",
     *("alembic", "celery", "cronsim", "fastapi", "flower", "httpx", "mpi4py", "mpich"),
     *("botocore", "urllib3"),
     *("orjson", "platformdirs", "prometheus_client", "psycopg", "pydantic", "redis", "rich"),

@@ -3,10 +3,11 @@
 import secrets
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, overload
+from urllib.parse import quote
 
 from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
@@ -195,6 +196,20 @@ class Client:
         body = {"texts": _listed(texts), "system": str(system), "atlas": _named(atlas)}
         body |= {name: _named(value) for name, value in options.items()}
         return self.connection.call(Translation, "POST", "/translate", body)
+
+    def add_to_memory(
+        self, name: str, pairs: Mapping[str, str], languages: tuple[str, str]
+    ) -> None:
+        """Store translations, which a request with `memory=name` uses from then on.
+
+        Args:
+            name: The memory, which is made if it does not exist.
+            pairs: Each source with its translation, which replaces any earlier one.
+            languages: The source and the target language.
+        """
+        rows = [{"source": source, "target": target} for source, target in pairs.items()]
+        body = {"src_lang": languages[0], "tgt_lang": languages[1], "pairs": rows}
+        self.connection.call(list[Any], "POST", f"/memories/{quote(name, safe='')}", body)
 
     def route(self, texts: Iterable[str], atlas: str | Result) -> Routing:
         """Return the domains that fit each document, all from the same version of the atlas."""

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +13,7 @@ from topoglot.neural.folder import is_neural
 from topoglot.planning import File, Input
 from topoglot_api.command import Run, command
 from topoglot_api.commands.moses import as_system
-from topoglot_tasks.translate.spec import TranslateSpec, Translating
+from topoglot_tasks.translate.spec import TranslateSpec, TranslatingFiles
 from topoglot_tasks.tune.spec import TuneSpec
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 _SHORT_BYTES = 100_000  # Up to here, starting a job would cost more than it could ever save.
 
 
-@command(Translating, job=True)
+@command(TranslatingFiles, job=True)
 def translate(
     run: Run,
     system: Annotated[
@@ -29,16 +30,19 @@ def translate(
     ],
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="FILE", help="Text or JSON Lines. Default: standard input."),
+        typer.Argument(
+            metavar="FILE", help="Text, JSON Lines or a document. Default: standard input."
+        ),
     ] = None,
     **options: Any,
 ) -> None:
     """Translate text, one line out per line in.
 
     A text file is one document. JSON Lines of {"id", "text"} come back as JSON Lines.
+    PO, XLIFF, HTML, Markdown, SRT and WebVTT files come back with their structure.
     """
     options["json"] = run.json
-    request = Translating.from_options(options | {"system": system})
+    request = TranslatingFiles.from_options(options | {"system": system})
     names, elsewhere = files or ["-"], bool(run.server or run.detach)
     inputs = [] if elsewhere else [file for name in names for file in run.resolver.files(name)]
     if inputs and sum(f.size or Path(f.location).stat().st_size for f in inputs) <= _SHORT_BYTES:
@@ -46,23 +50,38 @@ def translate(
     done = run.job(TranslateSpec, system=as_system(run, system), files=inputs or names, **options)
     with done.path.open("rb") as result:
         shutil.copyfileobj(result, sys.stdout.buffer)
+    _report(done.summary.get("flags", {}))
 
 
-def _translate_here(run: Run, request: Translating, files: list[File]) -> None:
+def _report(flags: Mapping[str, int]) -> None:
+    from topoglot.translate.streams import describe_flags
+
+    if text := describe_flags(flags):
+        sys.stdout.flush()
+        typer.echo(text, err=True)
+
+
+def _translate_here(run: Run, request: TranslatingFiles, files: list[File]) -> None:
+    from topoglot.translate import streams
     from topoglot.translate.loading import PathLoader, load_translation
-    from topoglot.translate.streams import read_windows, render
 
+    format_, checks = request.reading.format, request.reading.checks
+    streams.check_output([file.name for file in files], format_, request.output, checks)
     sources = {
         kind: [source for each in group for source in _sources(run, kind, each)]
         for kind, group in request.inputs().items()
     }
     place = sources["system"][0].place
     size = window_characters(isinstance(place, Path) and is_neural(place))
-    windows = [w for file in files for w in read_windows(run.context.path(file), file.name, size)]
+    named = [(run.context.path(file), file.name) for file in files]
+    draft = request.draft and run.files([request.draft.name])[0]
+    windows = list(streams.read_windows(named, format_, size, draft))
     selector = load_translation(PathLoader(), request.settings, **sources)
     with run.progress("translate"):
         translated = selector.translate_windows(windows)
-    sys.stdout.buffer.writelines(render(translated, request.output))
+    originals = streams.structured_documents(named, format_)
+    sys.stdout.buffer.writelines(streams.render(translated, request.output, checks, originals))
+    _report(streams.count_flags(translated))
 
 
 def _sources(run: Run, kind: str, given: Input) -> list["Source"]:

@@ -18,7 +18,16 @@ from topoglot.errors import InputError, TopoglotError
 from topoglot_api.server.guard import RequestGuard, respond
 from topoglot_api.server.limits import Limits
 from topoglot_api.server.pages import views
-from topoglot_api.server.routes import files, health, jobs, models, schedules, text
+from topoglot_api.server.routes import (
+    files,
+    health,
+    jobs,
+    libretranslate,
+    memories,
+    models,
+    schedules,
+    text,
+)
 from topoglot_api.server.service import Service, open_service
 from topoglot_api.tokens import is_loopback, token_path
 from topoglot_tasks.backend import Backend
@@ -41,7 +50,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _refuse, RequestValidationError: _refuse},
     )
-    for subject in (text, jobs, files, models, schedules, health, views):
+    for subject in (text, libretranslate, memories, jobs, files, models, schedules, health, views):
         app.include_router(subject.router(service))
     app.add_middleware(RequestGuard, service.access, service.limits, service.metrics)
     generate = app.openapi

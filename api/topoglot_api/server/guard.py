@@ -17,6 +17,16 @@ from topoglot_tasks.settings import format_size
 
 _PUBLIC = ("/health", "/login", *(f"/static/{name}" for name in STATIC_FILES))
 _PUBLIC_BODY_BYTES = 4096
+# LibreTranslate's clients send the token in the body, so its routes check that themselves.
+_KEY_IN_BODY = {
+    *(
+        (method, path)
+        for path in ("/translate", "/detect", "/suggest")
+        for method in ("POST", "OPTIONS")
+    ),
+    *((method, "/languages") for method in ("GET", "OPTIONS")),
+}
+_KEY_IN_BODY_BYTES = 1 << 20
 _STREAMED = "/v1/uploads"  # Uploads have their own limit on size.
 _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
@@ -26,7 +36,7 @@ log = logging.getLogger("topoglot.server")
 
 
 class RequestGuard:
-    """ASGI middleware. A body is not read until the token has been checked."""
+    """ASGI middleware. No large body is read until the token has been checked."""
 
     def __init__(
         self, app: ASGIApp, access: Access, limits: Limits, metrics: CollectorRegistry
@@ -54,7 +64,8 @@ class RequestGuard:
 
         request = HTTPConnection(scope)
         try:
-            if scope["path"] not in _PUBLIC and not await self._access.allows(request):
+            is_open = scope["path"] in _PUBLIC or (scope["method"], scope["path"]) in _KEY_IN_BODY
+            if not is_open and not await self._access.allows(request):
                 fix = "set TOPOGLOT_TOKEN to it, or send it as `Authorization: Bearer TOKEN`"
                 raise Unauthorized("the server's token is missing or wrong", fix)
             await self._app(scope, self._bounded(request, receive), answer)
@@ -74,6 +85,8 @@ class RequestGuard:
         if path == _STREAMED:
             return receive
         limit = _PUBLIC_BODY_BYTES if path in _PUBLIC else self._limits.json_bytes
+        if (request.scope["method"], path) in _KEY_IN_BODY:
+            limit = min(limit, _KEY_IN_BODY_BYTES)
         received = 0
 
         def check(size: int) -> None:

@@ -16,7 +16,7 @@ from topoglot_storage.artifacts import Store
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
-    from topoglot.dictionary.loading import Entries
+    from topoglot.dictionary.loading import Entries, Pairs
     from topoglot.lm.model import LanguageModel
     from topoglot.translate.loading import Source
     from topoglot.translate.translator import Translator
@@ -76,18 +76,30 @@ class WarmModels:
         return self._model(atlas, "atlas", load)
 
     def terms(self, files: Sequence["Source"], languages: tuple[str, str]) -> "Entries":
-        """Return the terms of uploaded files, or those that the request itself holds."""
-        from topoglot.dictionary import load_dictionary
+        from topoglot.dictionary.loading import load_dictionary
 
+        return self._entries(files, languages, load_dictionary)
+
+    def pairs(self, files: Sequence["Source"], languages: tuple[str, str]) -> "Pairs":
+        from topoglot.dictionary.loading import load_memory
+
+        return self._entries(files, languages, load_memory)
+
+    def _entries(
+        self,
+        files: Sequence["Source"],
+        languages: tuple[str, str],
+        load: Callable[[list[Path], tuple[str, str]], T],
+    ) -> T | dict[str, str]:
+        """Return the entries of uploaded files, or those that the request itself holds."""
         if not files or isinstance(files[0].place, dict):
-            return files[0].place if files else ()
+            return files[0].place if files else {}
 
-        def load() -> "Entries":
+        def open_and_load() -> T:
             with ExitStack() as opened:
-                paths = [opened.enter_context(self._file(file.place)) for file in files]
-                return load_dictionary(paths, languages)
+                return load([opened.enter_context(self._file(f.place)) for f in files], languages)
 
-        return self._cached((languages, *(file.place.ref for file in files)), load)
+        return self._cached((load, languages, *(file.place.ref for file in files)), open_and_load)
 
     def texts(self, file: "Source") -> list[str]:
         from topoglot.text.documents import read_documents

@@ -1,8 +1,6 @@
 """Checks a translation against its source, whichever engine or memory it came from."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
@@ -83,8 +81,3 @@ def _telling_words(languages: tuple[str, str]) -> tuple[frozenset[str], frozense
     """Return the source language's stop words, and those of the languages it is often given."""
     own = stop_words_of(languages[0])
     return own, frozenset().union(*map(stop_words_of, (languages[1], "en", "de", "fr", "es"))) - own
-
-
-def count_flags(candidates: Iterable[Candidate]) -> dict[str, int]:
-    """Return how many lines have each flag."""
-    return dict(Counter(flag for candidate in candidates for flag in candidate.flags))

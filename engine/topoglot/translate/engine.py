@@ -6,6 +6,7 @@ the result. An engine only turns segments of raw text into scored candidates.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 # `markup` is a tag or another mark between words, which is no part of the sentence. `code` is an
 # option, path, address or identifier. A `term` comes from a glossary.
 Kind = Literal["markup", "argument", "placeholder", "code", "number", "name", "term"]
+
+LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1f\x85\u2028\u2029]")
 
 
 class Span(NamedTuple):
@@ -35,6 +38,11 @@ class Segment(NamedTuple):
     text: str
     spans: Sequence[Span] = ()  # They are in order and do not overlap.
     draft: str | None = None  # Another engine's translation, to adapt to in place of a draft.
+
+    @classmethod
+    def of_line(cls, text: str, draft: str | None = None) -> Segment:
+        """Return a line of plain text, without any character that would break it in two."""
+        return cls(LINE_BREAK.sub(" ", text), (), draft)
 
 
 class Engine(Protocol):

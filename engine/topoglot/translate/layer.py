@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,7 @@ from topoglot.adapt.settings import TranslationSettings
 from topoglot.adapt.windows import WINDOW_CHARACTERS, size_of, windows
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.translate.checks import checked, failed_checks
-from topoglot.translate.engine import Engine, Segment, Span
+from topoglot.translate.engine import LINE_BREAK, Engine, Segment, Span
 from topoglot.translate.mnemonics import with_mnemonic, without_mnemonic
 from topoglot.translate.parts import Placed, assembled, parts_of
 from topoglot.translate.phrase_engine import PhraseEngine
@@ -25,10 +24,12 @@ from topoglot.translate.stand_ins import keeps_order, translate_apart, translate
 
 if TYPE_CHECKING:
     from topoglot.dictionary.index import Dictionary
-    from topoglot.dictionary.memory import Memory
 
-_LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1f\x85\u2028\u2029]")
 _RETRY_CONTEXT_CHARACTERS = 2000
+
+
+# From sources to their stored translations, as `Memory.translations` is.
+Lookup = Callable[[Sequence[str]], list[str | None]]
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,13 @@ class Layer:
 
     engine: Engine
     glossary: Dictionary | None = None
-    memories: Sequence[Memory] = ()
+    memories: Sequence[Lookup] = ()
 
     def translate(
         self, lines: Sequence[str | Segment], settings: TranslationSettings, context: Sequence[str]
     ) -> list[Passage]:
         """Translate lines or segments. `Candidate.places` are for the segments' own spans."""
-        given = [Segment(_LINE_BREAK.sub(" ", x)) if isinstance(x, str) else x for x in lines]
+        given = [Segment.of_line(x) if isinstance(x, str) else x for x in lines]
         phrases = self.engine if isinstance(self.engine, PhraseEngine) else None
         is_raw = not (phrases and phrases.system.source_tokenizer.pretokenized)
         bare = [
@@ -69,8 +70,11 @@ class Layer:
         ]
         # A line without pieces gives the engine an empty one, so that it belongs to a passage.
         flat = [each for some in pieces for each in [p.segment for p in some] or [Segment("")]]
-        passages, outputs = self._run(flat, settings, context)
         firsts = list(accumulate((len(some) or 1 for some in pieces), initial=0))
+        drafts: list[str | None] = [None] * len(flat)
+        for first, segment in zip(firsts, given, strict=False):
+            drafts[first] = segment.draft
+        passages, outputs = self._run(flat, drafts, settings, context)
 
         def finished(line: int) -> list[Candidate]:
             segment, mnemonic = segments[line], bare[line][1]
@@ -101,12 +105,20 @@ class Layer:
         return find_terms([hidden(segment) for segment in segments], self.glossary, tokenizer)
 
     def _run(
-        self, segments: list[Segment], settings: TranslationSettings, context: Sequence[str]
+        self,
+        segments: list[Segment],
+        drafts: list[str | None],
+        settings: TranslationSettings,
+        context: Sequence[str],
     ) -> tuple[list[Passage], list[list[Candidate]]]:
         """Return the engine's passages, and for each segment candidates that hold every span."""
         engine, texts, passages = self.engine, [segment.text for segment in segments], []
 
+        if isinstance(engine, PhraseEngine) and any(draft and draft.strip() for draft in drafts):
+            engine = engine.with_sample(filter(None, drafts))
+
         def first(given: list[Segment]) -> list[list[Candidate]]:
+            given = [s._replace(draft=d) if d else s for s, d in zip(given, drafts, strict=True)]
             parts = windows(texts) if size_of(texts) > 2 * WINDOW_CHARACTERS else [slice(None)]
             for found in translate_each(
                 lambda part: engine.translate_segments(given[part], settings, context), parts
@@ -152,10 +164,12 @@ class Layer:
         )
         # A memory holds no inline codes, so those that stand for a word are put back as markup.
         given = [Segment(s.text, [_as_stored(span) for span in s.spans]) for s in given]
-        for memory in [*self.memories, *([] if trained is None else [trained])]:
+        for number, lookup in enumerate(
+            [*self.memories, *([trained.translations] if trained else [])]
+        ):
             keys = [without_markup(s) if s.spans else s.text for s in given]
-            hits = [(i, t) for i, t in enumerate(memory.translations(keys)) if t and not found[i]]
-            if memory is trained:
+            hits = [(i, t) for i, t in enumerate(lookup(keys)) if t and not found[i]]
+            if number == len(self.memories):
                 broken = {"placeholder", "term"}
                 hits = [
                     (i, t)
@@ -181,7 +195,7 @@ def _as_stored(span: Span) -> Span:
 def _from_memory(segment: Segment, target: str, hints: dict[str, str]) -> Candidate | None:
     """Return a stored translation with the segment's markup, unless it lacks another span."""
     if "\n" not in segment.text:
-        target = _LINE_BREAK.sub(" ", target)
+        target = LINE_BREAK.sub(" ", target)
     places: dict[int, tuple[int, int]] = {}
     cursors: dict[str, int] = {}
     for index, span in enumerate(segment.spans):

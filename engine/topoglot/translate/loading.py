@@ -14,7 +14,7 @@ from topoglot.translate.system_choice import SystemSelector
 from topoglot.translate.translator import Translator, open_folder
 
 if TYPE_CHECKING:
-    from topoglot.dictionary.loading import Entries
+    from topoglot.dictionary.loading import Entries, Pairs
 
 
 class Source(NamedTuple):
@@ -29,6 +29,7 @@ class Loader(Protocol):
 
     def translators(self, systems: Sequence[Source], atlas: Source | None) -> list[Translator]: ...
     def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries: ...
+    def pairs(self, files: Sequence[Source], languages: tuple[str, str]) -> Pairs: ...
     def texts(self, file: Source) -> list[str]: ...
 
 
@@ -41,6 +42,9 @@ class PathLoader:
         return [Translator.load(system, shared) for system in loaded]
 
     def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries:
+        return [file.place for file in files]
+
+    def pairs(self, files: Sequence[Source], languages: tuple[str, str]) -> Pairs:
         return [file.place for file in files]
 
     def texts(self, file: Source) -> list[str]:
@@ -57,6 +61,7 @@ def load_translation(
     sample: Sequence[Source] = (),
     dictionary: Sequence[Source] = (),
     glossary: Sequence[Source] = (),
+    tm: Sequence[Source] = (),
 ) -> SystemSelector:
     """Return what translates windows of text with the given models and files.
 
@@ -73,5 +78,9 @@ def load_translation(
     ):
         plain = plain.with_languages(settings.src_lang, settings.tgt_lang)
         terms = (loader.terms(files, plain.languages) for files in (dictionary, glossary))
-        translators[source.name] = plain.with_sample(texts).with_terms(*terms)
+        translators[source.name] = (
+            plain.with_sample(texts)
+            .with_terms(*terms)
+            .with_memory(loader.pairs(tm, plain.languages))
+        )
     return SystemSelector(translators, settings)

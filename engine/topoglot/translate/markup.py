@@ -102,6 +102,41 @@ def place_tags(
     return [tags[i]._replace(position=positions[i]) for i in order]
 
 
+def in_their_elements(segment: Segment, parts: Parts) -> Parts:
+    """Move each span that stands alone into the element that held it, if it has left that.
+
+    Otherwise an image that stood beside a link might become a part of it.
+    """
+    tags = tags_of(segment, (0 for span in segment.spans if span.kind == "markup"))
+    pairs = {tags[a].span: tags[b].span for a, b, _ in _elements(tags, range(len(tags)))}
+
+    def parents(items: Sequence[str | Placed]) -> list[int]:
+        """Return the opening tag of the element around the place before each item, and the end."""
+        opened, found = [-1], [-1]
+        for item in items:
+            if isinstance(item, Placed) and item.span in pairs:
+                opened.append(item.span)
+            elif isinstance(item, Placed) and item.span == pairs.get(opened[-1]):
+                opened.pop()
+            found.append(opened[-1])
+        return found
+
+    if not pairs:
+        return parts
+    wanted = parents([Placed(index, "") for index in range(len(segment.spans))])
+    result, found, closings = parts.copy(), parents(parts), set(pairs.values())
+    for at, part in enumerate(parts):
+        if isinstance(part, str) or part.span in pairs or part.span in closings:
+            continue
+        if found[at] != wanted[part.span]:
+            result.pop(now := result.index(part))
+            places = [i for i, parent in enumerate(parents(result)) if parent == wanted[part.span]]
+            to = min(places, key=lambda place: abs(place - now), default=now)
+            space = "" if segment.spans[part.span].kind == "markup" else " "
+            result[to:to] = [space, part] if to <= now else [part, space]
+    return result
+
+
 def _elements(tags: Sequence[Tag], order: Sequence[int]) -> set[tuple[int, int, int]]:
     """(opening tag, closing tag, depth) of each element, reading the tags in the given order."""
     names = ["".join(_NAME.findall(tag.text)[:1]).lower() for tag in tags]

@@ -68,8 +68,17 @@ def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Par
             link(range(i, i + 1), word)
     for phrase, (start, stop) in marked_phrases(segment).items():
         sources = range(bisect_left(starts, start), bisect_left(starts, stop))
-        for word in _WORD.findall(hints.get(phrase, "")):
-            if word[0].isalnum() and sources:
+        hint = _WORD.findall(hints.get(phrase, "").lower())
+        runs = (range(j, j + len(hint)) for j in sorted(free) if keys[j : j + len(hint)] == hint)
+        if not sources or not hint:
+            continue
+        if whole := [run for run in runs if free.issuperset(run)]:
+            run = min(whole, key=lambda run: abs(run[0] - sources[0] * len(keys) / len(source)))
+            free.difference_update(run)
+            for i in sources:
+                linked.setdefault(i, []).extend(run)
+        else:
+            for word in filter(str.isalnum, hint):
                 link(sources, word)
     for i, (_, word) in enumerate(source):
         if i not in linked:

@@ -1,7 +1,8 @@
 """Files to translate, read as windows, and translations written in the forms that users ask for."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -9,39 +10,141 @@ from typing import Any
 import orjson
 
 from topoglot.adapt.settings import OutputSettings
-from topoglot.adapt.windows import WINDOW_CHARACTERS, windows
+from topoglot.adapt.windows import windows
 from topoglot.errors import InputError
 from topoglot.text.documents import holds_records, read_documents
-from topoglot.text.files import read_lines
+from topoglot.text.files import plain_name, read_lines
+from topoglot.translate.engine import Kind, Segment, Span
+from topoglot.translate.formats.document import Document
+from topoglot.translate.formats.reading import (
+    document_format,
+    has_structure,
+    read_document,
+    unsupported,
+)
 from topoglot.translate.results import Candidate, Passage
+from topoglot.translate.settings import DocumentFormat
+
+_FLAG_NAMES = {
+    "number": "a changed number",
+    "placeholder": "a changed placeholder",
+    "negation": "a lost negation",
+    "term": "a lost term",
+    "unknown": "unknown words",
+    "language": "a source in another language",
+}
+
+NamedFile = tuple[Path, str]  # The name is the one that the user knows the file by.
 
 
 @dataclass(frozen=True)
 class Window:
     """Lines of a document that are translated together."""
 
-    id: str  # The document's
+    id: str  # It is the document's.
     is_record: bool  # Whether it came as a record, and so goes out as one.
-    first_line: int  # Within the document, from 0
+    first_line: int  # This counts within the document, from 0.
     lines: list[str]
+    # If the lines are the segments of a document with structure, these are the spans of each.
+    spans: list[list[tuple[int, int, Kind]]] | None = None
+    languages: tuple[str, str] = ("", "")  # They are those stated, and later those translated.
+    drafts: list[str] | None = None
+    context: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_document(cls, document: Document, id_: str, is_record: bool) -> "Window":
+        segments = [unit.segment for unit in document.units]
+        spans = [[span[:3] for span in segment.spans] for segment in segments]
+        return cls(id_, is_record, 0, [s.text for s in segments], spans, document.languages)
+
+    def cut(self, size: int) -> Iterator["Window"]:
+        """Yield the windows of about `size` characters that a whole document makes."""
+        for part in windows(self.lines, size) or [slice(0, 0)]:
+            spans = self.spans and self.spans[part]
+            yield replace(self, first_line=part.start, lines=self.lines[part], spans=spans)
+
+    def segments(self) -> list[Segment]:
+        drafts = self.drafts or [None] * len(self.lines)
+        if self.spans is None:
+            return [Segment.of_line(*pair) for pair in zip(self.lines, drafts, strict=True)]
+        return [
+            Segment(text, [Span(a, b, kind, (text[a:b],)) for a, b, kind in spans], draft)
+            for text, spans, draft in zip(self.lines, self.spans, drafts, strict=True)
+        ]
 
 
 Translated = tuple[Window, list[Passage]]
 
 
-def read_windows(path: Path, name: str, size: int = WINDOW_CHARACTERS) -> Iterator[Window]:
-    """The documents of a file: one per record, or else the file's lines."""
-    is_record = holds_records(path)
-    if is_record:
-        documents = ((d.id, d.text.split("\n")) for d in read_documents(path, name))
+def check_output(
+    names: Sequence[str], format_: DocumentFormat, output: OutputSettings, checks: bool
+) -> None:
+    """Refuse files that cannot be translated, or whose translations cannot be written as asked."""
+    structured = [name for name in names if has_structure(document_format(name, format_))]
+    if not structured or output.json or output.records:
+        return
+    if output.scores or output.alignments or output.n_best or checks:
+        cause = "a document has no place for scores, checks, alignments or alternatives"
+        raise InputError(cause, "add --jsonl, which gives them beside the document", structured[0])
+    if len(names) > 1:
+        cause = "a document cannot share the output with another file"
+        raise InputError(cause, "translate one file at a time, or add --jsonl", structured[0])
+
+
+def read_windows(
+    files: Sequence[NamedFile], format_: DocumentFormat, size: int, draft: Path | None = None
+) -> Iterator[Window]:
+    """Yield the windows of the files. `draft` has a line for each line or segment of them all."""
+    found = (part for file in files for whole in _read(*file, format_) for part in whole.cut(size))
+    if draft is None:
+        yield from found
+        return
+    drafts, count = list(read_lines(draft)), 0
+    for window in found:
+        yield replace(window, drafts=drafts[count : (count := count + len(window.lines))])
+    if len(drafts) < count or "".join(drafts[count:]).strip():
+        cause = f"the draft has {len(drafts)} lines, but the text has {count}"
+        raise InputError(cause, "give a line for each line, or give it with --sample", draft)
+
+
+def _read(path: Path, name: str, given: DocumentFormat) -> Iterator[Window]:
+    format_ = document_format(name, given)
+    if has_structure(format_):
+        yield Window.of_document(read_document(path, format_), name, is_record=False)
+    elif format_ == "auto" and holds_records(path):
+        try:
+            yield from (
+                Window(d.id, True, 0, d.text.split("\n")) for d in read_documents(path, name)
+            )
+        except InputError as error:
+            if plain_name(Path(name)).suffix != ".json" or (error.line or 0) > 1:
+                raise
+            raise unsupported('JSON (other than lines of {"id", "text"})', name) from error
     elif lines := list(read_lines(path)):
-        documents = (document for document in [(name, lines)])
+        yield Window(name, False, 0, lines)
     else:
         raise InputError("this file is empty", "give a file that holds text", path)
-    for id_, lines in documents:
-        yield from (
-            Window(id_, is_record, part.start, lines[part]) for part in windows(lines, size)
-        )
+
+
+def structured_documents(files: Sequence[NamedFile], given: DocumentFormat) -> Iterator[Document]:
+    """Read again those files that have a structure, for `render` to put translations into."""
+    for path, name in files:
+        if has_structure(format_ := document_format(name, given)):
+            yield read_document(path, format_)
+
+
+def count_flags(translated: Iterable[Translated]) -> Counter[str]:
+    """Return how many lines failed each check."""
+    lines = (line for _, passages in translated for passage in passages for line in passage.lines)
+    return Counter(flag for line in lines for flag in line[0].flags)
+
+
+def describe_flags(counts: Mapping[str, int]) -> str:
+    """Return a sentence for the user, or nothing if every line passed."""
+    found = [
+        f"{counts[flag]:,} with {name}" for flag, name in _FLAG_NAMES.items() if counts.get(flag)
+    ]
+    return f"Lines to check: {', '.join(found)}. --jsonl tells which." if found else ""
 
 
 def to_json_line(translated: Translated) -> bytes:
@@ -56,12 +159,25 @@ def from_json_line(line: bytes) -> Translated:
     ]
 
 
-def render(translated: Iterable[Translated], output: OutputSettings) -> Iterator[bytes]:
-    """The output, in pieces, for the windows in their order."""
+def render(
+    translated: Iterable[Translated],
+    output: OutputSettings,
+    checks: bool = False,
+    originals: Iterable[Document] = (),
+) -> Iterator[bytes]:
+    """Yield the output, in pieces, for the windows in their order.
+
+    Args:
+        translated: The windows with their translations.
+        output: The form of the output.
+        checks: Whether plain lines get their confidence and flags. Records always have them.
+        originals: The documents that have a structure, in their order.
+    """
+    originals = iter(originals)
     if output.json:
         yield b'{"documents":['
         for index, document in enumerate(_documents(translated)):
-            yield b"," * (index > 0) + orjson.dumps(_record(document, output))
+            yield b"," * (index > 0) + orjson.dumps(_record(document, output, originals))
         yield b"]}\n"
         return
     number = 0
@@ -69,13 +185,16 @@ def render(translated: Iterable[Translated], output: OutputSettings) -> Iterator
         first = next(document)
         parts = chain([first], document)
         if output.records or first[0].is_record:
-            yield orjson.dumps(_record(parts, output), option=orjson.OPT_APPEND_NEWLINE)
+            yield orjson.dumps(_record(parts, output, originals), option=orjson.OPT_APPEND_NEWLINE)
+            continue
+        if first[0].spans is not None:
+            yield _record(parts, output, originals)["text"].encode()
             continue
         for candidates in (line for _, passages in parts for p in passages for line in p.lines):
             if output.n_best:
                 yield "".join(_n_best_line(number, c, output) for c in candidates).encode()
             else:
-                yield _plain_line(candidates[0], output).encode()
+                yield _plain_line(candidates[0], output, checks).encode()
             number += 1
 
 
@@ -90,7 +209,9 @@ def _documents(translated: Iterable[Translated]) -> Iterator[Iterator[Translated
     return (group for _, group in groupby(translated, document_number))
 
 
-def _record(document: Iterable[Translated], output: OutputSettings) -> dict[str, Any]:
+def _record(
+    document: Iterable[Translated], output: OutputSettings, originals: Iterator[Document]
+) -> dict[str, Any]:
     parts = list(document)
     lines: list[list[Candidate]] = []
     passages = []
@@ -99,8 +220,16 @@ def _record(document: Iterable[Translated], output: OutputSettings) -> dict[str,
         extra = {"training_domains": passage.training_domains, "system": passage.system}
         passages.append(span | {"domains": passage.domains} | {k: v for k, v in extra.items() if v})
         lines += passage.lines
-    text = "\n".join(line[0].text for line in lines)
-    record: dict[str, Any] = {"id": parts[0][0].id, "text": text, "passages": passages}
+    window, best = parts[0][0], [line[0] for line in lines]
+    record: dict[str, Any] = {"id": window.id}
+    if window.spans is None:
+        record["text"] = "\n".join(candidate.text for candidate in best)
+    else:
+        record["text"] = next(originals).translated(best, window.languages)
+        record["segments"] = [line for part, _ in parts for line in part.lines]
+    record["passages"] = passages
+    record["confidence"] = [_rounded(candidate.confidence) for candidate in best]
+    record["flags"] = [candidate.flags for candidate in best]
     if output.scores:
         record["scores"] = [line[0].score for line in lines]
     if output.alignments:
@@ -110,12 +239,19 @@ def _record(document: Iterable[Translated], output: OutputSettings) -> dict[str,
     return record
 
 
-def _plain_line(candidate: Candidate, output: OutputSettings) -> str:
+def _rounded(confidence: float | None) -> float | None:
+    return None if confidence is None else round(confidence, 4)
+
+
+def _plain_line(candidate: Candidate, output: OutputSettings, checks: bool) -> str:
     columns = [candidate.text]
     if output.scores:
         columns.append(f"{candidate.score:.4f}")
     if output.alignments:
         columns.append(_links(candidate))
+    if checks:
+        confidence = "" if candidate.confidence is None else f"{candidate.confidence:.4f}"
+        columns += [confidence, ",".join(candidate.flags)]
     return "\t".join(columns) + "\n"
 
 

@@ -19,7 +19,7 @@ from topoglot.neural.folder import PREFIX, is_neural, locate, require_extra
 from topoglot.text.languages import primary_code
 from topoglot.translate.engine import Engine, Segment
 from topoglot.translate.formats.reading import check_languages, has_structure, parse_document
-from topoglot.translate.layer import Layer
+from topoglot.translate.layer import Layer, Lookup
 from topoglot.translate.neural_engine import NeuralEngine
 from topoglot.translate.phrase_engine import PhraseEngine
 from topoglot.translate.progress import translate_each
@@ -150,18 +150,20 @@ class Translator:
             other._with(glossary=load_dictionary(glossary, self.languages)) if glossary else other
         )
 
-    def with_memory(self, memory: Pairs | None) -> Translator:
+    def with_memory(self, memory: Pairs | Lookup | None) -> Translator:
         """Return a translator that gives a stored translation for each line that has one.
 
         Args:
             memory: A file or files that `train --corpus` reads, or a mapping from sources to their
-                translations. It wins over the memories that the translator already has.
+                translations, or a function from a list of sources to their translations or None.
+                It wins over the memories that the translator already has.
         """
         if not memory:
             return self
         from topoglot.dictionary.loading import load_memory
 
-        return self._with(memories=(load_memory(memory, self.languages), *self._layer.memories))
+        lookup = memory if callable(memory) else load_memory(memory, self.languages).translations
+        return self._with(memories=(lookup, *self._layer.memories))
 
     @overload
     def translate(self, text: str, *, context: str = "", **settings: Any) -> str: ...

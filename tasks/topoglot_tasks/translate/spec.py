@@ -9,9 +9,10 @@ from topoglot.adapt.settings import OutputSettings, TranslationSettings, resolve
 from topoglot.errors import InputError
 from topoglot.options import option
 from topoglot.planning import File, Model
+from topoglot.translate.settings import DocumentSettings
 from topoglot_tasks.spec import Files, Part, Spec, system_argument
 
-TERM_FORMATS = "It may be Ding, TSV, CSV or TBX."
+TERM_FORMATS = "It may be Ding, TSV, CSV, TBX or TMX."
 
 
 class TranslationInputs(Part):
@@ -27,6 +28,9 @@ class TranslationInputs(Part):
         list, f"A dictionary to use instead of the system's. {TERM_FORMATS}"
     )
     glossary: list[File] = option(list, f"Terms that must be translated so. {TERM_FORMATS}")
+    tm: list[File] = option(
+        list, "A translation memory, whose exact matches are used. It may be TMX, PO, XLIFF or TSV."
+    )
 
     def inputs(self) -> dict[str, list[Any]]:
         """Return the fields of this class alone, each as a list."""
@@ -39,6 +43,7 @@ class Translating(TranslationInputs):
 
     settings: TranslationSettings = TranslationSettings()
     output: OutputSettings = OutputSettings()
+    reading: DocumentSettings = DocumentSettings()
 
     @classmethod
     def completed(cls, options: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -56,9 +61,21 @@ class Translating(TranslationInputs):
         return self
 
 
-class TranslateSpec(Spec, Translating):
+class TranslatingFiles(Translating):
+    """What the command and the job add for a text that comes in files."""
+
+    draft: File | None = option(None, "Another engine's translation, line by line, to adapt to.")
+
+    @model_validator(mode="after")
+    def _has_what_a_draft_needs(self) -> Self:
+        if self.draft and (self.sample or not self.atlas):
+            raise InputError("--draft is what an atlas adapts to", "give --atlas, and no --sample")
+        return self
+
+
+class TranslateSpec(Spec, TranslatingFiles):
     kind = "translate"
     planner = "topoglot_tasks.translate.plan:plan_translate"
     produces = "text"
 
-    files: Files = option(..., "Text or JSON Lines to translate.", argument=True)
+    files: Files = option(..., "Text, JSON Lines or a document to translate.", argument=True)

@@ -1,5 +1,7 @@
 """Cut the input into batches, translate each, and join the translations."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,8 @@ from topoglot.planning import Summary, TaskContext, task
 from topoglot.planning.inputs import File, Ref, Source
 from topoglot.runtime import checkpoint
 from topoglot.translate import streams
+from topoglot.translate.formats.reading import document_format, has_structure
+from topoglot.translate.settings import DocumentFormat, DocumentSettings
 from topoglot_tasks.reuse import keeping_the_last
 
 if TYPE_CHECKING:
@@ -27,19 +31,21 @@ def batch_file(index: int) -> str:
 
 
 @task()
-def split_input(ctx: TaskContext, *, files: list[File], size: int) -> Summary:
+def split_input(
+    ctx: TaskContext, *, files: list[File], format_: DocumentFormat, size: int, draft: File | None
+) -> Summary:
     sizes: list[int] = []
     lines = documents = 0
-    for file in files:
-        for window in streams.read_windows(ctx.path(file), file.name, size):
-            checkpoint()
-            if not sizes or sizes[-1] >= size // 2:
-                sizes.append(0)
-            with (ctx.out / batch_file(len(sizes) - 1)).open("ab") as batch:
-                batch.write(orjson.dumps(window, option=orjson.OPT_APPEND_NEWLINE))
-            sizes[-1] += size_of(window.lines)
-            lines += len(window.lines)
-            documents += window.first_line == 0
+    named = [(ctx.path(file), file.name) for file in files]
+    for window in streams.read_windows(named, format_, size, draft and ctx.path(draft)):
+        checkpoint()
+        if not sizes or sizes[-1] >= size // 2:
+            sizes.append(0)
+        with (ctx.out / batch_file(len(sizes) - 1)).open("ab") as batch:
+            batch.write(orjson.dumps(window, option=orjson.OPT_APPEND_NEWLINE))
+        sizes[-1] += size_of(window.lines)
+        lines += len(window.lines)
+        documents += window.first_line == 0
     return {"documents": documents, "lines": lines, "batches": len(sizes), "characters": sum(sizes)}
 
 
@@ -71,11 +77,28 @@ def _load(settings: TranslationSettings, *inputs: tuple[str, _Located]) -> "Syst
 
 
 @task()
-def join_batches(ctx: TaskContext, *, batches: list[Ref], output: OutputSettings) -> Summary:
-    paths = (ctx.path(batch / _TRANSLATED_FILE) for batch in batches)
-    lines = (line for path in paths for line in path.read_bytes().splitlines())
+def join_batches(
+    ctx: TaskContext,
+    *,
+    batches: list[Ref],
+    files: list[File],
+    output: OutputSettings,
+    reading: DocumentSettings,
+) -> Summary:
+    flags = Counter[str]()
+
+    def read() -> Iterator[streams.Translated]:
+        for batch in batches:
+            lines = ctx.path(batch / _TRANSLATED_FILE).read_bytes().splitlines()
+            translated = list(map(streams.from_json_line, lines))
+            flags.update(streams.count_flags(translated))
+            yield from translated
+
+    structured = (f for f in files if has_structure(document_format(f.name, reading.format)))
+    named = [(ctx.path(file), file.name) for file in structured]
+    originals = streams.structured_documents(named, reading.format)
     with (ctx.out / OUTPUT_FILE).open("wb") as file:
-        for piece in streams.render(map(streams.from_json_line, lines), output):
+        for piece in streams.render(read(), output, reading.checks, originals):
             checkpoint()
             file.write(piece)
-        return {"bytes": file.tell()}
+        return {"bytes": file.tell(), "flags": dict(flags)}

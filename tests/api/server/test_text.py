@@ -41,11 +41,11 @@ def held(monkeypatch):
     events = SimpleNamespace(entered=threading.Event(), release=threading.Event())
     translate = text._translate
 
-    def slowly(selector, texts, output):
+    def slowly(selector, texts, *rest):
         if texts == ["Halt"]:
             events.entered.set()
             wait_until(lambda: runtime.checkpoint() or events.release.is_set())
-        return translate(selector, texts, output)
+        return translate(selector, texts, *rest)
 
     monkeypatch.setattr(text, "_translate", slowly)
     yield events
@@ -96,9 +96,9 @@ def test_a_request_and_a_command_translate_with_the_same_settings(
 ):
     seen, translate_window = [], Translator.translate_window
 
-    def spy(translator, lines, settings):
+    def spy(translator, lines, settings, context):
         seen.append(settings)
-        return translate_window(translator, lines, settings)
+        return translate_window(translator, lines, settings, context)
 
     monkeypatch.setattr(Translator, "translate_window", spy)
     client, sample = stocked.client, EXAMPLE / "test" / "finance.en"

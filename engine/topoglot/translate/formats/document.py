@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from topoglot.translate.engine import Kind, Segment, Span
-from topoglot.translate.parts import Parts, parts_of, wrapped
+from topoglot.translate.markup import in_their_elements
+from topoglot.translate.parts import Parts, assembled, parts_of, wrapped
 from topoglot.translate.results import Candidate
 
 Languages = tuple[str, str]
@@ -49,8 +50,9 @@ class Document:
                     yield from written(item.original)
                 else:
                     parts = parts_of(chosen[item].text, chosen[item].places or ())
+                    parts = in_their_elements(item.segment, parts)
                     markup = ["".join(written(each)) for each in item.markup]
-                    yield item.write(wrapped(parts, item.breaks), markup)
+                    yield item.write(wrapped(parts_of(*assembled(parts)), item.breaks), markup)
 
         return "".join(written(self.template)).replace("\n", self.newline)
 

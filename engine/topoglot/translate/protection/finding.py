@@ -29,7 +29,8 @@ def protected(
     """Add spans to those that the segments have.
 
     Where spans overlap, the document's own come first, and then tags and placeholders, the
-    glossary's `terms`, code, numbers and names. A term does not take a part of a piece of code.
+    glossary's `terms`, code, numbers and names. A term or a number wins over code that it
+    holds, as `25 m²` does.
     """
     texts = list(map(hidden, segments))
     result = []
@@ -37,14 +38,14 @@ def protected(
         segments, texts, terms, find_names(texts, languages, classify), strict=True
     ):
         literals = find_literals(text)
-        if own_terms:
-            covering = with_spans([], own_terms)
+        quantities = list(find_quantities(text, languages))
+        for covering in filter(None, (with_spans([], own_terms), quantities)):
             literals = [s for s in literals if s.kind != "code" or not _lies_within(s, covering)]
         spans = with_spans(segment.spans, grouped(text, literals))
         for more in (
             own_terms,
             find_metavariables(text, literals),
-            find_quantities(text, languages),
+            quantities,
             names,
         ):
             spans = with_spans(spans, more)
