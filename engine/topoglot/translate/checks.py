@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from topoglot.text.cleaning.language import can_identify, identify
+from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import stop_words_of
 from topoglot.text.negation import negations
 from topoglot.translate.engine import Segment
@@ -78,6 +79,7 @@ def _is_foreign(segment: Segment, candidate: Candidate, languages: tuple[str, st
 
 @cache
 def _telling_words(languages: tuple[str, str]) -> tuple[frozenset[str], frozenset[str]]:
-    """Return the source language's stop words, and those of the languages it is often given."""
-    own = stop_words_of(languages[0])
-    return own, frozenset().union(*map(stop_words_of, (languages[1], "en", "de", "fr", "es"))) - own
+    """Return the stop words of the source language alone, and those of common others alone."""
+    own, codes = stop_words_of(languages[0]), {primary_code(languages[1]), "de", "en", "es", "fr"}
+    others = frozenset[str]().union(*map(stop_words_of, codes - {primary_code(languages[0])}))
+    return own - others, others - own

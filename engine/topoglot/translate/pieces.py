@@ -43,6 +43,7 @@ _CUTS = [
         r"(?s).*[^\ufffc]()",
     )
 ]
+_PROTECTED = re.compile("\ufffc+")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -102,11 +103,11 @@ def _is_soft(text: str, wall: re.Match[str]) -> bool:
 def _limited(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
     """Yield ranges of at most `_LONGEST` characters, cut between sentences where possible."""
     while stop - start > _LONGEST:
-        matches = (pattern.match(text, start + 1, start + _LONGEST) for pattern in _CUTS)
+        matches = (pattern.match(text, start, start + _LONGEST) for pattern in _CUTS)
         if cut := next(filter(None, matches), None):
             end, following = cut.span(1)
         else:  # The whole stretch is protected.
-            end = following = start + len(re.match(".\ufffc*", text[start:stop])[0])  # type: ignore[index]
+            end = following = _PROTECTED.match(text, start, stop).end()  # type: ignore[union-attr]
         yield start, end
         start = following
     if start < stop:

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,12 +30,17 @@ def without_markup(segment: Segment) -> str:
     return " ".join("".join([*pieces, segment.text[cursor:]]).split())
 
 
-def marked_phrases(segment: Segment) -> dict[str, tuple[int, int]]:
-    """Return the short stretches of text between tags, with their places."""
-    text, tags = hidden(segment), [span for span in segment.spans if span.kind == "markup"]
-    ranges = [(left.stop, right.start) for left, right in zip(tags, tags[1:], strict=False)]  # noqa: RUF007
-    phrases = {" ".join(text[a:b].replace("\ufffc", "").split()): (a, b) for a, b in ranges}
-    return {phrase: at for phrase, at in phrases.items() if 0 < len(phrase) <= _LONGEST_PHRASE}
+def marked_phrases(segment: Segment) -> list[str]:
+    """Return the short stretches of plain text that lie between the first tag and the last."""
+    return [phrase for phrase, _, _ in _stretches(segment)]
+
+
+def _stretches(segment: Segment) -> Iterator[tuple[str, int, int]]:
+    tags = [index for index, span in enumerate(segment.spans) if span.kind == "markup"]
+    for left, right in pairwise(segment.spans[tags[0] : tags[-1] + 1] if tags else ()):
+        phrase = " ".join(segment.text[left.stop : right.start].split())
+        if len(phrase) <= _LONGEST_PHRASE and any(map(str.isalpha, phrase)):
+            yield phrase, left.stop, right.start
 
 
 def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Parts:
@@ -66,7 +72,7 @@ def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Par
     for i, (_, word) in enumerate(source):
         if word.startswith("\ufffc"):
             link(range(i, i + 1), word)
-    for phrase, (start, stop) in marked_phrases(segment).items():
+    for phrase, start, stop in _stretches(segment):
         sources = range(bisect_left(starts, start), bisect_left(starts, stop))
         hint = _WORD.findall(hints.get(phrase, "").lower())
         runs = (range(j, j + len(hint)) for j in sorted(free) if keys[j : j + len(hint)] == hint)

@@ -64,7 +64,7 @@ def test_records_and_columns_tell_which_lines_to_check(system, topoglot, tmp_pat
 )
 def test_what_would_be_damaged_is_refused(system, topoglot, tmp_path, name, text, options, message):
     (tmp_path / name).write_text(text)
-    run = topoglot("translate", system, tmp_path / name, *options, check=False)
+    run = topoglot("translate", system, tmp_path / name, *options)
     assert (run.code, run.out) == (2, "")
     assert message in run.err
 

@@ -161,7 +161,7 @@ def test_options_that_lose_or_invent_something_are_unfaithful():
     pairs = [[side.split() for side in pair.split("|")] for pair in good + bad]
     table = PhraseTable.from_entries([Entry(s, t, [0.0], None, []) for s, t in pairs], 1)
     options = collect_options([table], Corpus.from_sentences(source for source, _ in pairs))
-    marked = unfaithful(options, ("de", "en")).nonzero()[0]
+    marked = (unfaithful(options, ("de", "en")) & (options.table == 0)).nonzero()[0]
     assert sorted(map(options.targets.words, marked)) == sorted(t for _, t in pairs[len(good) :])
 
 

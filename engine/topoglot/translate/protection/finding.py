@@ -39,7 +39,9 @@ def protected(
     ):
         literals = find_literals(text)
         quantities = list(find_quantities(text, languages))
-        for covering in filter(None, (with_spans([], own_terms), quantities)):
+        for covering in filter(
+            None, (with_spans([], own_terms), [q for q in quantities if q.targets[0][-1] in "²³"])
+        ):
             literals = [s for s in literals if s.kind != "code" or not _lies_within(s, covering)]
         spans = with_spans(segment.spans, grouped(text, literals))
         for more in (

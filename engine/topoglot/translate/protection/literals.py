@@ -73,6 +73,7 @@ _ENCLOSURES = {
     **dict.fromkeys(("„“", "“”", "»«", "«»"), '""'),
     **dict.fromkeys(("‘’", "‚‘"), "''"),
 }
+_LONGEST_GROUP = 300
 _RANK: list[Kind] = ["code", "placeholder", "argument"]
 
 
@@ -115,7 +116,8 @@ def grouped(text: str, spans: list[Span]) -> Iterator[Span]:
     held: Span | None = None
     for span, following in zip(spans, [*spans[1:], None], strict=False):
         if span.kind in _RANK:
-            if held and held.kind in _RANK and text[held.stop : span.start] in _JOINTS:
+            is_near = held and span.stop - held.start < _LONGEST_GROUP
+            if held and is_near and held.kind in _RANK and text[held.stop : span.start] in _JOINTS:
                 kind = max(held.kind, span.kind, key=_RANK.index)
                 span, held = (
                     Span(held.start, span.stop, kind, (text[held.start : span.stop],)),
