@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import Any
 from unicodedata import normalize
 
-from sqlalchemy import Select, delete, func, select
+from sqlalchemy import delete, func, select
 
 from topoglot_storage.database import Database, batches
 from topoglot_storage.errors import NotFound
@@ -58,9 +58,7 @@ class Memories:
         found: dict[str, str] = {}
         with self.database.read() as connection:
             for digests in batches(list({_digest(source) for source in sources})):
-                found.update(
-                    connection.execute(query.where(_COLUMNS.digest.in_(digests))).tuples().all()
-                )
+                found.update(connection.execute(query.where(_COLUMNS.digest.in_(digests))).all())
         return found
 
     def pairs(
@@ -88,7 +86,7 @@ class Memories:
             connection.execute(delete(memory_pairs).filter_by(name=name))
 
 
-def _pairs(name: str, languages: tuple[str, str]) -> Select[Any]:
+def _pairs(name: str, languages: tuple[str, str]) -> Any:
     place = {"name": name, "source_language": languages[0], "target_language": languages[1]}
     return select(_COLUMNS.source, _COLUMNS.target).filter_by(**place)
 

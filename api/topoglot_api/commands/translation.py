@@ -74,7 +74,7 @@ def _translate_here(run: Run, request: TranslatingFiles, files: list[File]) -> N
     place = sources["system"][0].place
     size = window_characters(isinstance(place, Path) and is_neural(place))
     named = [(run.context.path(file), file.name) for file in files]
-    draft = request.draft and run.files([request.draft.name])[0]
+    draft = run.files([request.draft.name])[0] if request.draft else None
     windows = list(streams.read_windows(named, format_, size, draft))
     selector = load_translation(PathLoader(), request.settings, **sources)
     with run.progress("translate"):

@@ -42,7 +42,7 @@ def localised_number(number: str, languages: tuple[str, str], is_quantity: bool 
         number = number.replace(theirs, ours)
         return re.sub(f"[{GROUP_SPACES}]", ",", number) if certain else number
     if theirs == ",":
-        is_plain = _WITH_COMMA.fullmatch(number) and (
+        is_plain: object = _WITH_COMMA.fullmatch(number) and (
             is_quantity or not _IP_ADDRESS.fullmatch(number)
         )
     else:

@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from topoglot.text.cleaning.language import can_identify, identify
 from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import stop_words_of
 from topoglot.text.negation import negations
@@ -64,17 +63,14 @@ def checked(segment: Segment, candidate: Candidate, languages: tuple[str, str]) 
 
 
 def _is_foreign(segment: Segment, candidate: Candidate, languages: tuple[str, str]) -> bool:
-    """Stop words clear most lines at once. The slower identifier judges the others."""
+    """Judge by stop words, since a language identifier takes half a second to load."""
     words = _WORD.findall(hidden(segment).lower())
     own, others = _telling_words(languages)
     n_own = sum(word in own for word in words)
-    if not own or len(words) < _FEWEST_WORDS or 5 * n_own >= len(words):
+    if not own or len(words) < _FEWEST_WORDS or 10 * n_own >= len(words):
         return False
     n_other = sum(word in others for word in words)
-    if n_other <= 2 * n_own + 1 and 2 * len(candidate.unknown) < len(words):
-        return False
-    found = identify(" ".join(words), languages[0]) if can_identify(languages[0]) else None
-    return not n_own and 2 * n_other >= len(words) if found is None else found != languages[0]
+    return 5 * n_other >= 2 * len(words) or len(candidate.unknown) > max(4, 0.7 * len(words))
 
 
 @cache

@@ -10,8 +10,8 @@ import topoglot
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import InputError
 from topoglot.text.documents import read_documents
-from topoglot.translate.system_choice import SystemSelector
 from topoglot.translate.translator import Translator, open_folder
+from topoglot.translate.window_translator import WindowTranslator
 
 if TYPE_CHECKING:
     from topoglot.dictionary.loading import Entries, Pairs
@@ -62,7 +62,7 @@ def load_translation(
     dictionary: Sequence[Source] = (),
     glossary: Sequence[Source] = (),
     tm: Sequence[Source] = (),
-) -> SystemSelector:
+) -> WindowTranslator:
     """Return what translates windows of text with the given models and files.
 
     Each keyword is an input of a translation job, with the sources that it names. A new kind of
@@ -83,4 +83,4 @@ def load_translation(
             .with_terms(*terms)
             .with_memory(loader.pairs(tm, plain.languages))
         )
-    return SystemSelector(translators, settings)
+    return WindowTranslator(translators, settings)

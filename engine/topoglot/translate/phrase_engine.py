@@ -73,11 +73,16 @@ class PhraseEngine:
         """Tell names from ordinary words, by what became of them in the training text."""
         system, lower = self.system, [word.lower() for word in words]
         tokens = lower if system.source_tokenizer.lowercase else words
-        counts, best = word_counts(system, tokens), best_translations(system, tokens, 1)
-        kept = {
-            i for row, i in enumerate(best.word.tolist()) if best.text.words(row) == [tokens[i]]
-        }
         usual = system.recaser.usual_forms(lower) if system.recaser else [None] * len(words)
+        counts = word_counts(system, tokens)
+        asked = [
+            i for i, form in enumerate(usual) if form and form.istitle() and counts[i] >= _RARE
+        ]
+        kept = set()
+        if asked:
+            best = best_translations(system, [tokens[index] for index in asked], 1)
+            rows = enumerate(asked[word] for word in best.word.tolist())
+            kept = {index for row, index in rows if best.text.words(row) == [tokens[index]]}
         classes: list[WordClass] = []
         for index, (count, form) in enumerate(zip(counts, usual, strict=True)):
             if form is not None and form.istitle() and (index in kept or count < _RARE):

@@ -132,7 +132,7 @@ class _Mask:
             else:
                 self._stand_ins[part.span] = f"{self._letter}{len(self._stand_ins) + 1}"
                 pieces.append(self._stand_ins[part.span])
-        self.text = " ".join("".join(pieces).split())
+        self.text = re.sub(" +", " ", "".join(pieces)).strip()
 
     def restored(self, candidate: Candidate) -> Candidate | None:
         """Return the candidate with its spans and their places, unless it lost or added one."""

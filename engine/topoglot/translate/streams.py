@@ -64,7 +64,7 @@ class Window:
             yield replace(self, first_line=part.start, lines=self.lines[part], spans=spans)
 
     def segments(self) -> list[Segment]:
-        drafts = self.drafts or [None] * len(self.lines)
+        drafts: Sequence[str | None] = self.drafts or [None] * len(self.lines)
         if self.spans is None:
             return [Segment.of_line(*pair) for pair in zip(self.lines, drafts, strict=True)]
         return [

@@ -18,7 +18,7 @@ from topoglot.translate.settings import DocumentFormat, DocumentSettings
 from topoglot_tasks.reuse import keeping_the_last
 
 if TYPE_CHECKING:
-    from topoglot.translate.system_choice import SystemSelector
+    from topoglot.translate.window_translator import WindowTranslator
 
 OUTPUT_FILE = "translation.txt"
 _TRANSLATED_FILE = "translated.jsonl"
@@ -37,7 +37,7 @@ def split_input(
     sizes: list[int] = []
     lines = documents = 0
     named = [(ctx.path(file), file.name) for file in files]
-    for window in streams.read_windows(named, format_, size, draft and ctx.path(draft)):
+    for window in streams.read_windows(named, format_, size, ctx.path(draft) if draft else None):
         checkpoint()
         if not sizes or sizes[-1] >= size // 2:
             sizes.append(0)
@@ -66,7 +66,7 @@ def translate_batch(
 
 
 @keeping_the_last
-def _load(settings: TranslationSettings, *inputs: tuple[str, _Located]) -> "SystemSelector":
+def _load(settings: TranslationSettings, *inputs: tuple[str, _Located]) -> "WindowTranslator":
     from topoglot.translate import loading
 
     sources = {

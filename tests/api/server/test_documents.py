@@ -90,7 +90,6 @@ def test_a_draft_has_a_line_for_each_line_and_decides_the_domain(
         atlas,
         "--draft",
         PAGE.with_name("film.de.srt"),
-        check=False,
     )
     assert f"but the text has {len(GERMAN)}" in run.err
 

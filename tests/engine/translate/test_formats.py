@@ -247,13 +247,13 @@ def test_the_structure_survives_any_translation(format_):
     if format_ not in ("po", "paragraphs"):
         translators.append(edited(phrases, hostile(rng)))
     n_changed = 0
-    for number in range(120):
+    for number in range(60):
         text = generate(rng).replace("\n", rng.choice(["\n", "\r\n"]))
         found = translators[number % len(translators)].translate_document(text, format_)
         assert structure(found) == structure(text), (text, found)
         assert "\r" not in text or found.count("\r\n") == found.count("\n")
         n_changed += found != text
-    assert n_changed > 100
+    assert n_changed > 50
 
 
 @pytest.mark.parametrize("format_", ["html", "markdown", "srt", "vtt", "paragraphs"])

@@ -114,7 +114,9 @@ class _Offer:
 
     def _load(self, system: Version, atlas: Version | None) -> Any:
         stored = self._service.admission.stored
-        return self._service.models.translator(stored(str(system)), atlas and stored(str(atlas)))
+        return self._service.models.translator(
+            stored(str(system)), stored(str(atlas)) if atlas else None
+        )
 
 
 def router(service: Service) -> APIRouter:

@@ -23,7 +23,7 @@ from topoglot_storage.memories import Memories
 from topoglot_tasks.translate.spec import Translating, TranslationInputs
 
 if TYPE_CHECKING:
-    from topoglot.translate.system_choice import SystemSelector
+    from topoglot.translate.window_translator import WindowTranslator
 
 Reference = Annotated[
     str, Field(min_length=1, description="`NAME`, `NAME@3`, `job:ID` or `upload:ID`.")
@@ -56,7 +56,7 @@ def _request_field(option: Option) -> tuple[Any, Any]:
 _FIELDS: dict[str, Any] = {
     name: _request_field(each)
     for name, each in options_of(Translating).items()
-    if name not in ("jsonl", "checks")  # The answer always has records, which hold the checks.
+    if name != "jsonl"  # The answer always has a record per document.
 }
 TranslateRequest: Any = create_model(
     "TranslateRequest",
@@ -158,7 +158,7 @@ def _stored_translations(
 
 
 def _translate(
-    selector: "SystemSelector", texts: list[str], chosen: Translating, context: str
+    selector: "WindowTranslator", texts: list[str], chosen: Translating, context: str
 ) -> dict[str, Any]:
     from topoglot.translate.phrase_engine import PhraseEngine
 

@@ -67,7 +67,9 @@ def parse(text: str, path: Path) -> Document:
         ]
         units += own
         template += (
-            [partial(_plurals, own, given, rule)] if own[1:] else ["msgstr ", *(own or ['""'])]
+            [partial(_plurals, own, given, rule)]
+            if own[1:]
+            else ["msgstr ", own[0] if own else '""']
         )
     return Document([*template, text[cursor:]], units, ("", metadata.get("Language", "")))
 
