@@ -30,6 +30,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "rescore": ("atlas_tools:rescore", "Re-rank an n-best list with the adapted model."),
     "export": ("atlas_tools:export", "Write an atlas's models, or a mixture of them, as ARPA."),
     "figures": ("atlas_tools:figures", "Write an atlas's figures as SVG and PNG."),
+    "bars": ("bars:bars", "List the removed hosts and pages that updates keep out."),
     # Training sets
     "clean": ("curation:clean", "Write a crawl's clean documents as JSON Lines or Parquet."),
     "label": ("curation:label", "Add each document's domain, topic, language and fluency."),

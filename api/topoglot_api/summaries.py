@@ -34,6 +34,10 @@ def describe_atlas(summary: dict[str, Any]) -> str:
             lines.append(f"Documents {label}: {listed}.")
     if changes.get("unknown_ids"):
         lines.append(f"Ids that the atlas does not have: {changes['unknown_ids']:,}.")
+    if bars := summary.get("bars"):
+        lines.append(
+            "Bars: {hosts:,} on hosts, {pages:,} on pages, {lifted:,} lifted.".format(**bars)
+        )
     lines += [_EVENTS[event["event"]].format_map(event) for event in changes.get("events", [])]
     if "verdict" in summary:
         outcome = "Accepted" if summary["promote"] else "Not promoted"

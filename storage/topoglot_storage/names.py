@@ -1,5 +1,6 @@
 """Names such as `news` and `news@3`, which point at artifacts."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -16,9 +17,14 @@ _VERSIONS = select(
 ).join(names)
 
 
+# A guard raises if the current version may not give way to an artifact's key and member. Its last
+# argument says whether these are the result of a job that has just ended, or are being added.
+Guard = Callable[[Version, str, str, bool], None]
+
+
 class Names:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, guard: Guard = lambda *_: None) -> None:
+        self.database, self.guard = database, guard
 
     def check(self, name: str, kind: str) -> None:
         """Raise unless a result of this `kind` can be registered as `name`."""
@@ -57,6 +63,10 @@ class Names:
                 insert(versions).values(name=name, version=number, created_at=NOW, **version)
             )
         current = row.current if row.current and is_rejected(version["summary"]) else number
+        if row.current and current != row.current:
+            query = _VERSIONS.where(versions.c.name == name, versions.c.version == row.current)
+            replaced = Version(**connection.execute(query).one()._asdict())
+            self.guard(replaced, version["key"], version["member"], True)
         connection.execute(
             update(names)
             .filter_by(name=name)
@@ -86,6 +96,7 @@ class Names:
     def promote(self, reference: str) -> Version:
         """Make `name@version` current; a bare name means its newest version."""
         version = self.get(reference) if "@" in reference else self.versions(reference)[-1]
+        self.guard(self.get(version.name), version.key, version.member, False)
         with self.database.write() as connection:
             pointer = update(names).filter_by(name=version.name)
             connection.execute(pointer.values(current=version.version))

@@ -72,8 +72,9 @@ class Backend:
     @cached_property
     def names(self) -> "Names":
         from topoglot_storage.names import Names
+        from topoglot_tasks.bars import require_bars
 
-        return Names(self.database)
+        return Names(self.database, lambda *move: require_bars(self.store, *move))
 
     @cached_property
     def catalog(self) -> "Catalog":

@@ -9,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from topoglot.atlas import browsing
+from topoglot.atlas import browsing, layout
+from topoglot.atlas.bars import Bars
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.routing import named_weights, route_documents
 from topoglot.atlas.settings import AtlasSettings
@@ -110,6 +111,8 @@ class Atlas(StoredAtlas):
         *,
         remove_ids: Iterable[str] = (),
         remove_hosts: Iterable[str] = (),
+        bar_hosts: Iterable[str] = (),
+        lift_bars: Iterable[str] = (),
         max_age_days: int | None = None,
         date: datetime.date | str | None = None,
         **options: Any,
@@ -118,8 +121,11 @@ class Atlas(StoredAtlas):
 
         Args:
             documents: The documents to add, in any form that `build` takes.
-            remove_ids: The ids of documents to remove.
+            remove_ids: The ids of documents to remove. Later updates keep those pages out.
             remove_hosts: Hosts whose documents are removed, with those of their subdomains.
+                Later updates keep them out. A host without any document is an error.
+            bar_hosts: Hosts to remove and keep out, whether or not they have documents yet.
+            lift_bars: Hosts and ids that may come in again, or "all". See `bars`.
             max_age_days: Remove the documents of crawls that are older than this.
             date: The day of the new crawl. The default is today.
             **options: Options of `topoglot build` to change. The others keep this atlas's values.
@@ -134,7 +140,7 @@ class Atlas(StoredAtlas):
         from topoglot.atlas.pipeline.update import plan_update
 
         today = _day(date)
-        removal = Removal.of(remove_ids, remove_hosts, max_age_days, today)
+        removal = Removal.of(remove_ids, remove_hosts, max_age_days, today, bar_hosts, lift_bars)
         base = self._as_input()
         settings = self.manifest.settings.for_update(base.name, **options)
 
@@ -149,7 +155,14 @@ class Atlas(StoredAtlas):
         if not updated.summary["promote"]:
             verdict = updated.summary["verdict"]
             warnings.warn(f"this update does not improve the atlas: {verdict}", stacklevel=2)
+        for why in dict.fromkeys(updated.summary["left_out"].values()):
+            warnings.warn(f"the new documents were left out: {why}", stacklevel=2)
         return updated
+
+    @property
+    def bars(self) -> Bars:
+        """The `hosts` and `pages` that were removed from this atlas, and that updates keep out."""
+        return Bars.load(self.path / layout.BARS)
 
     def route(self, documents: Documents, **options: Any) -> list[RoutedDocument]:
         """Find each document's domain, topic and fluency, and the mixture that fits it.

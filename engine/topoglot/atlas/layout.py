@@ -16,6 +16,7 @@ LABELS = "labels.bin"
 FLUENCY = "fluency.bin"
 ASSIGNMENTS = "assignments.tsv"
 SOURCES = "sources.json"
+BARS = "bars.json"
 REPORT = "report.html"
 
 # The documents are kept in parts, each a folder with these files.

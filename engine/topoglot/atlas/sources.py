@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -45,6 +46,12 @@ class Removal:
     ids: tuple[str, ...] = ()
     hosts: tuple[str, ...] = ()  # These are in the form that `host_name` gives.
     before: str = ""  # Crawls of earlier days age out.
+    future_hosts: tuple[str, ...] = ()  # These go like `hosts`, but need not have any documents.
+    lifts: tuple[str, ...] = ()  # These hosts and ids are no longer to be barred.
+
+    @property
+    def changes_bars(self) -> bool:
+        return bool(self.ids or self.hosts or self.future_hosts or self.lifts)
 
     @classmethod
     def of(
@@ -53,9 +60,14 @@ class Removal:
         hosts: Iterable[str],
         max_age_days: int | None,
         today: datetime.date,
+        future_hosts: Iterable[str] = (),
+        lifts: Iterable[str] = (),
     ) -> "Removal":
         """Describe a removal as the user asks for it. One id or host may stand for a list."""
-        ids, hosts = ([given] if isinstance(given, str) else given for given in (ids, hosts))
+        ids, hosts, future_hosts, lifts = (
+            [given] if isinstance(given, str) else given
+            for given in (ids, hosts, future_hosts, lifts)
+        )
         first_day = 1
         if max_age_days is not None:
             check_range("max_age_days", max_age_days, 0, 100_000)
@@ -64,6 +76,8 @@ class Removal:
             ids=tuple(without_url_secrets(str(id_)) for id_ in ids),
             hosts=tuple(map(host_name, hosts)),
             before=datetime.date.fromordinal(first_day).isoformat(),
+            future_hosts=tuple(map(host_name, future_hosts)),
+            lifts=tuple(without_url_secrets(str(name)) for name in lifts),
         )
 
 
@@ -89,20 +103,30 @@ def current_day() -> datetime.date:
 
 def host_name(given: str) -> str:
     """The host that the user means by a name or a URL."""
-    host = _host_of(given.strip().removeprefix("*."))
+    host = host_of(given.strip().removeprefix("*."))
     if not host or any(character.isspace() for character in host):
         raise InputError(f"{given!r} is not a host", "give a name such as example.org")
     return host
 
 
-def is_on(url: str | None, hosts: frozenset[str]) -> bool:
-    """Whether the URL is on one of the hosts, or on a subdomain of one."""
-    labels = _host_of(url).split(".") if url and hosts else []
-    return any(".".join(labels[start:]) in hosts for start in range(len(labels)))
+def barring_hosts(url: str | None, hosts: frozenset[str]) -> frozenset[str]:
+    """Return those of the hosts that the URL is on, itself or through a subdomain."""
+    return hosts.intersection(hosts_above(host_of(url)) if url and hosts else ())
 
 
-def _host_of(url: str) -> str:
+def hosts_above(host: str) -> list[str]:
+    """Return a host and every name of which it is a subdomain."""
+    labels = host.split(".")
+    return [".".join(labels[start:]) for start in range(len(labels))]
+
+
+def host_of(url: str) -> str:
+    """Return a URL's host in lower-case ASCII, or an empty string if it has none."""
+    has_host = "://" in url[:20] or url.startswith("//")
     try:
-        return (urlsplit(url if "://" in url[:20] else f"//{url}").hostname or "").strip(".")
+        host = (urlsplit(url if has_host else f"//{url}").hostname or "").strip(".")
     except ValueError:
         return ""
+    with suppress(UnicodeError):
+        return host if host.isascii() else host.encode("idna").decode()
+    return host

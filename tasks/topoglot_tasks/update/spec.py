@@ -25,9 +25,15 @@ class UpdateSpec(Spec):
     max_age_days: int | None = option(
         None, "Remove crawls that are older.", "DAYS", flag="--max-age", limits=(0, 100_000)
     )
-    remove_ids: list[str] = option(list, "Remove this document.", "ID", flag="--remove-id")
+    remove_ids: list[str] = option(list, "Remove and bar this page.", "ID", flag="--remove-id")
     remove_hosts: list[str] = option(
-        list, "Remove the documents of this host and its subdomains.", "HOST", flag="--remove-host"
+        list, "Remove and bar this host and its subdomains.", "HOST", flag="--remove-host"
+    )
+    bar_hosts: list[str] = option(
+        list, "Like --remove-host, for a host that may be yet to come.", "HOST", flag="--bar-host"
+    )
+    lift_bars: list[str] = option(
+        list, "Let this host or id in again, or all of them.", "HOST|ID|all", flag="--lift-bar"
     )
     options: dict[str, dict[str, Any]] = Field(
         default_factory=dict,
@@ -45,7 +51,7 @@ class UpdateSpec(Spec):
         changes = own.get("options", {}) | completed(rest, AtlasSettings.tokenizer)
         return own | {"options": nested(AtlasSettings, changes)}
 
-    @field_validator("remove_hosts")
+    @field_validator("remove_hosts", "bar_hosts")
     @classmethod
     def _host_names(cls, hosts: list[str]) -> list[str]:
         return [*map(host_name, hosts)]
@@ -58,4 +64,11 @@ class UpdateSpec(Spec):
 
     @property
     def removal(self) -> Removal:
-        return Removal.of(self.remove_ids, self.remove_hosts, self.max_age_days, self.today)
+        return Removal.of(
+            self.remove_ids,
+            self.remove_hosts,
+            self.max_age_days,
+            self.today,
+            self.bar_hosts,
+            self.lift_bars,
+        )

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from topoglot import arrayfile, runtime
 from topoglot.atlas import layout
+from topoglot.atlas.bars import Bars
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.pipeline.parts import Part, load_text
 from topoglot.atlas.settings import MapOptions
-from topoglot.atlas.sources import Edits, Removal, Sources, is_on
+from topoglot.atlas.sources import Edits, Removal, Sources, barring_hosts
 from topoglot.errors import InputError
 from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.som.settings import SomSettings
@@ -63,6 +64,7 @@ class PreviousAtlas:
     sources: Sources  # Its dates are those of `kept_parts`.
     removed: dict[str, int]  # This counts the documents removed for each reason.
     unknown_ids: int  # So many of the ids to remove were not in the atlas.
+    has_bars: bool
     barred_topics: list[int]  # The rule still knows these topics of dropped domains.
 
     @property
@@ -108,6 +110,7 @@ def plan_previous(plan: Plan, base: Model, removal: Removal, edits: Edits) -> Pr
         sources=Sources(tuple(found["digests"]), tuple(part["date"] for part in found["left"])),
         removed=found["removed"],
         unknown_ids=found["unknown_ids"],
+        has_bars=found["has_bars"],
         barred_topics=found["barred_topics"],
     )
 
@@ -140,9 +143,11 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
     with arrayfile.checking(folder, layout.FORMAT):
         arrayfile.require(len(sources.dates) == len(manifest.parts))
         arrayfile.require(manifest.settings and manifest.grid == atlas.map.grid.shape)
-    ids, hosts = frozenset(removal.ids), frozenset(removal.hosts)
+    ids, hosts = frozenset(removal.ids), frozenset(removal.hosts + removal.future_hosts)
+    bars = Bars.load(folder / layout.BARS)
     removed: Counter[str] = Counter()
     whole, left, masks, doubtful, missing, start = [], [], [], [], set(ids), 0
+    missing -= bars.pages.keys()  # A removal may be repeated.
     for index, (count, date) in enumerate(zip(manifest.parts, sources.dates, strict=True)):
         name, labels = layout.part_folder(index), atlas.labels.take(slice(start, start + count))
         size, start = check_part(folder / name, count), start + count
@@ -150,7 +155,8 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         reasons = []
         for entry in read_entries(folder / name / layout.PART_ENTRIES):
             missing.discard(entry.id)
-            reason = "by id" if entry.id in ids else "by host" if is_on(entry.url, hosts) else ""
+            reason = "by host" if barring_hosts(entry.url, hosts) else ""
+            reason = "by id" if entry.id in ids else reason
             reasons.append(reason or ("aged out" if date < removal.before else ""))
         if len(reasons) != count:
             raise arrayfile.damaged(folder, layout.FORMAT)
@@ -183,6 +189,7 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         "left": left,
         "removed": dict(removed),
         "unknown_ids": len(missing),
+        "has_bars": bool(bars.names()),
         "manifest": manifest.to_json(),
         "digests": sources.digests,
         "barred_topics": sorted(rule.groups.keys() - edits.owners(manifest.owners)) if rule else [],

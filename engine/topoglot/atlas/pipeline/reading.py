@@ -41,6 +41,7 @@ class CleanCrawl(NamedTuple):
     languages: dict[str, int]  # This counts the documents in each language, commonest first.
     boilerplate_lines: int
     dropped_lists: tuple[Ref, ...] = ()  # These files name the dropped documents.
+    barred_hosts: frozenset[str] = frozenset()  # The crawl had documents on these barred hosts.
 
     def figures(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("dropped", "languages", "boilerplate_lines")}
@@ -86,14 +87,18 @@ class JudgedCrawl(NamedTuple):
         """Wait for the verdicts, and add up what was dropped."""
         dropped: Counter[str] = Counter()
         languages: Counter[str] = Counter()
+        hosts: set[str] = set()
         tasks, lines, lists = [*self.readers, *self.repeats.judges], 0, []
         for ref, summary in zip(tasks, plan.summaries(tasks), strict=True):
             dropped.update(summary["dropped"])
             languages.update(summary.get("languages", {}))
+            hosts.update(summary.get("barred_hosts", ()))
             lines += summary.get("boilerplate_lines", 0)
             lists += [ref / DROPPED_FILE] if summary["dropped"] else []
         commonest = dict(languages.most_common())
-        return CleanCrawl(list(parts), dict(dropped), commonest, lines, tuple(lists))
+        return CleanCrawl(
+            list(parts), dict(dropped), commonest, lines, tuple(lists), frozenset(hosts)
+        )
 
 
 def plan_language(plan: Plan, files: list[File], rules: ReadingRules) -> ReadingRules:

@@ -123,15 +123,17 @@ def _write_drafts(
     A draft still holds duplicates and boilerplate, which only the whole crawl can reveal.
     """
     from topoglot.atlas.parts import write_draft
-    from topoglot.atlas.sources import is_on
+    from topoglot.atlas.sources import barring_hosts
     from topoglot.text.cleaning.screening import Screen
 
     hosts = frozenset(rules.barred_hosts)
+    met: set[str] = set()
 
     def allowed() -> Iterator[Document]:
         for document in documents:
             runtime.checkpoint()
-            if is_on(document.url, hosts):
+            if barring := barring_hosts(document.url, hosts):
+                met.update(barring)
                 dropped.add(Dropped(document.id, "removed host"))  # Its address must not stay.
             else:
                 yield document
@@ -143,7 +145,8 @@ def _write_drafts(
         folder.mkdir()
         kept = _listed(passed, folder, rules)
         sizes.append(write_draft(folder, kept, rules.tokenizer, rules.cleaning))
-    return {"drafts": sizes, "languages": dict(screen.languages), "dropped": dict(dropped)}
+    counts = {"languages": dict(screen.languages), "dropped": dict(dropped)}
+    return {"drafts": sizes, "barred_hosts": sorted(met), **counts}
 
 
 def _listed(

@@ -20,6 +20,7 @@ from topoglot.atlas.pipeline.parts import (
 from topoglot.atlas.pipeline.previous import DROPPED, PreviousAtlas, plan_previous, plan_screening
 from topoglot.atlas.pipeline.reading import CleanCrawl, plan_reading
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
+from topoglot.atlas.pipeline.removal import Barring
 from topoglot.atlas.sources import Edits, Removal, Sources
 from topoglot.errors import InputError
 from topoglot.planning import File, Model, Plan, Ref, Result, Summary, TaskContext, task
@@ -43,22 +44,24 @@ def plan_update(
 
     Files that the atlas has already read are skipped. `options` are changes to the atlas's own
     settings. With `sift`, a crawl that would not be promoted as a whole loses the files that fail
-    by themselves.
+    by themselves. A removal must not wait for a promotion, so a crawl that comes with one and would
+    not be promoted is left out.
     """
     previous = plan_previous(plan, base, removal, edits or Edits())
     settings = previous.manifest.settings.for_update(base.name, **options)
-    known = set(previous.sources.digests)
+    barring = Barring(plan, base, previous.all_parts, removal, previous.has_bars)
+    known = set() if removal.lifts else set(previous.sources.digests)
     files = [file for file in crawl if file.digest not in known]
     rules = ReadingRules(
         tokenizer=settings.tokenizer,
         reading=settings.reading,
         cleaning=settings.cleaning,
-        barred_hosts=removal.hosts,
+        barred_hosts=barring.hosts,
     )
 
     def trial(files: list[File]) -> tuple[CleanCrawl, Ref | None]:
         """Return what the files add and, if that is anything, the task that judges it."""
-        read = plan_reading(plan, files, rules, previous.kept_parts)
+        read = barring.screened(plan_reading(plan, files, rules, previous.kept_parts))
         wanted = plan_screening(plan, previous, read.parts)
         if barred := count_documents(read.parts) - count_documents(wanted):
             read = read._replace(parts=wanted, dropped=read.dropped | {DROPPED: barred})
@@ -74,13 +77,17 @@ def plan_update(
         decision = decide(trial(files)[1])
         return None if decision["promote"] else decision["verdict"]
 
+    if removal.hosts:
+        barring.check_hosts(trial(files)[0])
     files, left_out = _sift(plan, files, objection) if sift else (files, {})
+    if barring.changed and (why := objection(files)):
+        files, left_out = [], left_out | {file.name: why for file in files}
     read, comparison = trial(files)
     parts = previous.kept_parts + read.parts
     if not parts:
         raise InputError("no document would be left", "remove fewer, or add a crawl", base.name)
-    summary = totals(parts) | read.figures() | {"left_out": left_out}
-    is_same = not (read.parts or previous.removed or previous.edits)
+    summary = totals(parts) | read.figures() | barring.figures() | {"left_out": left_out}
+    is_same = not (read.parts or previous.removed or previous.edits or barring.changed)
     if is_same and settings == previous.manifest.settings:
         return Result(plan.add(keep_base, base=base), summary | _unchanged(previous, read))
 
@@ -88,10 +95,10 @@ def plan_update(
     decision, date = decide(comparison), today.isoformat()
     details = _details(previous, read, domains, decision, date)
     sources = Sources(
-        (*previous.sources.digests, *(file.digest for file in files)),
+        tuple(dict.fromkeys([*previous.sources.digests, *(file.digest for file in files)])),
         (*previous.sources.dates, *[date] * len(read.parts)),
     )
-    listed = read.atlas_files(plan, None if files or previous.removed else base)
+    listed = read.atlas_files(plan, None if files or previous.removed else base) | barring.files
     atlas = plan_atlas(plan, domains, settings, sources, details, files=listed, previous=previous)
     outcome = {"changed": True, "changes": details.model_dump()["changes"]}
     return Result(atlas, summary | domains.summary | decision | outcome)

@@ -1,0 +1,91 @@
+"""The hosts and pages that were removed from an atlas, and that its updates keep out."""
+
+import hashlib
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from topoglot import arrayfile
+from topoglot.atlas import layout
+from topoglot.atlas.sources import host_of
+from topoglot.errors import InputError
+
+FORMAT = arrayfile.Format("list of bars", 1)
+ALL = "all"  # Given as a bar to lift, this stands for every bar.
+
+_POSITION = re.compile(r"\.\w+(@[0-9a-f]{8})?:\d+$")  # An id of the form FILE:LINE ends like this.
+
+
+class PageMarks(NamedTuple):
+    """Hashes by which a removed page is recognised under another id. Unknown ones are empty."""
+
+    url: str = ""  # This is from `url_mark`.
+    signature: str = ""  # This is the MinHash signature of its text, in hexadecimal digits.
+    text: str = ""  # This is the hash of all its tokens, in hexadecimal digits.
+
+
+@dataclass(frozen=True)
+class Bars:
+    """What an atlas keeps out.
+
+    Attributes:
+        hosts: The barred hosts, in alphabetical order. Their subdomains are barred too.
+        pages: The marks of each barred page, by the id under which it was removed.
+        lifted: The hosts and ids whose bars were lifted by the update that made this version.
+    """
+
+    hosts: tuple[str, ...] = ()
+    pages: dict[str, PageMarks] = field(default_factory=dict)
+    lifted: tuple[str, ...] = ()
+
+    def names(self) -> set[str]:
+        """Return the barred hosts and ids."""
+        return {*self.hosts, *self.pages}
+
+    def barred_ids(self) -> set[str]:
+        """Return the ids that no new document may have. A place in a file identifies no page."""
+        return {id_ for id_ in self.pages if not _POSITION.search(id_)}
+
+    def without(self, given: Collection[str], atlas_name: str) -> "Bars":
+        """Return the bars that are left once those on the given hosts and ids are lifted."""
+        known, lifted = self.names(), set()
+        for name in given:
+            if name in known or host_of(name) in self.hosts:
+                lifted.add(name if name in known else host_of(name))
+            elif name == ALL:
+                lifted |= known
+            else:
+                fix = "give a host or an id as `topoglot bars` lists it"
+                raise InputError(f"this atlas has no bar on {name!r}", fix, atlas_name)
+        hosts = tuple(host for host in self.hosts if host not in lifted)
+        pages = {id_: marks for id_, marks in self.pages.items() if id_ not in lifted}
+        return Bars(hosts, pages, tuple(sorted(lifted)))
+
+    def save(self, folder: Path) -> None:
+        """Write the file `bars.json` in a folder."""
+        stored = FORMAT._asdict() | vars(self)
+        (folder / layout.BARS).write_bytes(orjson.dumps(stored, default=list))
+
+    @classmethod
+    def load(cls, path: Path) -> "Bars":
+        """Read a file `bars.json`. An atlas that has none bars nothing."""
+        if not path.exists():
+            return cls()
+        with arrayfile.checking(path, FORMAT):
+            stored = orjson.loads(path.read_bytes())
+            arrayfile.check_version(stored["version"], FORMAT, path)
+            pages = {id_: PageMarks(*map(str, marks)) for id_, marks in stored["pages"].items()}
+            return cls(tuple(map(str, stored["hosts"])), pages, tuple(map(str, stored["lifted"])))
+
+
+def url_mark(url: str | None) -> str:
+    """Return a hash of an address that ignores its scheme, `www.` and a final slash."""
+    if not url:
+        return ""
+    host, _, path = url.split("://", 1)[-1].partition("/")
+    address = f"{host.lower().removeprefix('www.')}/{path.rstrip('/')}"
+    return hashlib.blake2b(address.encode(errors="replace"), digest_size=8).hexdigest()

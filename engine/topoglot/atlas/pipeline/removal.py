@@ -1,0 +1,176 @@
+"""Making a removal last: recording its bars, and keeping barred pages out of new crawls."""
+
+import difflib
+from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from topoglot import arrayfile
+from topoglot.atlas import bars as bar_files
+from topoglot.atlas import layout
+from topoglot.atlas.bars import Bars, PageMarks, url_mark
+from topoglot.atlas.pipeline.parts import Part, load_entries
+from topoglot.atlas.pipeline.reading import CleanCrawl
+from topoglot.atlas.sources import Removal, host_of, hosts_above
+from topoglot.errors import InputError
+from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
+from topoglot.text.documents.dropped import DROPPED_FILE, DropLog, Dropped
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from topoglot.atlas.documents import Entry
+    from topoglot.text.cleaning.fingerprints import Fingerprints
+
+REMOVED_PAGE = "removed page"
+_LEFT = "left"  # This folder holds what is left of a part.
+
+
+class Barring:
+    """The bars of an atlas's next version: its own, less those lifted, plus those of a removal."""
+
+    def __init__(
+        self, plan: Plan, base: Model, parts: list[Part], removal: Removal, had_bars: bool
+    ) -> None:
+        self._plan, self._atlas_name = plan, base.name
+        self._found: Summary = {"hosts": [], "pages": 0, "absent_hosts": {}, "lifted": 0, "new": 0}
+        self.files: dict[str, Ref] = {}  # These go into the next version under their names.
+        if had_bars or removal.changes_bars:
+            searched = parts if removal.ids or removal.hosts else []
+            needs = Needs(seconds=0.1)
+            recorded = plan.add(record_bars, needs, base=base, parts=searched, removal=removal)
+            self._found, self.files = plan.summary(recorded), {layout.BARS: recorded / layout.BARS}
+
+    @property
+    def hosts(self) -> tuple[str, ...]:
+        return tuple(self._found["hosts"])
+
+    @property
+    def changed(self) -> bool:
+        return bool(self._found["new"] or self._found["lifted"])
+
+    def figures(self) -> Summary:
+        """Return the numbers of bars for a job's summary, if there is anything to count."""
+        found = self._found
+        counts = {"hosts": len(self.hosts), "pages": found["pages"], "lifted": found["lifted"]}
+        return {"bars": counts} if any(counts.values()) else {}
+
+    def check_hosts(self, read: CleanCrawl) -> None:
+        """Refuse to remove a host that neither the atlas nor the new crawl has."""
+        for host, similar in self._found["absent_hosts"].items():
+            if host not in read.barred_hosts:
+                fix = "give --bar-host to bar a host that is yet to come"
+                fix = f"did you mean {similar}? If not, {fix}" if similar else fix
+                raise InputError(f"no document is on the host {host}", fix, self._atlas_name)
+
+    def screened(self, read: CleanCrawl) -> CleanCrawl:
+        """Return a new crawl without the barred pages. Barred hosts were left out in reading."""
+        if not self._found["pages"]:
+            return read
+        plan, bars, needs = self._plan, self.files[layout.BARS], Needs(seconds=0.1)
+        refs = [plan.add(drop_barred, needs, part=part, bars=bars) for part in read.parts]
+        parts, dropped, lists = [], dict(read.dropped), list(read.dropped_lists)
+        for part, ref, left in zip(read.parts, refs, plan.summaries(refs), strict=True):
+            if not (lost := part.documents - left["documents"]):
+                parts.append(part)
+                continue
+            parts += [Part(ref / _LEFT, **left)] if left["documents"] else []
+            dropped[REMOVED_PAGE] = dropped.get(REMOVED_PAGE, 0) + lost
+            lists.append(ref / DROPPED_FILE)
+        return read._replace(parts=parts, dropped=dropped, dropped_lists=tuple(lists))
+
+
+@task()
+def record_bars(ctx: TaskContext, *, base: Model, parts: list[Part], removal: Removal) -> Summary:
+    """Write the next version's bars, given the parts from which documents are being removed."""
+    old = Bars.load(ctx.path(base) / layout.BARS).without(removal.lifts, base.name)
+    present = {host_of(entry.url) for entry in load_entries(ctx, parts) if entry.url}
+    covered = {above for host in present for above in hosts_above(host)}
+    hosts = tuple(sorted({*old.hosts, *removal.hosts, *removal.future_hosts}))
+    pages = dict.fromkeys(removal.ids, PageMarks()) | old.pages
+    if removal.ids:
+        pages |= _marks(ctx, parts, frozenset(removal.ids))
+    new = Bars(hosts, pages, old.lifted)
+    new.save(ctx.out)
+    absent = [host for host in removal.hosts if host not in covered and host not in old.hosts]
+    return {
+        "hosts": hosts,
+        "pages": len(pages),
+        "new": len(new.names() - old.names()),
+        "lifted": len(old.lifted),
+        "absent_hosts": {host: _most_similar(host, covered) for host in absent},
+    }
+
+
+def _most_similar(host: str, hosts: Collection[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(host, hosts, 1, cutoff=0.8)), None)
+
+
+def _marks(ctx: TaskContext, parts: list[Part], ids: frozenset[str]) -> dict[str, PageMarks]:
+    """Return the marks of the documents with these ids.
+
+    An address that other documents share, as the chapters of a book may, identifies no page.
+    """
+    found = {
+        entry.id: PageMarks(
+            url_mark(entry.url),
+            prints.signatures[at].tobytes().hex(),
+            f"{int(prints.texts[at]):x}",
+        )
+        for entries, prints in _opened(ctx, parts)
+        for at, entry in enumerate(entries)
+        if entry.id in ids
+    }
+    others = (url_mark(entry.url) for entry in load_entries(ctx, parts) if entry.id not in ids)
+    shared = {marks.url for marks in found.values()}.intersection(others)
+    return {id_: m._replace(url="") if m.url in shared else m for id_, m in found.items()}
+
+
+def _opened(ctx: TaskContext, parts: list[Part]) -> Iterator[tuple[list["Entry"], "Fingerprints"]]:
+    from topoglot.text.cleaning.fingerprints import Fingerprints
+
+    for part in parts:
+        prints = Fingerprints.load(ctx.path(part.folder / layout.PART_FINGERPRINTS))
+        yield list(load_entries(ctx, [part])), prints
+
+
+@task()
+def drop_barred(ctx: TaskContext, *, part: Part, bars: Ref) -> Summary:
+    """Write a part without the documents that have a barred page's id, address or text."""
+    from topoglot.atlas.parts import write_subset
+
+    loaded, ((entries, prints),) = Bars.load(ctx.path(bars)), _opened(ctx, [part])
+    ids, urls = loaded.barred_ids(), {marks.url for marks in loaded.pages.values()} - {""}
+    barred = _repeat_pages(prints, list(loaded.pages.values()), ctx.path(bars))
+    barred |= [entry.id in ids or url_mark(entry.url) in urls for entry in entries]
+    with DropLog.writing(ctx.out) as dropped:
+        for entry in compress(entries, barred):
+            dropped.add(Dropped(entry.id, REMOVED_PAGE))
+    if barred.all() or not barred.any():
+        return {"documents": int((~barred).sum())}
+    return write_subset(ctx.path(part.folder), ~barred, ctx.out / _LEFT)._asdict()
+
+
+def _repeat_pages(
+    prints: "Fingerprints", pages: Sequence[PageMarks], source: Path
+) -> "NDArray[np.bool_]":
+    """Return whether each document is a duplicate or a near-duplicate of one of the pages."""
+    import numpy as np
+
+    from topoglot.text.cleaning.hashing import BINS, look_up
+    from topoglot.text.cleaning.repeats import BANDS, are_similar, band_keys
+
+    pages = [page for page in pages if page.text]
+    with arrayfile.checking(source, bar_files.FORMAT):
+        texts = np.array([int(page.text, 16) for page in pages], np.uint64)
+        joined = bytes.fromhex("".join(page.signature for page in pages))
+        signatures = np.frombuffer(joined, np.uint16).reshape(len(pages), BINS)
+    keys, firsts = np.unique(band_keys(signatures), return_index=True)
+    found = look_up(keys, band_keys(prints.signatures).ravel())
+    matches = np.flatnonzero(found >= 0)
+    rows, partners = matches // BANDS, firsts[found[matches]] // BANDS
+    repeats = np.isin(prints.texts, texts)
+    repeats[rows[are_similar(prints.signatures, rows, signatures, partners)]] = True
+    return repeats
