@@ -107,11 +107,27 @@ def test_repairs(code, text, result):
 
 
 def test_noise_leaves_the_tokens_and_documents_stay():
-    texts = [f"• - He had had no no no no idea {'x' * 50} {'é' * 49}", "| * |", '"0 0 0" - so']
+    texts = [f"• ● He had had {'no ' * 30}idea {'x' * 256} {'é' * 255}", "• ▪", '"0 0 0" - so']
     corpus = denoised(Tokenizer().encode_documents(texts))
     assert corpus.document_offsets.tolist() == [0, 1, 1, 2]
-    assert " ".join(corpus.words(0)) == f"he had had no idea {'é' * 49}"
+    assert " ".join(corpus.words(0)) == f"he had had no idea {'é' * 255}"
     assert " ".join(corpus.words(1)) == '" 0 0 0 " - so'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("-5 degrees", "– 40 is where both scales meet.", ".5 mg", "> 5% of them", "+3 points"),
+        *("SSO No No No Yes", "Fa la la la la, la la la la.", "if (a === b) return g(h(k(a)))"),
+        *(">>> f(1)", "--force", "!important", "./configure", ".btn {\n}", "*p = ~x"),
+        f"The SHA-256 is {'e3b0c442' * 8}, see https://example.com/{'a/long/path/' * 8}page.html",
+    ],
+)
+def test_cleaning_keeps_meaning(text):
+    plain = Tokenizer().encode_documents([text])
+    cleaned = denoised(Tokenizer().encode_documents([repaired(text, "en")]))
+    assert cleaned.tokens.tolist() == plain.tokens.tolist()
+    assert cleaned.vocabulary.words() == plain.vocabulary.words()
 
 
 @pytest.mark.parametrize("length", [30, 300, 3000])

@@ -14,9 +14,13 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.rewriting import rewritten, types_of
 from topoglot.text.vocabulary import MARKERS, UNK, Vocabulary
 
-LONGEST_TOKEN = 49  # A token with more characters than this is noise.
+LONGEST_TOKEN = 49  # A token with more characters than this is noise to `long-tokens`.
 
-_BULLETS = ", ; : . .. ... .... ! ? ) ] } - -- --- – — * | > = ~ + • · ▪ ■ □ ● ◦ ► ▶ → › ¶"
+# The limits for a crawl lie beyond addresses and checksums, and beyond refrains and rows of tables.
+_LONGEST_CRAWL_TOKEN = 255
+_SHORTEST_CRAWL_RUN = 30
+# A dash, a dot or an asterisk may be a sign, a decimal point or code, so it is no bullet here.
+_BULLETS = "• · ▪ ■ ● ◦ ‣ ► ▶ ¶"
 _LEADING = re.compile(r"""^(?:[-.,;:!?*"'`´^~=_|/\\()\[\]{}«»‹›“”„‘’‚•·–—…])+(?=[^\W\d_]{2})""")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,']\d+)*")
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
@@ -38,13 +42,13 @@ def clean_tokens(corpus: Corpus, steps: Collection[TokenRepair]) -> Corpus:
 
 
 def denoised(corpus: Corpus) -> Corpus:
-    """Apply the cautious rules for a crawl, under which "that that" stays.
+    """Apply the cautious rules for a crawl, under which "-5" and "No No No Yes" stay.
 
-    Overlong tokens and punctuation that starts a sentence go, and a token that stands three times
-    or more in a row is kept once. Sentences that are left empty go, but documents stay. So does
-    the vocabulary: see `Corpus.compacted`.
+    Overlong tokens and bullets that start a sentence go, and a very long run of one token is cut
+    to one. Sentences that are left empty go, but documents stay. So does the vocabulary: see
+    `Corpus.compacted`.
     """
-    tokens, lengths = _filtered(corpus, _roles(corpus.vocabulary), shortest_run=3)
+    tokens, lengths = _filtered(corpus, _roles(corpus.vocabulary), _SHORTEST_CRAWL_RUN)
     documents = offsets_of(lengths > 0)[corpus.document_offsets]
     return Corpus(corpus.vocabulary, tokens, offsets_of(lengths[lengths > 0]), documents)
 
@@ -77,8 +81,8 @@ def _roles(vocabulary: Vocabulary) -> NDArray[np.uint8]:
     roles = np.where(first_bytes - np.uint8(ord("0")) < 10, _MAY_REPEAT, 0).astype(np.uint8)
     roles[vocabulary.ids(_BULLETS.split())] = _BULLET
     roles[UNK] = 0
-    for id_ in np.flatnonzero(np.diff(vocabulary.offsets) > LONGEST_TOKEN).tolist():
-        if len(vocabulary[id_]) > LONGEST_TOKEN:
+    for id_ in np.flatnonzero(np.diff(vocabulary.offsets) > _LONGEST_CRAWL_TOKEN).tolist():
+        if len(vocabulary[id_]) > _LONGEST_CRAWL_TOKEN:
             roles[id_] = _TOO_LONG
     return roles
 
