@@ -67,12 +67,17 @@ class Source:
             raise InputError(error.cause, error.fix, self.path, error.line) from error.__cause__
         self.reject(error, "truncated")
 
-    def lines(self) -> Iterator[str]:
-        """Each line, without its LF or CRLF. One that is skipped comes as an empty line."""
+    def lines(self, escape_bad: bool = False) -> Iterator[str]:
+        """Each line, without its LF or CRLF. One that is skipped comes as an empty line.
+
+        With `escape_bad` no line is skipped. Bytes that are not UTF-8 become surrogates instead,
+        so that the caller can reject the whole of a record that spans lines.
+        """
+        errors = "surrogateescape" if escape_bad and self.settings.skip_bad else "strict"
         for first, block in self.blocks():
             block = block.replace(b"\r\n", b"\n").removesuffix(b"\n")
             try:
-                lines = block.decode().split("\n")
+                lines = block.decode(errors=errors).split("\n")
             except UnicodeDecodeError:
                 lines = [self.decode(b, n) for n, b in enumerate(block.split(b"\n"), first)]
             yield from lines
