@@ -46,7 +46,7 @@ def test_a_removed_page_is_known_by_its_id_its_address_and_its_text(atlas):
 
     lifted = updated.update([BASE[2], BASE[3], CARS[0]], lift_bars=["art-0-2", "Cars.example"])
     assert ids(lifted) - ids(updated) == {"art-0-2", "car-0-0"}
-    assert (lifted.bars.hosts, [*lifted.bars.pages]) == ((), ["art-0-0", "art-0-1", "art-0-3"])
+    assert (lifted.bars().hosts, [*lifted.bars().pages]) == ((), ["art-0-0", "art-0-1", "art-0-3"])
 
 
 def test_neither_a_place_in_a_file_nor_a_shared_address_bars_other_pages(tmp_path):
@@ -68,7 +68,7 @@ def test_a_mistyped_host_or_bar_is_refused(atlas):
         atlas.update(lift_bars="cars.example")
     spam = documents("art", 2, seed=1, host="spam.example")
     barred = atlas.update(spam, remove_hosts="spam.example", bar_hosts="later.example")
-    assert barred.bars.hosts == ("later.example", "spam.example") and ids(barred) == ids(atlas)
+    assert barred.bars().hosts == ("later.example", "spam.example") and ids(barred) == ids(atlas)
 
 
 @pytest.mark.parametrize("url", ["//a.bücher.example/x", "https://XN--BCHER-KVA.example.:80/"])

@@ -159,9 +159,8 @@ class Atlas(StoredAtlas):
             warnings.warn(f"the new documents were left out: {why}", stacklevel=2)
         return updated
 
-    @property
     def bars(self) -> Bars:
-        """The `hosts` and `pages` that were removed from this atlas, and that updates keep out."""
+        """Return the removed `hosts` and `pages` that updates of this atlas keep out."""
         return Bars.load(self.path / layout.BARS)
 
     def route(self, documents: Documents, **options: Any) -> list[RoutedDocument]:
