@@ -46,7 +46,7 @@ class NeuralEngine:
         self._source = model.tuned.src_lang or source
         self._target = model.tuned.tgt_lang or target or (atlas and atlas.tokenizer.language)
         self._sample: Contrast | None = None
-        self._processor = atlas and neural.AtlasLogitsProcessor(atlas, model.tokenizer, ())
+        self._processor = neural.AtlasLogitsProcessor(atlas, model.tokenizer, ()) if atlas else None
 
     @property
     def languages(self) -> tuple[str, str]:
