@@ -7,7 +7,9 @@ import sentencepiece
 
 from tests.neural.conftest import SUBJECTS
 from topoglot import Translator
+from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import InputError
+from topoglot.translate.engine import Segment
 
 LINES = ["Die Kommission tritt in Kraft.", "Artikel"]
 SAMPLE = "Die Richtlinie über Artikel 1 tritt unverzüglich in Kraft."
@@ -68,11 +70,17 @@ def test_the_output_is_that_of_transformers_until_the_atlas_has_weight(saved, at
     limit = min(2 * inputs.input_ids.shape[1] + 16, 63)
     model = hf.AutoModelForSeq2SeqLM.from_pretrained(folder)
     outputs = model.generate(**inputs, **options, num_beams=2, max_new_tokens=limit)
-    wanted = tokenizer.decode(outputs[0], skip_special_tokens=True).strip()
+    wanted = tokenizer.decode(outputs[0, 1 + len(options) :], skip_special_tokens=True).strip()
 
-    translator = Translator.load(f"hf:{folder}", atlas, sample=[SAMPLE])
-    assert translator.translate(LINES[0], src_lang="fr", beams=2, weight=0) == wanted != ""
-    assert translator.translate(LINES[0], src_lang="fr", beams=2, weight=5) != wanted
+    # The engine is called itself, since the checks around it would refuse such random output.
+    engine = Translator.load(f"hf:{folder}", atlas, [SAMPLE]).with_languages("fr", None).engine
+
+    def translated(weight):
+        settings = TranslationSettings(beams=2, weight=weight)
+        return engine.translate_segments([Segment(LINES[0])], settings)[0].lines[0][0].text
+
+    assert translated(0) == wanted != ""
+    assert translated(5) != wanted
     with pytest.raises(InputError, match="cannot write the language kl"):
         Translator.load(folder).translate(LINES, src_lang="fr", tgt_lang="kl")
 

@@ -84,7 +84,8 @@ class NeuralModel:
                 outputs = network.generate(
                     **inputs.to(device), **options, max_new_tokens=limit, logits_processor=[*steps]
                 )
-                texts = tokenizer.batch_decode(outputs, skip_special_tokens=True)
+                start = 1 if prompt.first_token is None else 2  # Those before it were forced.
+                texts = tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
                 for row, (text, tokens) in enumerate(zip(texts, outputs, strict=True)):
                     means = (step.mean(row // n_best, tokens) for step in (steps[0], steps[-1]))
                     hypothesis = Hypothesis(" ".join(text.splitlines()).strip(), *means)
