@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any
 
@@ -136,7 +137,11 @@ class Layer:
         if not segments:
             return [], []
         if not engine.places_spans:
-            return passages, translate_with_stand_ins(segments, engine.languages, first, again)
+            # An atlas can be what lost a span, and it completes fragments with its stock phrases.
+            plain = partial(again, adapt="none")
+            adapted = engine.atlas is not None and settings.adapt != "none"
+            found = translate_with_stand_ins(segments, engine.languages, first, plain, adapted)
+            return passages, found
         outputs = first(segments)
         for attempt in ("monotone", "apart", None):
             for segment, candidates in zip(segments, outputs, strict=True):

@@ -33,12 +33,19 @@ def keeps_order(segment: Segment, candidate: Candidate) -> bool:
 
 
 def translate_with_stand_ins(
-    segments: Sequence[Segment], languages: tuple[str, str], first: Translate, again: Translate
+    segments: Sequence[Segment],
+    languages: tuple[str, str],
+    first: Translate,
+    again: Translate,
+    is_adapted: bool,
 ) -> list[list[Candidate]]:
-    """Return candidates with `places`. `first` is called once, with a text for every segment."""
+    """Return candidates with `places`. `first` is called once, with a text for every segment.
+
+    If it `is_adapted`, then `again`, which is not, repeats the first attempt before the second.
+    """
     results: list[list[Candidate]] = [[] for _ in segments]
     pending = list(range(len(segments)))
-    for translate, is_strict in ((first, False), (again, True)):
+    for translate, is_strict in [(first, False), *[(again, False)] * is_adapted, (again, True)]:
         masks = [_Mask(segments[index], languages, is_strict) for index in pending]
         outputs = translate([Segment(mask.text) for mask in masks])
         for index, mask, candidates in zip(pending, masks, outputs, strict=True):
