@@ -135,3 +135,11 @@ def test_without_the_extra_the_error_says_how_to_install_it(topoglot, source, mo
     monkeypatch.setattr(folder, "find_spec", lambda name: None)
     refused = topoglot("translate", "hf:any/model", source)
     assert refused.code == 2 and "pip install '.[neural]'" in refused.err
+
+
+def test_another_engines_draft_decides_the_domain(topoglot, t5, atlas, source):
+    Path("draft.de").write_text("Der Stürmer feierten im Stadion den Trainer, sagte der Verein.\n")
+    command = "translate", t5, source, *OPTIONS, "--atlas", atlas.path
+    assert topoglot(*command, "--draft", "text.de").out == f"{ADAPTED}\n"
+    other = topoglot(*command, "--draft", "draft.de")
+    assert other.code == 0 and "unterrichten" not in other.out
