@@ -145,6 +145,8 @@ def _load_codebook(arrays: arrayfile.Arrays, settings: SomSettings) -> Codebook 
     if "table" in arrays:
         centre, table, live = arrays["centre"], arrays["table"], arrays["live"].astype(bool)
         arrayfile.require(table.shape == (*centre.shape, *live.shape) == (len(table), len(grid)))
+        # The table holds differences from the centre. NaN fails these comparisons too.
+        arrayfile.require(all((np.abs(a) <= 2 * MAX_MAGNITUDE).all() for a in (centre, table)))
         return DenseCodebook.of(grid, settings.metric, centre, table, live)
     if "counts" not in arrays:
         return None
