@@ -18,7 +18,7 @@ def confidences(found: Translations) -> NDArray[np.float64]:
     """Return an estimate, from 0 to 1, of each hypothesis's overlap with a human translation."""
     values = _evidence(found)
     # In those sets, most unknown words are names, which are right. That cannot be relied on.
-    known = 1 - values[:, _UNKNOWN_COLUMN]
+    known = np.sqrt((1 - values[:, _UNKNOWN_COLUMN]).clip(0))
     return known / (1 + np.exp(-np.clip(values @ _WEIGHTS + _BIAS, -30, 30)))
 
 
