@@ -4,6 +4,7 @@ A word that was carried over is *anchored* to its position in the source, and wh
 there counts for more than the rules. That keeps `file(s)`, `5"` and `%dx%d` as they were written.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from topoglot.text.detokenizer import spacing
 from topoglot.text.languages import language
 from topoglot.text.marks import JOINER
 
+_GROUP = re.compile(r"[0-9]{3}(?![0-9])")
 _SENTENCE_MARKS = frozenset([*".,;:!?", "..."])
 _PLACED_BY_RULE = frozenset([*"%$£¥€«»", JOINER])  # Languages differ on their side and spacing.
 
@@ -71,11 +73,15 @@ def gaps_before(
 
     for index in range(1, len(words)):
         left, right = words[index - 1], words[index]
+        are_neighbours = 0 <= left.stop == right.first
+        if cased[index - 1][-1:].isdigit() and _GROUP.match(cased[index]) and not are_neighbours:
+            gaps[index] = ", "  # Reordering must not make `342 344` of two numbers.
+            continue
         if left.first < 0 and right.first < 0:
             continue
         are_words = [word.span >= 0 or word.token[0].isalnum() for word in (left, right)]
         gap = None
-        if left.stop == right.first:
+        if are_neighbours:
             spaced_by_rule = ours.spaces_punctuation and right.token in ";:!?%"
             if touching[right.first]:
                 gap = None if spaced_by_rule and not touching[right.stop] else ""

@@ -15,6 +15,7 @@ from topoglot.mt.verbatim import unfaithful
 from topoglot.text import Corpus
 from topoglot.translate.engine import Segment
 from topoglot.translate.protection.finding import protected
+from topoglot.translate.spacing import Word, gaps_before
 
 LITERALS = [
     *["{name}", "{{user}}", "${total}", "{0:N2}", "%1$s", "%(count)d", "%.50s", "%X", "%-*s", "%1"],
@@ -59,6 +60,12 @@ def test_every_span_comes_through_exactly_once(engine):
 def test_placeholders_that_are_filled_by_position_keep_their_order(engine):
     found = ENGINES[engine]().translate("ich habe %d in %s das Haus %f gekauft")
     assert re.findall(r"%\w", found) == ["%d", "%s", "%f"]
+
+
+def test_two_numbers_that_become_neighbours_do_not_read_as_one():
+    words, source = [Word("342", 0, 1), Word("344", 2, 3)], ["342", "bis", "344"]
+    gaps = gaps_before(words, ["342", "344"], source, [False] * 3, [False] * 4, ("de", "en"))
+    assert gaps == ["", ", "]
 
 
 def spans(text, languages="de en"):

@@ -31,12 +31,18 @@ class _Matches(NamedTuple):
 def collect_options(
     tables: Sequence[PhraseTable] | Mapping[str, PhraseTable],
     source: Corpus,
+    *,
+    copied: NDArray[np.bool_] | None = None,
+    forced: str | None = None,
 ) -> Options:
     """Look up all spans of `source` in phrase tables.
 
     Args:
         tables: A system's list of tables, or tables by feature name.
         source: The tokenised sentences.
+        copied: A mark for each token. Marked tokens must pass through unchanged.
+        forced: The name of a table. Where it matches other tokens (leftmost and longest first),
+            the span must be translated by that table, as a whole.
 
     Returns:
         The options for `decode`. A word without a translation of its own may pass through, at
@@ -44,12 +50,26 @@ def collect_options(
     """
     if not isinstance(tables, Mapping):
         tables = {table_feature(index): table for index, table in enumerate(tables)}
+    if copied is not None and copied.shape != source.tokens.shape:
+        raise ValueError(f"copied has shape {copied.shape}; expected {source.tokens.shape}")
+    taken = np.zeros(len(source.tokens), np.bool_) if copied is None else copied.copy()
+    found = {name: find_phrases(table, source) for name, table in tables.items()}
+    imposed = None if forced is None else _claim(found[forced], taken)
+    if taken.any():
+        found = {name: spans[_are_free(spans, taken)] for name, spans in found.items()}
+    if forced is not None and imposed is not None:
+        found[forced] = imposed
+
     positions = np.arange(len(source.tokens))
     passing = np.column_stack([positions, np.ones_like(positions), source.tokens])
-    parts = [_group(find_phrases(table, source), table) for table in tables.values()]
+    parts = [_group(found[name], table) for name, table in tables.items()]
     options = _gather(tables, source, [*parts, _group(passing, None)])
-    everywhere = np.ones(len(source.tokens), np.bool_)
-    return replace(options, spans=with_fallbacks(options.spans, everywhere, options.fallbacks))
+    free = ~taken if copied is None else ~taken | copied
+    return replace(
+        options,
+        spans=with_fallbacks(options.spans, free, options.fallbacks),
+        forced_table=None if forced is None else list(tables).index(forced),
+    )
 
 
 def find_phrases(table: PhraseTable, source: Corpus) -> NDArray[np.int64]:
@@ -59,6 +79,22 @@ def find_phrases(table: PhraseTable, source: Corpus) -> NDArray[np.int64]:
     while (count := find_spans(table.arrays, words, source.sentence_offsets, spans)) > len(spans):
         spans = np.empty((count, 3), np.int64)
     return spans[:count]
+
+
+def _are_free(spans: NDArray[np.int64], taken: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    before = offsets_of(taken)
+    return before[spans[:, 0]] == before[spans[:, 0] + spans[:, 1]]
+
+
+def _claim(spans: NDArray[np.int64], taken: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The spans that overlap neither each other nor `taken`, where they are then marked."""
+    chosen = []
+    for index in np.lexsort((-spans[:, 1], spans[:, 0])).tolist():
+        tokens = taken[spans[index, 0] : spans[index, 0] + spans[index, 1]]
+        if not tokens.any():
+            tokens[:] = True
+            chosen.append(index)
+    return spans[chosen]
 
 
 def _group(spans: NDArray[np.int64], table: PhraseTable | None) -> _Matches:

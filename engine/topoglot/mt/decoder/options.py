@@ -28,6 +28,7 @@ class Options:
     table: NDArray[np.int32]  # Per option: the index of its table, or PASSED_THROUGH
     pair: NDArray[np.int64]  # Per option: its row in that table
     fallbacks: NDArray[np.int64]  # Per source token: the phrase that would pass it through
+    forced_table: int | None = None  # The table whose matches must be used
 
     def __len__(self) -> int:
         return len(self.table)
@@ -43,11 +44,13 @@ class Options:
         return replace(self, scores=changed)
 
     def without(self, dropped: NDArray[np.bool_], emptied: ArrayLike = ()) -> "Options":
-        """Drop the marked options. A word left with none may pass through.
+        """Drop the marked options, unless forced. A word left with none may pass through.
 
         The options at the positions `emptied` lose their target words, in the same copy.
         """
         kept = ~dropped | (self.table == PASSED_THROUGH)
+        if self.forced_table is not None:
+            kept |= self.table == self.forced_table
         alive = np.diff(offsets_of(kept)[self.phrase_offsets])[self.spans[:, 2]] > 0
         spans, lost = self.spans[alive], self.spans[~alive]
         stranded = np.zeros(len(self.fallbacks), np.bool_)

@@ -38,6 +38,14 @@ def test_a_repeated_phrase_is_listed_once():
     assert (options.table == 0).sum() == 2
 
 
+def test_marked_tokens_are_copied():
+    source = Corpus.from_sentences([["die", "maus"], ["die", "maus"]])
+    options = collect_options([main_table()], source, copied=np.arange(4) == 1)
+    out = translate(options, distortion_limit=0, n_best=9)
+    assert [out.text.words(i) for i in range(out.offsets[1])] == [["the", "maus"]]
+    assert out.text.words(out.offsets[1]) == ["the", "mouse"]
+
+
 def test_added_scores_steer_the_search():
     options = collect_options([main_table()], Corpus.from_sentences([["die", "maus"]]))
     liked = np.array([options.targets.words(i) == ["rodent"] for i in range(len(options))])
@@ -45,6 +53,17 @@ def test_added_scores_steer_the_search():
     out = translate(options.with_scores({"Liked": liked.astype(float)}), weights)
     assert out.text.words(0) == ["the", "rodent"]
     assert out.features[0, weights.columns("Liked")] == 1
+
+
+def test_forced_spans_are_in_every_translation_even_past_the_distortion_limit():
+    glossary = table(("maus a b c", "LONG", -50), ("maus", "SHORT", -50), ("c die", "LATE", 0))
+    source = Corpus.from_sentences([["die", "maus", "a", "b", "c", "die", "maus"]])
+    tables = {"TranslationModel0": main_table(), "Glossary": glossary}
+    options = collect_options(tables, source, forced="Glossary")
+    out = translate(options, WEIGHTS.updated({"Glossary": [1]}), distortion_limit=2, n_best=9)
+    assert len(out.scores) > 1
+    for index in range(len(out.scores)):
+        assert sorted(out.text.words(index)) == ["LONG", "SHORT", "the", "the"]
 
 
 def test_required_spans_are_in_every_translation_even_past_the_distortion_limit():
