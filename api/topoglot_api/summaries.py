@@ -42,6 +42,8 @@ def describe_atlas(summary: dict[str, Any]) -> str:
     if "verdict" in summary:
         outcome = "Accepted" if summary["promote"] else "Not promoted"
         lines.append(f"{outcome if summary['changed'] else 'Unchanged'}: {summary['verdict']}.")
+        if changes.get("removed") and not summary["promote"]:
+            lines.append("The version before still has the documents that this one removes.")
     lines += [f"Left out {name}: {why}." for name, why in summary.get("left_out", {}).items()]
     return "\n".join(lines)
 

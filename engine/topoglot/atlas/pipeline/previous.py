@@ -10,6 +10,8 @@ from topoglot.atlas import layout
 from topoglot.atlas.bars import Bars
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.pipeline.parts import Part, load_text
+from topoglot.atlas.pipeline.reading import CleanCrawl
+from topoglot.atlas.pipeline.screening import leave_out, screened
 from topoglot.atlas.settings import MapOptions
 from topoglot.atlas.sources import Edits, Removal, Sources, barring_hosts
 from topoglot.errors import InputError
@@ -115,14 +117,13 @@ def plan_previous(plan: Plan, base: Model, removal: Removal, edits: Edits) -> Pr
     )
 
 
-def plan_screening(plan: Plan, previous: PreviousAtlas, parts: list[Part]) -> list[Part]:
-    """Return new parts without the documents that belong to dropped domains."""
+def plan_screening(plan: Plan, previous: PreviousAtlas, read: CleanCrawl) -> CleanCrawl:
+    """Return a new crawl without the documents that belong to dropped domains."""
     if not previous.barred_topics:
-        return parts
+        return read
     rule, barred = previous.outline / layout.RULE, previous.barred_topics
-    refs = [plan.add(screen_part, part=part, rule=rule, barred=barred) for part in parts]
-    sizes = zip(refs, plan.summaries(refs), strict=True)
-    return [Part(ref, size["documents"], size["words"]) for ref, size in sizes if size["documents"]]
+    refs = [plan.add(screen_part, part=part, rule=rule, barred=barred) for part in read.parts]
+    return screened(plan, read, refs, DROPPED)
 
 
 @task()
@@ -201,10 +202,7 @@ def screen_part(ctx: TaskContext, *, part: Part, rule: Ref, barred: list[int]) -
     """Write a part without the documents to which the rule gives one of the `barred` topics."""
     import numpy as np
 
-    from topoglot.atlas.parts import write_subset
     from topoglot.cluster.rule import Rule
 
-    kept = ~np.isin(Rule.load(ctx.path(rule)).choose(load_text(ctx, part)).topics, barred)
-    if not kept.any():
-        return {"documents": 0}
-    return write_subset(ctx.path(part.folder), kept, ctx.out)._asdict()
+    topics = Rule.load(ctx.path(rule)).choose(load_text(ctx, part)).topics
+    return leave_out(ctx, part, np.isin(topics, barred), DROPPED)

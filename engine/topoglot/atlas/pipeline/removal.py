@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Collection, Iterator, Sequence
-from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,10 +11,10 @@ from topoglot.atlas import layout
 from topoglot.atlas.bars import Bars, PageMarks, url_mark
 from topoglot.atlas.pipeline.parts import Part, load_entries
 from topoglot.atlas.pipeline.reading import CleanCrawl
+from topoglot.atlas.pipeline.screening import leave_out, screened
 from topoglot.atlas.sources import Removal, host_of, hosts_above
 from topoglot.errors import InputError
 from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
-from topoglot.text.documents.dropped import DROPPED_FILE, DropLog, Dropped
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from topoglot.text.cleaning.fingerprints import Fingerprints
 
 REMOVED_PAGE = "removed page"
-_LEFT = "left"  # This folder holds what is left of a part.
 
 
 class Barring:
@@ -65,21 +63,13 @@ class Barring:
                 fix = f"did you mean {similar}? If not, {fix}" if similar else fix
                 raise InputError(f"no document is on the host {host}", fix, self._atlas_name)
 
-    def screened(self, read: CleanCrawl) -> CleanCrawl:
+    def without_pages(self, read: CleanCrawl) -> CleanCrawl:
         """Return a new crawl without the barred pages. Barred hosts were left out in reading."""
         if not self._found["pages"]:
             return read
         plan, bars, needs = self._plan, self.files[layout.BARS], Needs(seconds=0.1)
         refs = [plan.add(drop_barred, needs, part=part, bars=bars) for part in read.parts]
-        parts, dropped, lists = [], dict(read.dropped), list(read.dropped_lists)
-        for part, ref, left in zip(read.parts, refs, plan.summaries(refs), strict=True):
-            if not (lost := part.documents - left["documents"]):
-                parts.append(part)
-                continue
-            parts += [Part(ref / _LEFT, **left)] if left["documents"] else []
-            dropped[REMOVED_PAGE] = dropped.get(REMOVED_PAGE, 0) + lost
-            lists.append(ref / DROPPED_FILE)
-        return read._replace(parts=parts, dropped=dropped, dropped_lists=tuple(lists))
+        return screened(plan, read, refs, REMOVED_PAGE)
 
 
 @task()
@@ -90,15 +80,17 @@ def record_bars(ctx: TaskContext, *, base: Model, parts: list[Part], removal: Re
     covered = {above for host in present for above in hosts_above(host)}
     hosts = tuple(sorted({*old.hosts, *removal.hosts, *removal.future_hosts}))
     pages = dict.fromkeys(removal.ids, PageMarks()) | old.pages
-    if removal.ids:
-        pages |= _marks(ctx, parts, frozenset(removal.ids))
+    found = _marks(ctx, parts, frozenset(removal.ids)) if removal.ids else {}
+    for id_, marks in found.items():
+        # A place in a file may come to mean another page, whose bar must not replace the first.
+        pages[f"{id_}~{marks.text[:8]}" if pages[id_].text else id_] = marks
     new = Bars(hosts, pages, old.lifted)
     new.save(ctx.out)
     absent = [host for host in removal.hosts if host not in covered and host not in old.hosts]
     return {
         "hosts": hosts,
         "pages": len(pages),
-        "new": len(new.names() - old.names()),
+        "new": len(found) + len(new.names() - old.names() - found.keys()),
         "lifted": len(old.lifted),
         "absent_hosts": {host: _most_similar(host, covered) for host in absent},
     }
@@ -139,18 +131,12 @@ def _opened(ctx: TaskContext, parts: list[Part]) -> Iterator[tuple[list["Entry"]
 @task()
 def drop_barred(ctx: TaskContext, *, part: Part, bars: Ref) -> Summary:
     """Write a part without the documents that have a barred page's id, address or text."""
-    from topoglot.atlas.parts import write_subset
-
-    loaded, ((entries, prints),) = Bars.load(ctx.path(bars)), _opened(ctx, [part])
+    loaded = Bars.load(ctx.path(bars))
+    entries, prints = next(_opened(ctx, [part]))
     ids, urls = loaded.barred_ids(), {marks.url for marks in loaded.pages.values()} - {""}
     barred = _repeat_pages(prints, list(loaded.pages.values()), ctx.path(bars))
     barred |= [entry.id in ids or url_mark(entry.url) in urls for entry in entries]
-    with DropLog.writing(ctx.out) as dropped:
-        for entry in compress(entries, barred):
-            dropped.add(Dropped(entry.id, REMOVED_PAGE))
-    if barred.all() or not barred.any():
-        return {"documents": int((~barred).sum())}
-    return write_subset(ctx.path(part.folder), ~barred, ctx.out / _LEFT)._asdict()
+    return leave_out(ctx, part, barred, REMOVED_PAGE)
 
 
 def _repeat_pages(

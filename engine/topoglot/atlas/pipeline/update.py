@@ -17,7 +17,7 @@ from topoglot.atlas.pipeline.parts import (
     load_text,
     totals,
 )
-from topoglot.atlas.pipeline.previous import DROPPED, PreviousAtlas, plan_previous, plan_screening
+from topoglot.atlas.pipeline.previous import PreviousAtlas, plan_previous, plan_screening
 from topoglot.atlas.pipeline.reading import CleanCrawl, plan_reading
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.atlas.pipeline.removal import Barring
@@ -61,10 +61,8 @@ def plan_update(
 
     def trial(files: list[File]) -> tuple[CleanCrawl, Ref | None]:
         """Return what the files add and, if that is anything, the task that judges it."""
-        read = barring.screened(plan_reading(plan, files, rules, previous.kept_parts))
-        wanted = plan_screening(plan, previous, read.parts)
-        if barred := count_documents(read.parts) - count_documents(wanted):
-            read = read._replace(parts=wanted, dropped=read.dropped | {DROPPED: barred})
+        read = plan_reading(plan, files, rules, previous.kept_parts)
+        read = plan_screening(plan, previous, barring.without_pages(read))
         if not read.parts:
             return read, None
         old, order = previous.all_parts, settings.lm.order
