@@ -18,7 +18,8 @@ from topoglot.vectors.projection import Floats, project
 from topoglot.vectors.vectorizer import Vectorizer
 
 _COMPARED = 3000
-_LEAST_CORRELATION, _LEAST_ERRORS = 0.25, 3  # The second counts standard errors above zero.
+# A correlation must be so many standard errors above zero, within these bounds.
+_STANDARD_ERRORS, _LEAST_CORRELATIONS = 4, (0.25, 0.85)
 
 
 def count_domains(
@@ -54,4 +55,5 @@ def _agree(first: Floats, second: Floats) -> bool:
     if len(first) < 3 or not first.std() * second.std():
         return False
     correlation = np.corrcoef(first, second)[0, 1]
-    return bool(correlation >= max(_LEAST_CORRELATION, _LEAST_ERRORS / math.sqrt(len(first))))
+    least = np.clip(_STANDARD_ERRORS / math.sqrt(len(first)), *_LEAST_CORRELATIONS)
+    return bool(correlation >= least)

@@ -156,7 +156,7 @@ def fresh_centres(
         owners + len(old.of_groups),
         np.arange(first_id, first_id + len(owners), dtype=np.int32),
     )
-    joined = Centres._make(map(np.concatenate, zip(old, added, strict=True)))
+    joined = Centres._make(np.concatenate([old[at], added[at]]) for at in range(len(old)))
     return joined, dict(zip(added.ids.tolist(), owners.tolist(), strict=True))
 
 

@@ -93,7 +93,10 @@ def revise_rule(
     before = Rule.load(base / layout.RULE) if manifest.has_rule else None
     revision = Revision(manifest, owners, text, subjects, vectors, old_topics, n_old, n_documents)
     rule, domains, divided = revision.revise(before)
-    rule.save(ctx.out / layout.RULE)
+    if before and rule.subjects is before.subjects and rule.groups == before.groups:
+        ctx.link(base / layout.RULE)  # The versions of an atlas then share the file.
+    else:
+        rule.save(ctx.out / layout.RULE)
     arrayfile.save(ctx.out / _START_DOMAINS, FORMAT, {"domains": domains})
     doubtful = remaining.doubtful_terms[: None if rule.subjects is not subjects else 0]
     padded = np.pad(doubtful, (0, rule.n_terms - len(doubtful)))
