@@ -49,7 +49,8 @@ def build(options, folder):
         model.unlink(missing_ok=True)
         own = ours(folder, "build", text, "--pretokenized", "--compact", "--out", model)
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        peer = run([options.tongrams, text, 5, "--tmp", scratch, "--ram", 0.25, "--out", index])
+        new = Path(scratch, "new")  # Tongrams refuses a folder that exists.
+        peer = run([options.tongrams, text, 5, "--tmp", new, "--ram", 0.25, "--out", index])
     ngrams = sum(json.loads(own.stdout)["counts"])
     rows = [
         [name, *cost, path.stat().st_size / 1e6, path.stat().st_size / ngrams]
