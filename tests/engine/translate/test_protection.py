@@ -19,7 +19,17 @@ from topoglot.translate.spacing import Word, gaps_before
 
 LITERALS = [
     *["{name}", "{{user}}", "${total}", "{0:N2}", "%1$s", "%(count)d", "%.50s", "%X", "%-*s", "%1"],
-    *["%s(%s%d)", "%<PRIu64>", "\\%c", "$HOME", "--force", "-v", "--out=FILE", "--color[=WHEN]"],
+    *[
+        "%s(%s%d)",
+        "%<PRIu64>",
+        "\\%c",
+        "$HOME",
+        "--force",
+        "--%s",
+        "-v",
+        "--out=FILE",
+        "--color[=WHEN]",
+    ],
     *["rm -rf ./build/*.tmp", "/home/haus/Bank.png", "C:\\Haus\\alt", "docs/Haus.md", "alt_haus"],
     *["getHaus()", "https://a.example/Haus_(alt)?x=1", "Haus@Bank.example", "`das Haus`", "<haus>"],
     *["192.168.100.200", "3 MB", "25 m²", "CO₂", "00:00:01,000", "Peter Klein", "'git commit'"],

@@ -27,6 +27,7 @@ _SYMBOLS = (
     r"\x1b\[[\d;]*[A-Za-z] | [\x01-\x08\x0e-\x1b]",  # Control characters
     r"`[^`'\n]{1,200}` | (?<!\S)\"\"(?![\w\"]) | --> | -> | => | && | \|\|+",
     r"(?<![\w+])\+[ ]?\d{1,3}[ (-][\d ()/-]{6,20}\d\b",  # Telephone numbers
+    r"(?<![\w)-])--?(?=%[a-z.\d(]|\$?\{)",  # The dashes of `--%s`
     r"(?<!\w)--[A-Za-z0-9][\w-]{0,80}(?![\w=\[-])",  # A long option, after whatever sign
 )
 _PATH = r"[\w.*?~@+%$/\\{}-]*(?<![.?])"
