@@ -1,6 +1,6 @@
 """How `build` grows with the crawl: time a word, memory, disk and the longest chain of tasks.
 
-It needs Linux. The crawls are varied copies of `crawl-en`, and the first is the measure of the rest.
+It needs Linux. The crawls are varied copies of `crawl-en`, each compared with the first.
 """
 
 import resource
@@ -73,7 +73,9 @@ def read_tasks(home: Path) -> dict[int, Task]:
     steps: list[int] = []
     with engine.connect() as connection:
         for row in connection.execute(select(schema.tasks).order_by("id")):
-            steps += [row.id] * (row.function == PLAN)  # A step lists the next one before its tasks.
+            steps += [row.id] * (
+                row.function == PLAN
+            )  # A step lists the next one before its tasks.
             name = row.function.rpartition(":")[2]
             tasks[row.id] = Task(name, row.started_at, row.finished_at, row.memory_bytes)
             tasks[row.id].needs += steps[-2:-1]

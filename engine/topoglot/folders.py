@@ -21,7 +21,9 @@ def is_companion(name: str, model: str) -> bool:
 
 def with_companions(path: Path) -> list[Path]:
     """A one-file model, then the files beside it that describe it."""
-    return [path, *sorted(p for p in path.parent.iterdir() if is_companion(p.name, path.name))]
+    model = path.name
+    names = (name for name in os.listdir(path.parent) if is_companion(name, model))  # noqa: PTH208
+    return [path, *map(path.with_name, sorted(names))]
 
 
 def copy(source: Path, target: Path) -> None:

@@ -54,6 +54,8 @@ class Plan(planning.Plan):
         refs: list[Ref] = []
         recipe = (task.address, code_digest(), encode(arguments, refs, portable=True))
         key = self._key_prefix + digest_of(*recipe)
+        if key in self._known:  # Every replay comes this way, and only the dependencies matter.
+            arguments = {}
         needs = needs or Needs()
         self._tasks.setdefault(
             key,

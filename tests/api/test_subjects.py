@@ -11,7 +11,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from tests.engine.cluster.topics import topical_texts
 from topoglot import Atlas
 from topoglot.atlas import promotion
-from topoglot.atlas.pipeline import reading
+from topoglot.atlas.pipeline import reading, sample
 from topoglot.errors import InputError
 from topoglot.text import Corpus, Tokenizer
 from topoglot.text.files import read_lines
@@ -101,10 +101,12 @@ def test_a_new_subject_is_no_junk_beside_a_tiny_atlas(pages):
     assert decision.promote and decision.held_out["junk_share"] == 0
 
 
-def test_the_sample_does_not_depend_on_the_parts(tmp_path, monkeypatch):
+@pytest.mark.parametrize("batch_words", [20_000, sample.BATCH_WORDS])
+def test_the_sample_does_not_depend_on_the_parts(tmp_path, monkeypatch, batch_words):
     texts, topics = topical_texts([700, 500, 300], length=30)
     whole = build(texts, sample_size=1000)
     monkeypatch.setattr(reading, "_PART_BYTES", 1)
+    monkeypatch.setattr(sample, "BATCH_WORDS", batch_words)
     for start in range(0, 1500, 400):
         records = (json.dumps({"text": text}) + "\n" for text in texts[start : start + 400])
         (tmp_path / f"{start:04}.jsonl").write_text("".join(records))
@@ -113,6 +115,11 @@ def test_the_sample_does_not_depend_on_the_parts(tmp_path, monkeypatch):
     for name in ("rule.bin", "labels.bin", "map.bin"):
         assert (parts.path / name).read_bytes() == (whole.path / name).read_bytes()
     assert np.mean(parts.labels.domains == topics + 1) > 0.99
+    entries, positions = list(parts.entries()), [1499, 0, 400, 399]
+    assert parts.entries_at(np.array(positions)) == {at: entries[at] for at in positions}
+    rows = zip(entries, parts.labels.domains, strict=True)
+    assigned = "".join(f"{entry.id}\t{domain}\n" for entry, domain in rows)
+    assert (parts.path / "assignments.tsv").read_text() == assigned
 
 
 @pytest.mark.parametrize("vectors", ["subjects", "terms"])

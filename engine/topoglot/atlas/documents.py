@@ -1,6 +1,7 @@
 """An atlas's documents: their tokens, and what identifies each to people."""
 
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,15 +38,22 @@ class Entry(NamedTuple):
         return Entry(id_, title, self.url and public_url(self.url), self.labels)
 
 
-def read_entries(path: Path) -> Iterator[Entry]:
+def read_entries(path: Path, wanted: Iterable[bool] | None = None) -> Iterator[Entry]:
+    """Yield the entries of a part, or only those that are marked as `wanted`."""
     if not path.is_file():
         raise arrayfile.damaged(path, layout.FORMAT)
     with path.open("rb") as file, arrayfile.checking(path, layout.FORMAT):
-        for line in file:
+        for line in file if wanted is None else compress(file, wanted):
             id_, title, url, labels = orjson.loads(line)
             entry = Entry(str(id_), str(title), url and str(url), tuple(map(str, labels)))
             # Release 0.2.0 stored URLs whole.
             yield entry.public() if b"@" in line or b"=" in line or b"eyJ" in line else entry
+
+
+def has_labels(path: Path) -> bool:
+    """Tell, without parsing a part's entries, whether the user has labelled any of them."""
+    lines = path.read_bytes()
+    return lines.count(b",[]]\n") < lines.count(b"\n")
 
 
 def write_assignments(path: Path, entries: Iterable[Entry], clusters: NDArray[np.int32]) -> None:

@@ -71,7 +71,7 @@ def _write(
     out: Path, corpus: Corpus, prints: Fingerprints, source: Path, kept: NDArray[np.bool_]
 ) -> Size:
     out.mkdir(parents=True, exist_ok=True)
-    corpus.save(out / layout.PART_TEXT)
+    corpus.save(out / layout.PART_TEXT, narrow=True)
     prints.take(kept).save(out / layout.PART_FINGERPRINTS)
     with (
         (source / layout.PART_ENTRIES).open("rb") as entries,

@@ -189,6 +189,18 @@ class StoredAtlas:
         for folder in self._part_folders():
             yield from read_entries(folder / layout.PART_ENTRIES)
 
+    def entries_at(self, positions: NDArray[np.int64]) -> dict[int, Entry]:
+        """Return the `entries` at some positions, by position, without parsing the others."""
+        wanted = np.zeros(sum(self.manifest.parts), bool)
+        wanted[positions] = True
+        marks = np.split(wanted, np.cumsum(self.manifest.parts)[:-1])
+        found = (
+            entry
+            for folder, own in zip(self._part_folders(), marks, strict=True)
+            for entry in read_entries(folder / layout.PART_ENTRIES, own.tolist())
+        )
+        return dict(zip(np.flatnonzero(wanted).tolist(), found, strict=False))
+
     def corpora(self) -> Iterator[Corpus]:
         """The text of the `entries`, part by part. Each part has its own vocabulary."""
         for folder in self._part_folders():

@@ -74,6 +74,10 @@ def encode(value: Any, refs: list[Ref] | None = None, *, portable: bool = False)
 
     The `portable` form leaves out where inputs lie, so that it is the same on every machine.
     """
+    if isinstance(value, Ref):  # Large plans consist mostly of these, so they come first.
+        if refs is not None:
+            refs.append(value)
+        return {"key": value.key, "member": value.member}
     if isinstance(value, Enum):
         return value.value
     if value is None or isinstance(value, str | int):
@@ -84,10 +88,6 @@ def encode(value: Any, refs: list[Ref] | None = None, *, portable: bool = False)
         return value.isoformat()
     if isinstance(value, list | tuple):
         return [encode(item, refs, portable=portable) for item in value]
-    if isinstance(value, Ref):
-        if refs is not None:
-            refs.append(value)
-        return {"key": value.key, "member": value.member}
     if isinstance(value, Input) and portable:
         return {"name": value.name, "digest": value.digest}
     if isinstance(value, BaseModel):

@@ -14,7 +14,9 @@ from topoglot.kernels.ragged import are_offsets, joined_offsets, offsets_of, tak
 from topoglot.runtime import parallel_map
 from topoglot.text.vocabulary import MARKERS, Vocabulary, spans_of_words
 
-FORMAT = arrayfile.Format("tokenised corpus", 1)
+FORMAT = arrayfile.Format("tokenised corpus", 2)  # Version 2 may hold narrow tokens.
+
+_WIDE = 2**16 - 1  # Among narrow tokens, this stands for the next of the `wide_tokens`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +105,20 @@ class Corpus:
         count = _number_words(self.tokens, len(MARKERS), id_map, order)
         return self.recoded(self.vocabulary.take(order[:count]), id_map)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, *, narrow: bool = False) -> None:
+        """Write the corpus to one file.
+
+        A `narrow` file has two bytes for most tokens of a small vocabulary, instead of four. Its
+        tokens are read into memory by `load`, where otherwise they are mapped.
+        """
         arrays: arrayfile.Arrays = {
             "tokens": self.tokens,
             "sentence_offsets": self.sentence_offsets,
             "document_offsets": self.document_offsets,
         }
+        if narrow:
+            arrays["tokens"] = np.minimum(self.tokens, _WIDE).astype(np.uint16)
+            arrays["wide_tokens"] = self.tokens[self.tokens >= _WIDE]
         words = arrayfile.nested("vocabulary", self.vocabulary.to_arrays(table=False))
         arrayfile.save(path, FORMAT, arrays | words)
 
@@ -118,6 +128,10 @@ class Corpus:
         with arrayfile.checking(path, FORMAT):
             vocabulary = Vocabulary.from_arrays(arrayfile.section("vocabulary", arrays))
             tokens = arrays["tokens"]
+            if "wide_tokens" in arrays:
+                wide, tokens = np.flatnonzero(tokens == _WIDE), tokens.astype(np.int32)
+                arrayfile.require_array(arrays["wide_tokens"], np.int32, wide.shape)
+                tokens[wide] = arrays["wide_tokens"]
             corpus = cls(vocabulary, tokens, arrays["sentence_offsets"], arrays["document_offsets"])
             arrayfile.require(
                 (tokens.dtype, tokens.ndim) == (np.int32, 1)

@@ -51,9 +51,21 @@ def test_taking_joining_and_recoding():
     assert sentences(corpus.recoded(Vocabulary.from_words("b")))[0] == "<unk> b"
 
 
-def test_a_damaged_corpus_is_refused_or_stays_in_bounds(tmp_path):
+def test_a_narrow_corpus_keeps_ids_beyond_two_bytes(tmp_path):
+    words = [f"w{n}" for n in range(70_000)]
+    corpus = Corpus.from_sentences([words, words[::-1], words[:100] * 5000])
+    corpus.save(tmp_path / "wide")
+    corpus.save(tmp_path / "narrow", narrow=True)
+    loaded = Corpus.load(tmp_path / "narrow")
+    assert loaded.tokens.dtype == np.int32 and np.array_equal(loaded.tokens, corpus.tokens)
+    saved = (tmp_path / "wide").stat().st_size - (tmp_path / "narrow").stat().st_size
+    assert saved > 1.9 * len(corpus.tokens)
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_damaged_corpus_is_refused_or_stays_in_bounds(tmp_path, narrow):
     path = tmp_path / "text.corpus"
-    Tokenizer().encode_documents(["a b\nc", "d"]).save(path)
+    Tokenizer().encode_documents(["a b\nc", "d"]).save(path, narrow=narrow)
     assert sentences(Corpus.load(path)) == ["a b", "c", "d"]
     whole = path.read_bytes()
     for at in range(len(whole)):

@@ -12,12 +12,12 @@ from topoglot.atlas.pipeline.description import DESCRIPTIONS
 from topoglot.atlas.pipeline.domains import Domains
 from topoglot.atlas.pipeline.fluency import plan_fluency
 from topoglot.atlas.pipeline.models import plan_models, unchanged_parts
-from topoglot.atlas.pipeline.parts import Part, totals
+from topoglot.atlas.pipeline.parts import Part, count_documents, load_entries, totals
 from topoglot.atlas.pipeline.previous import PreviousAtlas
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.atlas.sources import Sources
 from topoglot.cluster.summary import Cluster, Topic
-from topoglot.planning import Plan, Ref, Summary, TaskContext, task
+from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
 
 
@@ -49,6 +49,10 @@ def plan_atlas(
     }
     files, components, ngrams = dict(files or {}), [], []
     files[layout.FLUENCY] = plan_fluency(plan, domains.parts)
+    n_documents = count_documents(domains.parts)
+    needs = Needs(seconds=0.05 + n_documents / 3e5, memory_bytes=20 * n_documents)
+    listed = plan.add(list_assignments, needs, parts=domains.parts, clusters=domains.clusters)
+    files[layout.ASSIGNMENTS] = listed / layout.ASSIGNMENTS
     if settings.models.lms:
         unchanged = None
         if previous and previous.manifest.components and not domains.relabelled:
@@ -60,6 +64,7 @@ def plan_atlas(
         ngrams = plan.summary(model)["component_counts"]
     return plan.add(
         assemble,
+        Needs(seconds=0.5 + n_documents / 1e6, memory_bytes=100 * n_documents),
         parts=domains.parts,
         clusters=domains.clusters,
         shown=domains.files,
@@ -72,6 +77,16 @@ def plan_atlas(
         next_cluster_id=previous.manifest.next_cluster_id if previous else 1,
         next_topic_id=previous.manifest.next_topic_id if previous else 1,
     )
+
+
+@task()
+def list_assignments(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
+    from topoglot.atlas.documents import write_assignments
+    from topoglot.cluster.labels import Labels
+
+    domains = Labels.load(ctx.path(clusters / layout.LABELS)).domains
+    write_assignments(ctx.out / layout.ASSIGNMENTS, load_entries(ctx, parts), domains)
+    return {}
 
 
 @task()
@@ -90,11 +105,10 @@ def assemble(
     next_cluster_id: int,
     next_topic_id: int,
 ) -> Summary:
-    """Gather the atlas's files, and write its manifest, assignments and report.
+    """Gather the atlas's files, and write its manifest and report.
 
     The report may read the files that are `shown`. The other `files` are not even fetched.
     """
-    from topoglot.atlas.documents import write_assignments
     from topoglot.atlas.report import write_report
     from topoglot.atlas.stored import StoredAtlas
 
@@ -105,7 +119,10 @@ def assemble(
     for name, file in files.items():
         ctx.include(file, name)
     for index, part in enumerate(parts):
-        ctx.link(part.folder, layout.part_folder(index))
+        folder = layout.part_folder(index)
+        ctx.link(part.folder / layout.PART_ENTRIES, f"{folder}/{layout.PART_ENTRIES}")
+        for name in (layout.PART_TEXT, layout.PART_FINGERPRINTS):
+            ctx.include(part.folder / name, f"{folder}/{name}")
     sources.save(ctx.out)
     described = orjson.loads(ctx.path(clusters / DESCRIPTIONS).read_bytes())
     domains = tuple(map(Cluster.from_json, described["clusters"]))
@@ -122,6 +139,5 @@ def assemble(
         details=details,
     ).save(ctx.out)
     atlas = StoredAtlas.load(ctx.out)
-    write_assignments(ctx.out / layout.ASSIGNMENTS, atlas.entries(), atlas.labels.domains)
     write_report(atlas, ctx.out / layout.REPORT, ngrams)
     return {"clusters": len(atlas.clusters)}

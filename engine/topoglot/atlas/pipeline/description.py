@@ -56,9 +56,11 @@ def describe_domains(
     from topoglot.cluster.scores import internal_scores
     from topoglot.vectors.samples import load_either
 
-    labels = Labels.concatenate([Labels.load(ctx.path(ref / layout.LABELS)) for ref in placed])
+    # The arrays are copied, since each mapped file would hold a descriptor open.
+    loaded = (Labels.load(ctx.path(ref / layout.LABELS)) for ref in placed)
+    labels = Labels.concatenate([Labels(*map(np.copy, own)) for own in loaded])
     labels.save(ctx.out / layout.LABELS)
-    places = [load_places(ctx, ref) for ref in placed]
+    places = [{k: v.copy() for k, v in load_places(ctx, ref).items()} for ref in placed]
     units, lengths = (np.concatenate([own[k] for own in places]) for k in ("units", "lengths"))
     (text, positions), trained = Sample.load(ctx, sample), load_map(ctx, map_)
     on_map = labels.domains[positions] if guide else labels.domains
@@ -162,8 +164,11 @@ def _external_scores(
     """Score the domains against the first label of the documents that the user has labelled."""
     import numpy as np
 
+    from topoglot.atlas.documents import has_labels
     from topoglot.cluster.scores import external_scores
 
+    if not any(has_labels(ctx.path(part.folder / layout.PART_ENTRIES)) for part in parts):
+        return {}
     numbers = {"": 0}
     firsts = (entry.labels[0] if entry.labels else "" for entry in load_entries(ctx, parts))
     given = np.fromiter((numbers.setdefault(label, len(numbers)) for label in firsts), np.int32)

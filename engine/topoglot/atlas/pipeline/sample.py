@@ -1,11 +1,14 @@
 """The bounded sample of a crawl that its subjects, domains and names are learnt from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from topoglot import arrayfile
+from topoglot import arrayfile, runtime
 from topoglot.atlas.pipeline.parts import Part, count_documents, count_words, load_text
+from topoglot.kernels.batching import batched
 from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 
 if TYPE_CHECKING:
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 _FORMAT = arrayfile.Format("sample of documents", 1)
 _TEXT, _POSITIONS = "sample.corpus", "positions.bin"
 _OPENING = 2000  # The sample holds at most so many tokens of each document.
+BATCH_WORDS = 64_000_000  # One task draws from parts with about so many words.
 
 
 class Sample(NamedTuple):
@@ -26,7 +30,7 @@ class Sample(NamedTuple):
     positions: "NDArray[np.int64]"  # These ascend, and count among all documents of the crawl.
 
     def save(self, folder: Path) -> None:
-        self.text.save(folder / _TEXT)
+        self.text.save(folder / _TEXT, narrow=True)
         arrayfile.save(folder / _POSITIONS, _FORMAT, {"positions": self.positions})
 
     @classmethod
@@ -35,6 +39,15 @@ class Sample(NamedTuple):
 
         positions = arrayfile.load(ctx.path(folder / _POSITIONS), _FORMAT).arrays["positions"]
         return cls(Corpus.load(ctx.path(folder / _TEXT)), positions)
+
+    @classmethod
+    def concatenate(cls, samples: Sequence["Sample"]) -> "Sample":
+        import numpy as np
+
+        from topoglot.text.corpus import Corpus
+
+        texts, positions = zip(*samples, strict=True)
+        return cls(Corpus.concatenate(texts).compacted(), np.concatenate(positions))
 
 
 @dataclass(frozen=True)
@@ -57,10 +70,11 @@ def plan_sample(plan: Plan, old: list[Part], new: list[Part], size: int) -> tupl
     pieces, start, words = [], 0, 0
     for parts, stretch in zip((old, new), stretches, strict=True):
         words += min(count_words(parts) // max(stretch.documents, 1), _OPENING) * stretch.wanted
-        for part in parts:
-            needs = Needs(seconds=0.02 + part.words / 2e8, memory_bytes=10 * part.words)
-            pieces.append(plan.add(sample_part, needs, part=part, start=start, stretch=stretch))
-            start += part.documents
+        for batch in batched(parts, lambda part: part.words, BATCH_WORDS):
+            read = count_words(batch)
+            needs = Needs(seconds=0.02 + read / 1e8, memory_bytes=16 * read)
+            pieces.append(plan.add(sample_parts, needs, parts=batch, start=start, stretch=stretch))
+            start += count_documents(batch)
     if len(pieces) == 1:
         return pieces[0], words
     needs = Needs(seconds=0.02 + words / 1e8, memory_bytes=16 * words)
@@ -68,8 +82,8 @@ def plan_sample(plan: Plan, old: list[Part], new: list[Part], size: int) -> tupl
 
 
 @task()
-def sample_part(ctx: TaskContext, *, part: Part, start: int, stretch: Stretch) -> Summary:
-    """Take the part's share of a sample that does not depend on how the crawl is cut into parts."""
+def sample_parts(ctx: TaskContext, *, parts: list[Part], start: int, stretch: Stretch) -> Summary:
+    """Take the parts' share of a sample that does not depend on how the crawl is cut into parts."""
     import numpy as np
 
     from topoglot.kernels.ragged import take_runs
@@ -78,24 +92,25 @@ def sample_part(ctx: TaskContext, *, part: Part, start: int, stretch: Stretch) -
     # One document is drawn from each of equal runs. Fixed steps could keep meeting one source.
     edges = np.arange(stretch.wanted + 1) * stretch.documents // max(stretch.wanted, 1)
     positions = stretch.start + np.random.default_rng(0).integers(edges[:-1], edges[1:])
-    positions = positions[(positions >= start) & (positions < start + part.documents)]
-    text = load_text(ctx, part)
-    bounds = text.sentence_offsets[text.document_offsets]
-    starts, stops = bounds[positions - start], bounds[positions - start + 1]
-    runs = np.column_stack([starts, np.minimum(stops, starts + _OPENING)]).ravel()
-    tokens, offsets = take_runs(text.tokens, runs, np.arange(0, len(runs), 2))
-    taken = Corpus(text.vocabulary, tokens, offsets, np.arange(len(offsets)))
-    Sample(taken.compacted(), positions).save(ctx.out)
-    return {"documents": len(positions)}
+    firsts = list(accumulate((part.documents for part in parts), initial=start))
+
+    def draw(index: int) -> Sample:
+        own = positions[(positions >= firsts[index]) & (positions < firsts[index + 1])]
+        text = load_text(ctx, parts[index])
+        bounds = text.sentence_offsets[text.document_offsets]
+        starts, stops = bounds[own - firsts[index]], bounds[own - firsts[index] + 1]
+        runs = np.column_stack([starts, np.minimum(stops, starts + _OPENING)]).ravel()
+        tokens, offsets = take_runs(text.tokens, runs, np.arange(0, len(runs), 2))
+        taken = Corpus(text.vocabulary, tokens, offsets, np.arange(len(offsets)))
+        return Sample(taken.compacted(), own)
+
+    sample = Sample.concatenate(runtime.parallel_map(draw, range(len(parts))))
+    sample.save(ctx.out)
+    return {"documents": len(sample.positions)}
 
 
 @task()
 def join_samples(ctx: TaskContext, *, pieces: list[Ref]) -> Summary:
-    import numpy as np
-
-    from topoglot.text.corpus import Corpus
-
-    texts, positions = zip(*(Sample.load(ctx, piece) for piece in pieces), strict=True)
-    sample = Sample(Corpus.concatenate(texts).compacted(), np.concatenate(positions))
+    sample = Sample.concatenate([Sample.load(ctx, piece) for piece in pieces])
     sample.save(ctx.out)
     return {"documents": len(sample.positions)}

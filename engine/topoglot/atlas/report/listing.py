@@ -38,13 +38,11 @@ def documents(atlas: StoredAtlas) -> list[list[Any]]:
     if not atlas.manifest.has_documents:
         return []
     topics, units = atlas.labels.topics, atlas.map.units
-    chosen = _typical_first(topics, atlas.labels.typicality)[:MOST_DOCUMENTS].tolist()
-    rows: dict[int, list[Any]] = {at: [] for at in chosen}
-    for at, entry in enumerate(atlas.entries()):
-        if at in rows:
-            url = entry.url if entry.url and len(entry.url) <= _MOST_CHARACTERS else ""
-            id_ = entry.id[:_MOST_CHARACTERS]
-            rows[at] = [id_, entry.title, url, int(topics[at]), int(units[at])]
+    chosen = _typical_first(topics, atlas.labels.typicality)[:MOST_DOCUMENTS]
+    rows: dict[int, list[Any]] = {at: [] for at in chosen.tolist()}
+    for at, entry in atlas.entries_at(chosen).items():
+        url = entry.url if entry.url and len(entry.url) <= _MOST_CHARACTERS else ""
+        rows[at] = [entry.id[:_MOST_CHARACTERS], entry.title, url, int(topics[at]), int(units[at])]
     return [row for row in rows.values() if row]
 
 

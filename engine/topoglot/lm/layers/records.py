@@ -58,12 +58,14 @@ def scatter(
         return blocks
 
     blocks = [block for own in runtime.parallel_map(encode, texts) for block in own]
+    totals = sum((at[1:] for _, at in blocks), np.zeros((2, n_cells), np.int64))
     for shard in range(len(outline.first_cells) - 1):
-        cells = range(*outline.first_cells[shard : shard + 2])
-        runs = [data[at[0, cell] :][: at[1, cell]] for cell in cells for data, at in blocks]
-        sizes = sum((at[1:, cells] for _, at in blocks), np.zeros((2, len(cells)), np.int64))
+        cells = slice(*outline.first_cells[shard : shard + 2])
+        sizes = totals[:, cells]
         arrays = {"offsets": offsets_of(sizes[0]), "counts": sizes[1]}
-        data = np.concatenate([*runs, np.zeros(_SPARE, np.uint8)])
+        data, cursors = np.zeros(sizes[0].sum() + _SPARE, np.uint8), arrays["offsets"].copy()
+        for own, at in blocks:
+            _append(own, at[0, cells], at[1, cells], cursors, data)
         files.save(out / records_file(shard), arrays | {"data": data})
 
 
@@ -150,6 +152,22 @@ def _write(
         for kind in range(components.shape[1]):
             cursor = _put(data, cursor, components[sentence, kind])
         cursors[cells[at]] = cursor
+
+
+@kernel
+def _append(
+    source: Bytes,
+    starts: NDArray[np.int64],
+    sizes: NDArray[np.int64],
+    cursors: NDArray[np.int64],
+    data: Bytes,
+) -> None:
+    """Copy a run of `source` for each cell to that cell's cursor in `data`, and move the cursor."""
+    for cell in range(len(starts)):
+        run, target = source[starts[cell] :], data[cursors[cell] :]
+        for at in range(sizes[cell]):
+            target[at] = run[at]
+        cursors[cell] += sizes[cell]
 
 
 @kernel

@@ -74,7 +74,7 @@ class Draft:
         return replace(taken, document_offsets=taken.document_offsets[bounds]).compacted()
 
     def save(self, folder: Path) -> None:
-        self.lines.save(folder / _TEXT)
+        self.lines.save(folder / _TEXT, narrow=True)
         arrays: arrayfile.Arrays = {"offsets": self.line_offsets, "hashes": self.line_hashes}
         arrayfile.save(folder / _LINES, FORMAT, arrays)
 
