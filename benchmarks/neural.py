@@ -3,6 +3,7 @@
 Without --atlas it builds one of the target side of all the training text, with no labels.
 """
 
+import json
 import random
 import time
 from pathlib import Path
@@ -39,7 +40,7 @@ def main():
     arguments.add_argument("--most-words", type=int, default=10_000, help="of a source line")
     arguments.add_argument("--beams", type=int, default=3)
     arguments.add_argument("--dtype", default="float32")
-    arguments.add_argument("--out", type=Path, help="a folder for the translations")
+    arguments.add_argument("--out", type=Path, help="keeps translations, and reuses those there")
     options = arguments.parse_args()
     runtime.reuse_freed_memory()  # The command does so too.
     folder, (source, target) = options.data / "parallel/de-en", options.pair
@@ -59,11 +60,18 @@ def main():
             translator.translate(lines[:4], **settings)
         outputs, seconds = [], []
         for adapt in ("none", "mix"):
-            start = time.process_time()
-            outputs.append(translator.translate(lines, adapt=adapt, **settings))
-            seconds.append(time.process_time() - start)
-            if options.out:
-                (options.out / f"{domain}.{adapt}").write_text("\n".join([*outputs[-1], ""]))
+            kept = options.out and options.out / f"{domain}.{len(lines)}.{adapt}.json"
+            if kept and kept.exists():
+                output, taken = json.loads(kept.read_text())
+            else:
+                start = time.process_time()
+                output = translator.translate(lines, adapt=adapt, **settings)
+                taken = time.process_time() - start
+                if kept:
+                    kept.parent.mkdir(parents=True, exist_ok=True)
+                    kept.write_text(json.dumps([output, taken], indent=0))
+            outputs.append(output)
+            seconds.append(taken)
         sets[domain] = (*outputs, references)
         rows.append([domain, *scores([sets[domain]], target), seconds[0], seconds[1] / seconds[0]])
         print(rows[-1], flush=True)
