@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -260,7 +261,6 @@ def test_each_document_goes_to_the_system_tuned_on_its_like(topoglot, system, tm
     [
         (IN_THE_PARK, "mix", "The park bench is old."),
         (AT_THE_BANK, "mix", "The park bank is old."),
-        (IN_THE_PARK, "total", "The Parkbanken is old."),
     ],
 )
 def test_the_domain_chooses_among_guesses_at_a_word(system, atlas, lines, mode, expected):
@@ -268,6 +268,29 @@ def test_the_domain_chooses_among_guesses_at_a_word(system, atlas, lines, mode, 
         [*lines, "Die Parkbanken ist alt."], adapt=mode
     )
     assert output[-1] == expected
+
+
+@pytest.mark.parametrize("mode", ["none", "total", "nearest", "mix"])
+def test_every_mode_guesses_unless_told_to_copy(system, atlas, mode):
+    translate = partial(Translator.load(system, atlas).translate, "Die Geldhaus ist alt.")
+    assert translate(adapt=mode) == "The money house is old."
+    assert translate(adapt=mode, copy_unknown=True) == "The Geldhaus is old."
+
+
+def test_a_tuned_system_keeps_no_word_of_its_development_text(system, atlas, tmp_path):
+    lines, names = ["Das Xyzzy ist alt.", "Die Bank ist alt."], ("plugh", "quux")
+    references = ["The Xyzzy is old.", "The bench is old."]
+
+    def tuned(step):
+        documents = [DevDocument(name, lines[::step], references[::step]) for name in names]
+        return tune(Translator.load(system, atlas), documents, settings=TuningSettings(rounds=3))
+
+    forwards = tuned(1)
+    forwards.save(tmp_path)
+    stored = (tmp_path / "system.json").read_text().lower()
+    assert len(forwards.meta["tuned"]["mix"]["anchors"]) == 2
+    assert not [word for word in ("xyzzy", "bank", "bench", *names) if word in stored]
+    assert forwards.meta["tuned_on"] == tuned(-1).meta["tuned_on"]
 
 
 def test_guessing_can_be_turned_off(topoglot, system, atlas):
@@ -280,7 +303,7 @@ def test_weight_moves_between_the_models_without_changing_the_score(system, atla
     models = Translator.load(system, atlas).models
     weights = ModeWeights.of(models, "mix").shared
     options = models.options(
-        models.system.source_tokenizer.encode(["Ich habe das Haus gekauft."] * 9)
+        models.system.source_tokenizer.encode(["Ich habe das Haus gekauft."] * 9), "mix"
     )
     domain = DomainEvidence.gather(models, options, "mix").domain("mix")
     found = models.decode(

@@ -3,7 +3,6 @@
 For a longer search, set TOPOGLOT_FUZZ_TRIALS and NUMBA_BOUNDSCHECK=1.
 """
 
-import json
 import os
 import random
 from contextlib import contextmanager
@@ -65,15 +64,3 @@ def test_a_stored_file_that_is_cut_short_is_named(folder, tmp_path, name):
         with replaced(folder / name, sound[:size]), pytest.raises(InputError) as raised:
             uses.USES[name][0](folder, tmp_path)
         assert raised.value.path == str(folder / name)
-
-
-def test_a_tuning_document_may_keep_fewer_lines_of_its_draft_than_of_its_source(folder, tmp_path):
-    path = folder / "system/system.json"
-    manifest = json.loads(path.read_bytes())
-    for anchor in manifest["meta"]["tuned"]["mix"]["anchors"]:
-        anchor["draft"] = "\n".join(anchor["draft"].split("\n")[::2])
-    with replaced(path, json.dumps(manifest).encode()):
-        translated = uses.Translator.load(folder / "system", folder / "atlas").translate(
-            uses.GERMAN
-        )
-    assert "squirrel" in translated[-1]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topoglot.adapt.domain import Domain, excerpt
+from topoglot.adapt.domain import Domain
 from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import Models, features
 from topoglot.adapt.settings import Mode
@@ -18,6 +18,7 @@ from topoglot.errors import InputError
 from topoglot.evaluate.bleu import Segments, statistics
 from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.features import Weights
+from topoglot.mt.profiles import buckets_of, pack, profile_of
 from topoglot.mt.tuning.pool import Pool
 from topoglot.runtime import parallel_map
 from topoglot.text.corpus import Corpus
@@ -25,7 +26,6 @@ from topoglot.text.marks import JOINER
 from topoglot.text.parallel.segments import read_parallel
 
 _BATCH_CHARACTERS = 50_000
-_EXCERPT_TOKENS = 5000
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ class DevDocument:
     references: list[str]
     # `DevSet.prepare` fills in the rest.
     domain: tuple[list[float] | None, ...] = ()
-    source_excerpt: str = ""
-    draft_excerpt: str = ""
+    profile: str = ""  # This is the packed profile of the sources.
 
     def __post_init__(self) -> None:
         if len(self.sources) != len(self.references):
@@ -105,8 +104,8 @@ class BatchDecoder:
         self._models, self._references = models, targets.sentences
         self._mode = dev.mode
         self._domain = Domain(*(None if w is None else np.array(w) for w in document.domain))
-        options, names = models.options(sources.sentences), sources.names(system.source_language)
-        self._options = models.adapted(options, dev.mode, self._domain, names)
+        options = models.options(sources.sentences, dev.mode, sources.names(system.source_language))
+        self._options = models.adapted(options, dev.mode, self._domain)
 
     def candidates(self, weights: Weights, n_best: int) -> Pool:
         """Each sentence's candidates, best first, with their tunable features."""
@@ -164,10 +163,10 @@ def _usable(models: Models, document: DevDocument) -> DevDocument:
 def _adapted(models: Models, document: DevDocument, mode: Mode) -> DevDocument:
     lines = document.sources[:: 1 + size_of(document.sources) // WINDOW_CHARACTERS]
     source = SourceText.prepare(lines, models.system.source_tokenizer)
-    evidence = DomainEvidence.gather(models, models.options(source.sentences), mode)
+    options = models.options(source.sentences, mode, source.names(models.system.source_language))
+    evidence = DomainEvidence.gather(models, options, mode)
     return replace(
         document,
         domain=tuple(None if w is None else w.tolist() for w in evidence.domain(mode)),
-        source_excerpt=excerpt(evidence.source, _EXCERPT_TOKENS),
-        draft_excerpt="" if evidence.target is None else excerpt(evidence.target, _EXCERPT_TOKENS),
+        profile=pack(profile_of(buckets_of(source.sentences))),
     )

@@ -48,7 +48,7 @@ class DomainEvidence:
     def domain(
         self, mode: Mode, route: Routing = "perplexity", sentences: slice = slice(None)
     ) -> Domain:
-        """The default is all of both texts, which as excerpts may differ in length."""
+        """Return the domain of some of the source's sentences, by default all."""
         start, stop, _ = sentences.indices(self.source.n_sentences)
         training_weights = self._training_weights(mode, start, stop)
         if self.target is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -21,9 +22,11 @@ from topoglot.mt.decoder import Mixture, Options, Translations, collect_options,
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
 from topoglot.mt.hyphens import lone_joiners
+from topoglot.mt.profiles import N_BUCKETS, Profile, buckets_of_words
 from topoglot.mt.system import System
-from topoglot.mt.unknown.mining import TERMS, TermMiner
+from topoglot.mt.unknown.mining import TERMS, TermMiner, guess_weights
 from topoglot.mt.verbatim import unfaithful
+from topoglot.mt.words import word_counts
 from topoglot.text.corpus import Corpus
 from topoglot.text.languages import language
 from topoglot.text.tokenizer import Tokenizer
@@ -49,8 +52,15 @@ class Models:
         if atlas is not None:
             _check_match(system, atlas)
         self.system, self.atlas = system, atlas
-        judging_lm = system.language_models[0] if atlas is None else atlas.mixture
-        self._miner = TermMiner(system, judging_lm.vocabulary)
+        self._own_miner = TermMiner(system)
+        self._miner = TermMiner(system, atlas.mixture.vocabulary) if atlas else self._own_miner
+
+    @cached_property
+    def training_profile(self) -> Profile:
+        """The profile of the source side of the first table's training text."""
+        vocabulary = self.system.tables[0].source_vocabulary
+        counts = word_counts(self.system, vocabulary)
+        return np.bincount(buckets_of_words(vocabulary.words()), counts, N_BUCKETS).astype(np.int64)
 
     def mode(self, adapt: Mode | None) -> Mode:
         """The mode to use for a request, if these models allow it."""
@@ -62,8 +72,9 @@ class Models:
         return wanted and self.system.clusters is not None
 
     def _guesses(self, mode: Mode) -> bool:
-        """Whether the mode mines terms. A dictionary makes better guesses of its own."""
-        return mode == "mix" and self.system.dictionary is None
+        """Whether unknown words are guessed at. Tokenised text is by default left to the tables."""
+        as_moses = self.system.source_tokenizer.pretokenized and self.system.dictionary is None
+        return mode != "none" or not as_moses
 
     def _use(self, mode: Mode, models: Literal["tables", "lms"]) -> ClusterUse:
         """Whether a mode has the general `models`, the clusters' in their place, or both."""
@@ -88,7 +99,7 @@ class Models:
         if self._use(mode, "lms") == "both":
             added[CLUSTER_LM] = (0.1,)
         if self._guesses(mode):
-            added[TERMS] = self._miner.starting_weights
+            added[TERMS] = guess_weights(self.system)
         if mode == "mix" and self.atlas is not None:
             added[FAMILIARITY] = (own / 2,)
         if self.system.dictionary is not None:
@@ -106,7 +117,14 @@ class Models:
         )
         return float(np.clip(1 / (1 + np.sqrt(ours / theirs)), _LEAST_SHARE, 1 - _LEAST_SHARE))
 
-    def options(self, sentences: Corpus) -> Options:
+    def options(
+        self, sentences: Corpus, mode: Mode = "none", names: Container[str] = ()
+    ) -> Options:
+        """Return the known translations, and guesses at the unknown words other than `names`."""
+        options, miner = self._known(sentences), self._own_miner if mode == "none" else self._miner
+        return miner.extend(options, names) if self._guesses(mode) else options
+
+    def _known(self, sentences: Corpus) -> Options:
         """What the tables offer. Tokenised text gets all of it, as it would from Moses."""
         if self.system.dictionary is None:
             options = collect_options(self.system.tables, sentences)
@@ -125,14 +143,11 @@ class Models:
     def draft(self, options: Options) -> Corpus:
         """A quick translation, good enough to tell the domain from."""
         weights = self.system.weights.updated(self.added_features("none"))
+        weights = weights.updated({TERMS: guess_weights(self.system)})
         return self.decode(options, "none", Domain(), weights, _DRAFT).text
 
-    def adapted(
-        self, options: Options, mode: Mode, domain: Domain, names: Container[str] = ()
-    ) -> Options:
-        """The options with the scores that depend on the domain. No term is guessed for `names`."""
-        if self._guesses(mode):
-            options = self._miner.extend(options, names)
+    def adapted(self, options: Options, mode: Mode, domain: Domain) -> Options:
+        """Return the options with the scores that depend on the domain."""
         use, weights = self._use(mode, "tables"), domain.training
         if use == "general" or weights is None:
             return options

@@ -9,9 +9,10 @@ import numpy as np
 from topoglot import runtime
 from topoglot.adapt.development import BatchDecoder, DevDocument, DevSet
 from topoglot.adapt.models import Models
-from topoglot.adapt.settings import TUNED_ON, Mode
+from topoglot.adapt.settings import Mode
 from topoglot.adapt.weights import Anchor, ModeWeights
 from topoglot.mt.features import Weights
+from topoglot.mt.profiles import TUNED_ON, pack, unpack
 from topoglot.mt.system import System
 from topoglot.mt.tuning.history import History
 from topoglot.mt.tuning.pool import Pool, concatenate, merge
@@ -89,16 +90,14 @@ class Tuning:
 
     def result(self, history: History) -> System:
         final = history.current
+        profiles = [unpack(document.profile) for document in self._dev.documents]
         anchors = [
-            Anchor(
-                document.name, document.source_excerpt, document.draft_excerpt, self._scaled(own)
-            )
-            for document, own in zip(self._dev.documents, final.own, strict=False)
+            Anchor(profile, self._scaled(own))
+            for profile, own in zip(profiles, final.own, strict=False)
         ]
         tuned = ModeWeights(self._scaled(final.shared), anchors)
         system = tuned.stored_in(self._models, self._dev.mode)
-        sources = "\n".join(document.source_excerpt for document in self._dev.documents)
-        return replace(system, meta=system.meta | {TUNED_ON: sources})
+        return replace(system, meta=system.meta | {TUNED_ON: pack(np.sum(profiles, axis=0))})
 
     def report(self, history: History) -> dict[str, object]:
         """The development set's BLEU and length in each round, on tokens."""

@@ -6,31 +6,31 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topoglot import arrayfile
-from topoglot.adapt.domain import Domain
 from topoglot.adapt.models import DOMAIN_LM, Models
 from topoglot.adapt.settings import Mode
+from topoglot.lm.mixture_weights import fit_weights
 from topoglot.mt import system as systems
 from topoglot.mt.features import Weights
+from topoglot.mt.profiles import Profile, pack, unpack
 from topoglot.mt.system import System
+from topoglot.mt.unknown.mining import TERMS
 
 _META_KEY = "tuned"
 # A mode that was never tuned takes the weights of the first of these that was.
 _STAND_INS = ("total", "mix", "nearest")
-_REACH = 0.35  # The distance at which an anchor counts as much as the shared weights.
+_ENOUGH = (
+    0.2  # An anchor that explains this share of a passage counts as much as the shared weights.
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Anchor:
-    """A document of the development set and the weights that suit it.
+    """A document of the development set, and the weights that suit it."""
 
-    Excerpts, not mixtures, say where it lies, so that it can be placed on any atlas.
-    """
-
-    name: str
-    source: str
-    draft: str
+    profile: Profile  # This is of its source text.
     weights: Weights
 
 
@@ -59,17 +59,27 @@ class ModeWeights:
     def stored_in(self, models: Models, mode: Mode) -> System:
         system = models.system
         if mode == "none":
-            return replace(system, weights=self.shared)
-        anchors = [vars(anchor) | {"weights": anchor.weights.to_json()} for anchor in self.anchors]
+            guessing = self.shared.get(TERMS, ())
+            return replace(system, weights=self.shared.without(TERMS), guess_weights=guessing)
+        anchors = [
+            {"profile": pack(a.profile), "weights": a.weights.to_json()} for a in self.anchors
+        ]
         entry = {"shared": self.shared.to_json(), "anchors": anchors}
         tuned = system.meta.get(_META_KEY, {}) | {_key(models, mode): entry}
         return replace(system, meta=system.meta | {_META_KEY: tuned})
 
-    def blend(self, domain: Domain, places: Sequence[Domain]) -> Weights:
-        """The weights for a passage, given each anchor's place; far from all, the shared ones."""
+    def blend(self, buckets: NDArray[np.int64], usual: Profile) -> Weights:
+        """Return the weights of the anchors that a passage resembles, or else the shared ones.
+
+        Args:
+            buckets: Those of the passage's source tokens.
+            usual: The profile of the training text, which explains what no anchor does.
+        """
         if not self.anchors:
             return self.shared
-        shares = [(_REACH / max(domain.distance(place), 0.01)) ** 4 for place in places]
+        counts = np.column_stack([*(anchor.profile for anchor in self.anchors), usual + 1])
+        explained = fit_weights((counts / counts.sum(axis=0).clip(1))[buckets], len(self.anchors))
+        shares = (explained[:-1] / _ENOUGH) ** 4
         vectors = [*(anchor.weights.vector for anchor in self.anchors), self.shared.vector]
         return self.shared.with_vector(np.average(vectors, axis=0, weights=[*shares, 1]))
 
@@ -83,10 +93,7 @@ class ModeWeights:
     @classmethod
     def _from_json(cls, data: dict[str, Any]) -> "ModeWeights":
         shared = Weights.from_json(data["shared"])
-        anchors = [
-            Anchor(str(a["name"]), str(a["source"]), str(a["draft"]), Weights(a["weights"]))
-            for a in data["anchors"]
-        ]
+        anchors = [Anchor(unpack(a["profile"]), Weights(a["weights"])) for a in data["anchors"]]
         arrayfile.require(all(a.weights.vector.shape == shared.vector.shape for a in anchors))
         return cls(shared, anchors)
 

@@ -99,6 +99,12 @@ class Side:
         ids = self.strings.ids(keys)
         return self.key_offsets[ids + 1] > self.key_offsets[ids]
 
+    def single_words(self) -> Vocabulary:
+        """Return the keys that have one word."""
+        spaced = np.diff(offsets_of(self.strings.data == ord(" "))[self.strings.offsets]) > 0
+        ids = np.flatnonzero((np.diff(self.key_offsets) > 0) & ~spaced)
+        return self.strings.take(ids.astype(np.int32))
+
     def articles(self, lemmas: Iterable[str]) -> list[NDArray[np.int32]]:
         """For each lemma, the articles that mention it."""
         offsets = self.lemma_offsets

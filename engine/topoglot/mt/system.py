@@ -13,13 +13,14 @@ from topoglot.mt.clusters.model import Clusters
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature, table_feature
 from topoglot.mt.phrases.table import PhraseTable
+from topoglot.mt.upgrade import upgrade
 from topoglot.text.casing import Recaser
 from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from topoglot.dictionary.index import Dictionary
 
-FORMAT = arrayfile.Format("system", 1)
+FORMAT = arrayfile.Format("system", 2)
 RECASER_FORMAT = arrayfile.Format("recaser", 1)
 MANIFEST_FILE = "system.json"
 RECASER_FILE = "recaser.bin"
@@ -51,6 +52,7 @@ class System:
     tables: list[PhraseTable]
     language_models: list[LanguageModel]
     weights: Weights
+    guess_weights: tuple[float, ...] = ()  # Tuning gives these to the guesses at unknown words.
     source_tokenizer: Tokenizer = field(default_factory=Tokenizer.whitespace)
     target_tokenizer: Tokenizer = field(default_factory=Tokenizer.whitespace)
     recaser: Recaser | None = None
@@ -123,6 +125,7 @@ class System:
             "memory": self.memory is not None,
             "search": vars(self.search),
             "weights": self.weights.to_json(),
+            "guess_weights": self.guess_weights,
             "meta": self.meta,
         }
         with arrayfile.atomic_path(folder / MANIFEST_FILE) as draft:
@@ -146,6 +149,7 @@ class System:
         with arrayfile.checking(path, FORMAT):
             manifest = json.loads(path.read_bytes())
             arrayfile.check_version(manifest["version"], FORMAT, path)
+            upgrade(manifest)
             system = cls(
                 tables=[
                     PhraseTable.load(folder / table_file(i)) for i in range(manifest["tables"])
@@ -155,6 +159,7 @@ class System:
                     for i in range(manifest["language_models"])
                 ],
                 weights=Weights.from_json(manifest["weights"]),
+                guess_weights=tuple(map(float, manifest.get("guess_weights", ()))),
                 source_tokenizer=Tokenizer.from_json(manifest["source_tokenizer"]),
                 target_tokenizer=Tokenizer.from_json(manifest["target_tokenizer"]),
                 recaser=load_recaser(folder) if manifest["recaser"] else None,

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.dictionary.compounds import stems_of
 from topoglot.dictionary.index import Dictionary
 from topoglot.kernels.ragged import owners_of
 from topoglot.mwe.problems import Problem
@@ -16,6 +15,9 @@ from topoglot.text.languages import language as rules_of
 from topoglot.text.lemmas import forms_of, joined, lemmas_of, stop_words_of
 
 SHORTEST_MODIFIER = 4
+_SHORTEST_PART = 3
+_LINKS = ("", "s", "es", "n", "en", "e")  # These may follow the first part of a German compound.
+_DROPPED = ("e", "en")  # These may be missing from its end.
 _PRIOR = 0.5  # This many articles are added to both the observed and the expected count.
 
 
@@ -69,7 +71,7 @@ class Candidates:
         found: dict[str, list[int]] = {}
         for index, form in enumerate(self.forms):
             for cut in (cut for cut in range(1, len(form)) if form[cut:] in heads):
-                for stem in stems_of(form[:cut].strip(), last=False):
+                for stem in _modifiers_of(form[:cut].strip()):
                     found.setdefault(stem, []).append(index)
         return found
 
@@ -141,3 +143,10 @@ class Candidates:
             same_class=self.capitalised
             & (problem.is_noun and rules_of(dictionary.languages[1]).capitalises_nouns),
         )
+
+
+def _modifiers_of(piece: str) -> list[str]:
+    """Return the words that the first part of a compound may stand for."""
+    stems = [piece.removesuffix(link) for link in _LINKS if piece.endswith(link)]
+    stems += [piece + ending for ending in _DROPPED if len(piece) > _SHORTEST_PART]
+    return [stem for stem in stems if len(stem) >= _SHORTEST_PART]

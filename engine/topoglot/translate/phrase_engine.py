@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.adapt.domain import Domain, from_excerpt
+from topoglot.adapt.domain import Domain
 from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import Models
 from topoglot.adapt.settings import Mode, TranslationSettings
@@ -21,6 +21,7 @@ from topoglot.adapt.weights import ModeWeights
 from topoglot.atlas.routing import named_weights
 from topoglot.errors import InputError
 from topoglot.mt.features import Weights
+from topoglot.mt.profiles import buckets_of
 from topoglot.mt.required import with_requirements
 from topoglot.mt.system import System
 from topoglot.mt.words import best_translations, word_counts
@@ -101,15 +102,15 @@ class PhraseEngine:
         context = context if mode in ("nearest", "mix") else ()
         prepared = PhraseInput.prepare([*map(Segment, context), *segments], self.system)
         source = prepared.source
-        options = models.options(source.sentences)
+        if settings.copy_unknown:
+            names = set(source.sentences.vocabulary.words())
+        else:
+            names = source.names(self.system.source_language)
+        options = models.options(source.sentences, mode, names)
         with runtime.use(on_progress=None):
             evidence = DomainEvidence.gather(models, options, mode, self._sample)
         bounds = pairwise(evidence.passages(mode, source.line_offsets))
         spans = [(start, stop) for start, stop in bounds if stop > len(context) or not context]
-        if settings.copy_unknown:
-            names = set(source.sentences.vocabulary.words())
-        else:
-            names = source.names(self.system.source_language) if mode == "mix" else set()
 
         def translate(span: tuple[int, int]) -> Passage:
             first, last = source.line_offsets[list(span)]
@@ -118,8 +119,9 @@ class PhraseEngine:
             lines, own = prepared.take_lines(start, stop), options
             if len(lines.segments) < len(source.lines):
                 own = options.take_sentences(np.arange(source.line_offsets[start], last))
-            weights, search = self._weights(mode, domain), settings.search(self.system.search)
-            own = models.adapted(own, mode, domain, names)
+            weights = self._weights(mode, source.sentences.take_sentences(np.arange(first, last)))
+            search = settings.search(self.system.search)
+            own = models.adapted(own, mode, domain)
             own, fulfilments = with_requirements(own, lines.requirements())
             found = models.decode(own, mode, domain, weights, search)
             translated = render_lines(self.system, lines, found, fulfilments, settings)
@@ -127,23 +129,14 @@ class PhraseEngine:
 
         return translate_each(translate, spans)
 
-    def _weights(self, mode: Mode, domain: Domain) -> Weights:
-        if mode == "mix":
-            return self._mix_weights.blend(domain, self._anchor_places)
+    def _weights(self, mode: Mode, passage: Corpus) -> Weights:
+        if mode == "mix" and self._mix_weights.anchors:
+            return self._mix_weights.blend(buckets_of(passage), self.models.training_profile)
         return ModeWeights.of(self.models, mode).shared
 
     @cached_property
     def _mix_weights(self) -> ModeWeights:
         return ModeWeights.of(self.models, "mix")
-
-    @cached_property
-    def _anchor_places(self) -> list[Domain]:
-        return [
-            DomainEvidence(self.models, from_excerpt(a.source), from_excerpt(a.draft), True).domain(
-                "mix"
-            )
-            for a in self._mix_weights.anchors
-        ]
 
     def _named(self, domain: Domain) -> tuple[dict[str, float], dict[str, float]]:
         def named(weights: NDArray[np.float64] | None, ids: Sequence[object]) -> dict[str, float]:

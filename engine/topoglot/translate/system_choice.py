@@ -1,35 +1,29 @@
 """Chooses among systems that were tuned on different domains, from the source text alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-import topoglot
-from topoglot.adapt.domain import from_excerpt
-from topoglot.adapt.settings import TUNED_ON, TranslationSettings
-from topoglot.atlas.routing import Evidence
+from topoglot import arrayfile
+from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import InputError
-from topoglot.lm.mixture_weights import nearest_model
-from topoglot.text.corpus import Corpus
+from topoglot.mt import system as systems
+from topoglot.mt.profiles import TUNED_ON, buckets_of, unpack
 from topoglot.text.languages import primary_code
-from topoglot.text.vocabulary import UNK
 from topoglot.translate.progress import translate_each
 from topoglot.translate.streams import Translated, Window
 from topoglot.translate.translator import Translator
 
-_ORDER = 3
-_SMOOTHING = 0.1  # The share of all systems' text in each one's word distribution.
-
-# From source text to each known token's probability under each system, and under all of them.
-_Classifier = Callable[[Corpus], NDArray[np.floating]]
+_SMOOTHING = 0.3  # The share of all systems' text in each one's word distribution.
 
 
 class SystemSelector:
     """Gives each document to the system whose development set it most resembles.
 
     The methods are those of Mavroeidis (2007): the lowest source-side perplexity, or naive Bayes.
+    Both rest on the profiles of those sets. The second counts a repeated word only once.
     """
 
     def __init__(self, translators: Mapping[str, Translator], settings: TranslationSettings):
@@ -39,7 +33,7 @@ class SystemSelector:
             return
         first = translators[self._names[0]].system
         self._tokenizer = first.source_tokenizer
-        texts = []
+        profiles = []
         for name, system in ((name, t.system) for name, t in translators.items()):
             same_input = (
                 system.source_tokenizer.without_region() == self._tokenizer.without_region()
@@ -49,16 +43,23 @@ class SystemSelector:
             ):
                 cause = f"its languages or tokenising differ from those of {self._names[0]}"
                 raise InputError(cause, "give systems for the same kind of text", name)
-            if not (text := str(system.meta.get(TUNED_ON, "")).strip()):
+            if TUNED_ON not in system.meta:
                 cause = "this system was never tuned, so it has no domain to be chosen for"
                 raise InputError(cause, "run `topoglot tune` on text of its domain", name)
-            texts.append(from_excerpt(text))
-        self._classify = _naive_bayes(texts) if settings.choose == "bayes" else _perplexity(texts)
+            manifest = Path(system.folder or "", systems.MANIFEST_FILE)
+            with arrayfile.checking(manifest, systems.FORMAT):
+                profiles.append(unpack(system.meta[TUNED_ON]))
+        counts = np.column_stack([*profiles, np.sum(profiles, axis=0)])
+        shares = counts / counts.sum(axis=0).clip(1)
+        smoothed = (1 - _SMOOTHING) * shares[:, :-1] + _SMOOTHING * shares[:, -1:]
+        self._log_probs = np.log(np.where(smoothed > 0, smoothed, 1))
 
     def choose(self, lines: Sequence[str]) -> str:
         """The name of the best system; the first if no word is known."""
-        rows = self._classify(self._tokenizer.encode(lines))
-        return self._names[nearest_model(rows, len(self._names)) % len(self._names)]
+        buckets = buckets_of(self._tokenizer.encode(lines))
+        if self._settings.choose == "bayes":
+            buckets = np.unique(buckets)
+        return self._names[self._log_probs[buckets].sum(axis=0).argmax()]
 
     def translate_windows(self, windows: Sequence[Window]) -> list[Translated]:
         """Translate windows of any documents, in parallel."""
@@ -70,22 +71,3 @@ class SystemSelector:
             return window, [replace(passage, system=name) for passage in passages]
 
         return translate_each(translate, windows)
-
-
-def _perplexity(texts: list[Corpus]) -> _Classifier:
-    model = topoglot.lm.train_mixture(texts, _ORDER)
-    return lambda source: Evidence.of(model, source).probabilities
-
-
-def _naive_bayes(texts: list[Corpus]) -> _Classifier:
-    whole = Corpus.concatenate(texts)
-    counts = [whole.take_documents([i]).counts() for i in range(len(texts))]
-    table = np.column_stack([*counts, whole.counts()]).astype(np.float64)
-    table /= table.sum(axis=0)
-    table = (1 - _SMOOTHING) * table + _SMOOTHING * table[:, -1:]
-
-    def classify(source: Corpus) -> NDArray[np.floating]:
-        tokens = source.recoded(whole.vocabulary).tokens
-        return table[tokens[tokens != UNK]]
-
-    return classify

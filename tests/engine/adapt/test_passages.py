@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from topoglot.adapt.domain import Domain
 from topoglot.adapt.passages import find_passages
 from topoglot.adapt.weights import Anchor, ModeWeights
 from topoglot.atlas.routing import Evidence
@@ -37,11 +36,9 @@ def test_empty_lines_belong_to_some_passage():
     assert (cuts[0], cuts[-1]) == (0, len(line_offsets) - 1)
 
 
-@pytest.mark.parametrize(
-    ("mixture", "expected"), [([1, 0, 0], 1), ([0.05, 0.95, 0], -1), ([0, 0, 1], 0)]
-)
-def test_weights_come_from_the_nearest_anchor_or_are_the_shared_ones(mixture, expected):
-    anchors = [Anchor("", "", "", Weights({"x": [value]})) for value in (1, -1)]
-    places = [Domain(place) for place in np.eye(3)[:2]]
-    blended = ModeWeights(Weights({"x": [0]}), anchors).blend(Domain(np.array(mixture)), places)
+@pytest.mark.parametrize(("buckets", "expected"), [([0], 1), ([0, *[1] * 9], -1), ([2], 0)])
+def test_weights_come_from_the_nearest_anchor_or_are_the_shared_ones(buckets, expected):
+    first, second, usual = 100 * np.eye(3, dtype=np.int64)
+    anchors = [Anchor(first, Weights({"x": [1]})), Anchor(second, Weights({"x": [-1]}))]
+    blended = ModeWeights(Weights({"x": [0]}), anchors).blend(np.array(buckets * 50), usual)
     assert blended["x"][0] == pytest.approx(expected, abs=0.1)

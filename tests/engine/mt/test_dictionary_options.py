@@ -6,7 +6,6 @@ import pytest
 from tests.engine.adapt.toy import toy_system
 from topoglot import Translator
 from topoglot.adapt.settings import TranslationSettings
-from topoglot.dictionary.compounds import split_compounds
 from topoglot.text.corpus import Corpus
 
 DICTIONARY = {
@@ -34,7 +33,7 @@ def translator():
         ("Die roten Blutzellen ist alt.", "The erythrocytes is old."),
         ("Die Leberfunktion ist alt.", "The liver function is old."),
         ("Das Funktionshaus ist alt.", "The function house is old."),
-        ("Die Bäume ist alt.", "The tree is old."),
+        ("Die Krediten ist alt.", "The loan is old."),
         ("Die Hypoglykämie ist alt.", "The hypoglycaemia is old."),
         ("Das Xyzzy ist alt.", "The Xyzzy is old."),
         ("", ""),
@@ -42,25 +41,6 @@ def translator():
 )
 def test_a_dictionary_translates_what_the_tables_lack(translator, source, expected):
     assert translator.with_terms(DICTIONARY).translate(source, distortion_limit=0) == expected
-
-
-def test_unlisted_words_follow_those_that_begin_or_end_like_them(translator):
-    entries = {"Spiegel": "mirror", "Anfang": "beginning", "Leber": "liver", "Wert": "value"}
-    for german, english in ("Wasser", "water"), ("Zucker", "sugar"), ("Meeres", "sea"):
-        entries |= {german: english, f"{german}spiegel": f"{english} level"}
-        entries |= {f"Anfangs{german.lower()}": f"initial {english}"}
-    entries |= {"Blutspiegel": "blood level", "Anfangswert": "initial value"}
-    entries |= {f"{stem}azol": f"{stem}azole".lower() for stem in ("Imid", "Carb", "Benzothi")}
-    with_entries = translator.with_terms(entries)
-    words = ["Leberspiegel", "Anfangsleber", "Itrakonazol", "Xyzzyplugh", "Xyzzyplughzucker"]
-    found = with_entries.translate(words, distortion_limit=0)
-    assert found == [
-        "Liver level",
-        "Initial liver",
-        "Itraconazole",
-        "Xyzzyplugh",
-        "Xyzzyplugh sugar",
-    ]
 
 
 def test_the_tables_own_options_are_judged_by_the_dictionary(translator):
@@ -88,13 +68,6 @@ def test_copying_an_unknown_word_remains_an_option_at_the_same_penalty(translato
 def test_terms_leave_the_original_translator_alone(translator):
     translator.with_terms(DICTIONARY, {"Haus": "home"})
     assert translator.translate("Haus Tablette", distortion_limit=0) == "House Tablette"
-
-
-def test_compounds_prefer_few_frequent_parts():
-    counts = {"aktion": 900, "plan": 700, "akt": 200, "ion": 1, "spritze": 5, "beutel": 5}
-    words = ["aktionsplan", "spritzbeutel", "planlos", "x" * 5000]
-    found = split_compounds(words, lambda parts: [counts.get(part, 0) for part in parts])
-    assert found == [("aktion", "plan"), ("spritze", "beutel"), (), ()]
 
 
 @pytest.mark.parametrize(

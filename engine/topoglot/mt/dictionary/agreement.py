@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.dictionary.cognates import opening
 from topoglot.dictionary.index import Dictionary, Side
 from topoglot.kernels.ragged import offsets_of, owners_of, positions_of
 from topoglot.mt.decoder.options import PASSED_THROUGH, Options
+from topoglot.mt.unknown.cognates import openings
 from topoglot.text.corpus import Corpus
 from topoglot.text.lemmas import lemmas_of, stop_words_of
 
@@ -31,7 +31,7 @@ class _Words(NamedTuple):
 
     is_content: NDArray[np.bool_]
     articles: "csr_array"  # A row each: those that mention it
-    openings: NDArray[np.str_]
+    openings: NDArray[np.bytes_]
 
     @classmethod
     def of(cls, text: Corpus, side: Side, language: str, n_articles: int) -> "_Words":
@@ -45,11 +45,11 @@ class _Words(NamedTuple):
         ]
         content = [words[id_] for id_ in np.flatnonzero(is_content).tolist()]
         found = side.articles(lemmas_of(content, language))
-        sizes, openings = np.zeros(len(words), np.int64), np.zeros(len(words), "U4")
-        sizes[is_content], openings[is_content] = list(map(len, found)), list(map(opening, content))
+        sizes, starts = np.zeros(len(words), np.int64), np.zeros(len(words), "S4")
+        sizes[is_content], starts[is_content] = list(map(len, found)), openings(content)
         articles = np.concatenate([np.zeros(0, np.int32), *found]).clip(0, n_articles - 1)
         parts = np.ones(len(articles), np.float32), articles, offsets_of(sizes)
-        return cls(is_content, csr_array(parts, shape=(len(words), n_articles)), openings)
+        return cls(is_content, csr_array(parts, shape=(len(words), n_articles)), starts)
 
     @property
     def mentions(self) -> NDArray[np.integer]:
@@ -74,7 +74,7 @@ def agreement(
     shared.sort_indices()
     shared = shared[sources, targets] if len(token) else np.zeros(0)
     related = shared > _RELATED * np.sqrt(1.0 * source.mentions[sources] * target.mentions[targets])
-    alike = (source.openings[sources] == target.openings[targets]) & (target.openings != "")[
+    alike = (source.openings[sources] == target.openings[targets]) & (target.openings != b"")[
         targets
     ]
     alike &= (shared > 0) | proposed[owners[token]]

@@ -29,7 +29,6 @@ _COSTS = Values(
     used=-1.0,
     log_share=2.4,
     other_form=0.3,
-    splits=-0.2,
     familiarity=0.6,
     extra_words=1.3,
     copied=6.0,
@@ -94,7 +93,7 @@ def _with_copies(options: Options, system: System) -> Options:
     copies = np.column_stack([positions, np.ones_like(positions), options.fallbacks[positions]])
     spans = np.concatenate([spans, copies])
     values = options.scores[DICTIONARY].copy()
-    foreign = ~in_target_language(system, words)[source.tokens]
+    foreign = positions[~in_target_language(system, words)[source.tokens[positions]]]
     # The longer the word, the less likely it is a name.
     letters = np.array([len(word) for word in words])[source.tokens[foreign]]
     copied = options.phrase_offsets[options.fallbacks[foreign]], Values._fields.index("copied")

@@ -1,1 +1,1 @@
-"""Translations of unknown words that the text of a domain suggests."""
+"""Guesses at the translations of words that neither the tables nor the dictionary hold."""

@@ -16,6 +16,7 @@ _VARIANTS = (("ä", "e"), ("ö", "e"), ("ae", "e"), ("oe", "e"), ("ph", "f"), ("
 _LETTERS = bytes.maketrans(b"kzy", b"cci")
 _WIDTH = 24  # This many letters of a word are compared.
 _MIN_STEM = 5
+_OPENING = 4
 _MAX_ENDING = 5  # An ending has at most this many letters, and at most a third of the word's.
 _MARGIN = 3  # A stem must outnumber the letters that differ by more than this, to spare names.
 _MAX_MATCHES = 40  # A stem that starts more words than this says too little.
@@ -55,6 +56,12 @@ class Cognates:
         changed = ours + theirs - 2 * stems
         kept = (stems >= _shortest_stem(theirs)) & (changed < stems - _MARGIN)
         return Alike(word[kept], self._ids[rows[kept]], changed[kept])
+
+
+def openings(words: Sequence[str]) -> NDArray[np.bytes_]:
+    """Return each word's first letters as cognates share them, or nothing for a short word."""
+    keys = _skeletons("".join(f"{word.lower()}\n" for word in words)).astype(f"S{_OPENING}")
+    return np.where(np.strings.str_len(keys) == _OPENING, keys, b"")
 
 
 def _shortest_stem(lengths: NDArray[np.integer]) -> NDArray[np.integer]:

@@ -1,7 +1,7 @@
-"""Offers the decoder terms for words that the phrase tables lack.
+"""Offers the decoder guesses at the words that it could otherwise only copy.
 
-Guesses come from spelling and from a word's pieces. The domain's language model chooses among them
-and the copy, as in compositional term translation (Baldwin and Tanaka 2004).
+Guesses come from spelling and from a word's pieces. The language models choose among them and the
+copy, as in compositional term translation (Baldwin and Tanaka 2004).
 """
 
 import threading
@@ -17,7 +17,7 @@ from topoglot.mt.decoder.options import PASSED_THROUGH
 from topoglot.mt.features import LOG_FLOOR, UNKNOWN_PENALTY
 from topoglot.mt.system import System
 from topoglot.mt.unknown.guesses import Guesser, Guesses
-from topoglot.mt.words import table_scale
+from topoglot.mt.words import in_target_language, table_scale
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK, Vocabulary
 
@@ -25,7 +25,7 @@ TERMS = "Terms0"  # A guess scores its merit, and a constant with which tuning m
 
 # Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
 _GAIN = 4.0
-# Names recur, so a guess loses this much per log of the word's count in the passage.
+# Names recur, so a guess loses this much per log of the word's count in the text.
 _REPEAT_NATS = 1.3
 # Short words are often names, so a guess loses this much per letter short of `_LONG_WORD`.
 _SHORT_NATS = 2.0
@@ -34,29 +34,34 @@ _ORIGIN = -2  # This marks a guess in `Options.table`.
 _LETTERS = range(6, 41)
 
 
-class TermMiner:
-    """`vocabulary` is that of the language model that will judge the guesses."""
+def guess_weights(system: System) -> tuple[float, ...]:
+    """Return the system's weights for `TERMS`, or those to start from."""
+    return system.guess_weights or (table_scale(system) / _GAIN, 0.0)
 
-    def __init__(self, system: System, vocabulary: Vocabulary) -> None:
-        self._system, self._vocabulary = system, vocabulary
+
+class TermMiner:
+    """Guesses in the words of the system, of its dictionary and of `more_words`."""
+
+    def __init__(self, system: System, more_words: Vocabulary | None = None) -> None:
+        self._system = system
+        self._vocabularies = [model.vocabulary for model in system.language_models]
+        self._vocabularies += [] if more_words is None else [more_words]
         self._guesser: Guesser | None = None
         self._lock = threading.Lock()
-
-    @property
-    def starting_weights(self) -> tuple[float, ...]:
-        return table_scale(self._system) / _GAIN, 0.0
 
     def extend(self, options: Options, names: Container[str]) -> Options:
         """Add guesses at the unknown words, but for `names`, and the feature `TERMS`."""
         options = options.with_scores({TERMS: np.zeros((len(options), 2))})
         copied = options.table[options.phrase_offsets[options.spans[:, 2]]] == PASSED_THROUGH
-        positions = options.spans[copied, 0]
+        single = options.spans[:, 1] == 1
+        positions = np.setdiff1d(options.spans[copied, 0], options.spans[single & ~copied, 0])
         ids, word_at, counts = np.unique(
             options.source.tokens[positions], return_inverse=True, return_counts=True
         )
         words = [options.source.vocabulary[id_] for id_ in ids.tolist()]
         # A word that the target language also uses, such as a name, is its own translation.
-        foreign = self._vocabulary.ids(words) == UNK
+        foreign = ~in_target_language(self._system, words)
+        foreign &= self._vocabularies[-1].ids(words) == UNK
         wanted = [
             index
             for index, word in enumerate(words)
@@ -65,7 +70,7 @@ class TermMiner:
         if not wanted:
             return options
         with self._lock:
-            self._guesser = self._guesser or Guesser(self._system, self._vocabulary)
+            self._guesser = self._guesser or Guesser(self._system, self._target_words())
         guesses = self._guesser.guess([words[index] for index in wanted])
         word = np.array(wanted)[guesses.word]
         missing = np.array([max(0, _LONG_WORD - len(w)) for w in words])
@@ -73,6 +78,11 @@ class TermMiner:
         values = _GAIN * np.column_stack([merit, np.ones_like(merit)])
         sizes = np.bincount(word, minlength=len(words))
         return _with_phrases(options, guesses, values, sizes, positions, word_at)
+
+    def _target_words(self) -> Vocabulary:
+        dictionary = self._system.dictionary
+        listed = [] if dictionary is None else [dictionary.target.single_words()]
+        return Vocabulary.merge([*self._vocabularies, *listed])[0]
 
 
 def _with_phrases(

@@ -1,4 +1,4 @@
-"""Translates the pieces of unknown words, through related words in the tables or by spelling."""
+"""Translates the pieces of unknown words, through related known words or by spelling."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from topoglot.kernels.ragged import best_of_each, equal_pairs
 from topoglot.mt.system import System
 from topoglot.mt.unknown.cognates import Alike
+from topoglot.mt.unknown.lexicon import translations_of
 from topoglot.mt.unknown.stems import Relatives
-from topoglot.mt.words import best_translations
 from topoglot.text.vocabulary import UNK, Vocabulary
 
 NO_WORD = -1
 
 _PER_PIECE = 6
-_RELATIVES = 4  # This many related forms of a piece are looked up in the tables.
+_RELATIVES = 4  # This many related forms of a piece are looked up.
 
 
 class PieceTranslations(NamedTuple):
@@ -38,7 +38,7 @@ def by_relatives(
     """Pool the translations of each piece's relatives, if `target` has their words."""
     closest = best_of_each(relatives.string, relatives.weight, _RELATIVES)
     ids, word = np.unique(relatives.word[closest], return_inverse=True)
-    known = best_translations(system, [source[id_] for id_ in ids.tolist()], _PER_PIECE)
+    known = translations_of(system, [source[id_] for id_ in ids.tolist()], _PER_PIECE)
     text = known.text.recoded(target)
     firsts, lasts = text.sentence_offsets[:-1], text.sentence_offsets[1:] - 1
     seconds = np.where(lasts > firsts, text.tokens[lasts], NO_WORD)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from topoglot.kernels.ragged import best_of_each, equal_pairs, offsets_of, stable_order
 from topoglot.mt.system import System
-from topoglot.mt.words import word_counts
+from topoglot.mt.unknown.lexicon import source_words
 from topoglot.text.interning import Spans
 from topoglot.text.vocabulary import MARKERS, Vocabulary, spans_of_words
 
@@ -27,11 +27,10 @@ class Relatives(NamedTuple):
 
 
 class Stems:
-    """An index of the source words of a system's tables, by each of their possible stems."""
+    """An index of the source words that a system knows, by each of their possible stems."""
 
     def __init__(self, system: System) -> None:
-        self.vocabulary = Vocabulary.merge([table.source_vocabulary for table in system.tables])[0]
-        counts = word_counts(system, self.vocabulary)
+        self.vocabulary, counts = source_words(system)
         counts[np.argsort(-counts, kind="stable")[: min(_FUNCTION_WORDS, len(counts) // 50)]] = 0
         spans = Spans.of_strings(self.vocabulary.data, self.vocabulary.offsets)
         words, dropped, stems = _stems_of(spans)
