@@ -9,21 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import arrayfile
-from topoglot.adapt.models import DOMAIN_LM, Models
+from topoglot.adapt.domain import Domain
+from topoglot.adapt.models import DOMAIN_LM, FAMILIARITY, Models
 from topoglot.adapt.settings import Mode
 from topoglot.lm.mixture_weights import fit_weights
 from topoglot.mt import system as systems
 from topoglot.mt.features import Weights
-from topoglot.mt.profiles import Profile, pack, unpack
+from topoglot.mt.profiles import Profile, buckets_of, pack, unpack
 from topoglot.mt.system import System
 from topoglot.mt.unknown.mining import TERMS
+from topoglot.text.corpus import Corpus
 
 _META_KEY = "tuned"
 # A mode that was never tuned takes the weights of the first of these that was.
 _STAND_INS = ("total", "mix", "nearest")
-_ENOUGH = (
-    0.2  # An anchor that explains this share of a passage counts as much as the shared weights.
-)
+# An anchor that explains this share of a passage counts as much as the shared weights.
+_ENOUGH = 0.2
+# Over this range of familiarity, the system's own weights take over from the shared ones.
+_FAMILIAR = (0.6, 0.95)
+_FAMILIAR_ATLAS_SHARE = 0.2  # The atlas then keeps this share of the language models' weight.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +72,25 @@ class ModeWeights:
         tuned = system.meta.get(_META_KEY, {}) | {_key(models, mode): entry}
         return replace(system, meta=system.meta | {_META_KEY: tuned})
 
+    def for_passage(self, models: Models, domain: Domain, source: Corpus) -> Weights:
+        """Return the weights with which `mix` translates a passage.
+
+        The shared weights suit the development set. Text that is like the training text and unlike
+        the atlas is better served by those that the system has without an atlas.
+        """
+        chosen = self
+        if domain.familiarity is not None:
+            system, shared = models.system, self.shared
+            lms = {name: system.weights[name][0] for name in system.lm_features}
+            own = {name: [(1 - _FAMILIAR_ATLAS_SHARE) * weight] for name, weight in lms.items()}
+            own |= {DOMAIN_LM: [_FAMILIAR_ATLAS_SHARE * sum(lms.values())], FAMILIARITY: [0.0]}
+            step = shared.updated(system.weights).updated(own).vector - shared.vector
+            step *= np.interp(domain.familiarity[0], _FAMILIAR, (0, 1))
+            chosen = replace(self, shared=shared.with_vector(shared.vector + step))
+        if not self.anchors:
+            return chosen.shared
+        return chosen.blend(buckets_of(source), models.training_profile)
+
     def blend(self, buckets: NDArray[np.int64], usual: Profile) -> Weights:
         """Return the weights of the anchors that a passage resembles, or else the shared ones.
 
@@ -75,8 +98,6 @@ class ModeWeights:
             buckets: Those of the passage's source tokens.
             usual: The profile of the training text, which explains what no anchor does.
         """
-        if not self.anchors:
-            return self.shared
         counts = np.column_stack([*(anchor.profile for anchor in self.anchors), usual + 1])
         explained = fit_weights((counts / counts.sum(axis=0).clip(1))[buckets], len(self.anchors))
         shares = (explained[:-1] / _ENOUGH) ** 4

@@ -21,7 +21,6 @@ from topoglot.adapt.weights import ModeWeights
 from topoglot.atlas.routing import named_weights
 from topoglot.errors import InputError
 from topoglot.mt.features import Weights
-from topoglot.mt.profiles import buckets_of
 from topoglot.mt.required import with_requirements
 from topoglot.mt.system import System
 from topoglot.mt.words import best_translations, word_counts
@@ -119,7 +118,8 @@ class PhraseEngine:
             lines, own = prepared.take_lines(start, stop), options
             if len(lines.segments) < len(source.lines):
                 own = options.take_sentences(np.arange(source.line_offsets[start], last))
-            weights = self._weights(mode, source.sentences.take_sentences(np.arange(first, last)))
+            passage = source.sentences.take_sentences(np.arange(first, last))
+            weights = self._weights(mode, domain, passage)
             search = settings.search(self.system.search)
             own = models.adapted(own, mode, domain)
             own, fulfilments = with_requirements(own, lines.requirements())
@@ -129,9 +129,9 @@ class PhraseEngine:
 
         return translate_each(translate, spans)
 
-    def _weights(self, mode: Mode, passage: Corpus) -> Weights:
-        if mode == "mix" and self._mix_weights.anchors:
-            return self._mix_weights.blend(buckets_of(passage), self.models.training_profile)
+    def _weights(self, mode: Mode, domain: Domain, passage: Corpus) -> Weights:
+        if mode == "mix":
+            return self._mix_weights.for_passage(self.models, domain, passage)
         return ModeWeights.of(self.models, mode).shared
 
     @cached_property

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from topoglot.kernels.ragged import offsets_of
+from topoglot.kernels.ragged import offsets_of, positions_of
 from topoglot.mt.decoder import Options, collect_options
 from topoglot.mt.dictionary.agreement import Agreement, agreement
 from topoglot.mt.dictionary.proposals import Values, propose
@@ -93,7 +93,8 @@ def _with_copies(options: Options, system: System) -> Options:
     copies = np.column_stack([positions, np.ones_like(positions), options.fallbacks[positions]])
     spans = np.concatenate([spans, copies])
     values = options.scores[DICTIONARY].copy()
-    foreign = positions[~in_target_language(system, words)[source.tokens[positions]]]
+    listed = positions_of(proposed[:, 0], proposed[:, 1])
+    foreign = listed[~in_target_language(system, words)[source.tokens[listed]]]
     # The longer the word, the less likely it is a name.
     letters = np.array([len(word) for word in words])[source.tokens[foreign]]
     copied = options.phrase_offsets[options.fallbacks[foreign]], Values._fields.index("copied")

@@ -25,6 +25,7 @@ TERMS = "Terms0"  # A guess scores its merit, and a constant with which tuning m
 
 # Scales the values of `TERMS` up, so that small weights, which tuning prefers, suffice.
 _GAIN = 4.0
+_COSTS = (0.17, 0.4)  # Tuning finds about these weights, per nat of translation probability.
 # Names recur, so a guess loses this much per log of the word's count in the text.
 _REPEAT_NATS = 1.3
 # Short words are often names, so a guess loses this much per letter short of `_LONG_WORD`.
@@ -36,7 +37,7 @@ _LETTERS = range(6, 41)
 
 def guess_weights(system: System) -> tuple[float, ...]:
     """Return the system's weights for `TERMS`, or those to start from."""
-    return system.guess_weights or (table_scale(system) / _GAIN, 0.0)
+    return system.guess_weights or tuple(table_scale(system) * cost for cost in _COSTS)
 
 
 class TermMiner:
