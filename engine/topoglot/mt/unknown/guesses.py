@@ -1,4 +1,4 @@
-"""Guesses at unknown words: as cognates, as other forms of known words, or as compounds of two."""
+"""Guesses at unknown words: as cognates, as other forms of known words, or as compounds."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,6 +18,9 @@ _MIN_PIECE = 3  # A piece has at least this many letters.
 _LONG_PIECE = 6  # A piece with this many letters is seldom a word by chance.
 _MAX_CHANGED = 2  # A piece that is taken for a cognate may differ in this many letters.
 _COGNATE_SUPPORT = 2.0
+_COMPOUND_PIECE = 9  # An unknown piece with this many letters may itself be cut in two.
+_COMPOUND_SUPPORT = 0.5
+_LEAST_INNER_MERIT = -2.5
 _ANALYSES = 3  # This many ways to cut a word are followed up.
 _PER_WORD = 12
 _EMPTY = 0  # The piece that precedes a word taken as a whole.
@@ -86,7 +89,7 @@ class Guesser:
         )
         return word, ids, features.table()
 
-    def _by_pieces(self, words: Sequence[str]) -> _Rows:
+    def _by_pieces(self, words: Sequence[str], is_inner: bool = False) -> _Rows:
         word, sides, pieces = _cuts(words)
         letters = np.array([len(piece) for piece in pieces])
         relatives = self._stems.find(pieces)
@@ -100,6 +103,11 @@ class Guesser:
         is_cognate = np.zeros(len(pieces), np.bool_)
         is_cognate[asked[alike.word]] = True
         support[is_cognate] = _COGNATE_SUPPORT
+        compounds = []
+        if not is_inner:
+            long = (support[beside] == 0) & (letters[beside] >= _COMPOUND_PIECE)
+            compounds.append(self._as_compounds(pieces, np.unique(beside[long])))
+            support[compounds[0].piece] = _COMPOUND_SUPPORT
 
         split = sides[:, 0] != _EMPTY
         support[_EMPTY], letters[_EMPTY] = np.inf, _LONG_PIECE
@@ -122,6 +130,7 @@ class Guesser:
                 PieceTranslations(np.array([_EMPTY]), np.full((1, 2), NO_WORD), np.zeros(1)),
                 by_relatives(self._system, relatives, self._stems.vocabulary, self._target),
                 by_spelling(asked, alike),
+                *compounds,
             ]
         )
         analysis, first = equal_pairs(sides[:, 0], found.piece)
@@ -130,6 +139,13 @@ class Guesser:
         shares = GuessFeatures(log_share=found.log_share[first] + found.log_share[last]).table()
         ids = np.hstack([found.words[first], found.words[last]])
         return word[analysis], ids, table[analysis] + shares
+
+    def _as_compounds(self, pieces: Sequence[str], asked: NDArray[np.int64]) -> PieceTranslations:
+        """Translate the `asked` pieces by cutting them again, into two of one word each."""
+        word, ids, features = self._by_pieces([pieces[i] for i in asked.tolist()], is_inner=True)
+        merit = features @ _NATS
+        kept = ((ids != NO_WORD) == (1, 0, 1, 0)).all(axis=1) & (merit > _LEAST_INNER_MERIT)
+        return PieceTranslations(asked[word[kept]], ids[kept][:, ::2], merit[kept].clip(max=0))
 
 
 def _cuts(words: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64], list[str]]:
