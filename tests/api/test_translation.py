@@ -2,12 +2,14 @@ import json
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pytest
 
 from tests.engine.adapt.toy import MONEY, PARK, text_about, toy_system
 from topoglot import Translator
 from topoglot.adapt import development, tune, windows
 from topoglot.adapt.development import DevDocument
+from topoglot.adapt.domain import Domain
 from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import features
 from topoglot.adapt.weights import ModeWeights
@@ -297,6 +299,19 @@ def test_guessing_can_be_turned_off(topoglot, system, atlas):
     text = "\n".join([*IN_THE_PARK, "Die Parkbanken ist alt."])
     out = topoglot("translate", system, "--atlas", atlas, "--copy-unknown", stdin=text).out
     assert out.splitlines()[-2:] == ["The bench is old.", "The Parkbanken is old."]
+
+
+def test_text_like_the_training_text_gets_the_systems_own_weights(system, atlas):
+    models = Translator.load(system, atlas).models
+    tuned = ModeWeights(ModeWeights.of(models, "mix").shared.updated({"WordPenalty0": [-3]}))
+    text = models.system.source_tokenizer.encode(["Das Haus ist alt."])
+    strange, familiar = (
+        tuned.for_passage(models, Domain(familiarity=np.array([share, 1 - share])), text)
+        for share in (0.4, 1)
+    )
+    assert strange == tuned.shared
+    assert familiar["WordPenalty0"] == models.system.weights["WordPenalty0"]
+    assert familiar["LM0"] + familiar["DomainLM0"] == pytest.approx((0.4, 0.1))
 
 
 def test_weight_moves_between_the_models_without_changing_the_score(system, atlas):

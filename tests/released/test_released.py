@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.released.record import ASKING
+from topoglot.mt.system import System
 from topoglot_api.commands.demo import EXAMPLE
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -32,6 +33,11 @@ def test_a_released_home_still_works(archive, topoglot, home, tmp_path, monkeypa
     first, second = topoglot("translate", "de-en", "--atlas", "web", stdin=lines).out.splitlines()
     assert first == "The children play in the meadow."
     assert "squirrel" in second
+    assert topoglot("models", "get", "de-en", "--out", tmp_path / "old").code == 0
+    System.load(tmp_path / "old").save(tmp_path / "new")
+    old, new = ((tmp_path / name / "system.json").read_text() for name in ("old", "new"))
+    assert " ist " in old
+    assert " ist " not in new
     assert "bench" in json.loads(topoglot("route", "web", "test/park.en").out)["name"]
     labelled = topoglot(
         "label", "web", "test/park.en", "--out", tmp_path / "labelled", "--json"

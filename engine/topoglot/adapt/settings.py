@@ -15,8 +15,6 @@ Choice = Literal["perplexity", "bayes"]  # How one of several tuned systems is c
 Device = Literal["cpu", "cuda", "mps"]
 Dtype = Literal["float32", "bfloat16", "float16"]
 
-TUNED_ON = "tuned_on"  # The key, in a system's `meta`, of an excerpt of its development sources.
-
 
 def resolve_mode(adapt: Mode | None, has_atlas: bool, has_clusters: bool = True) -> Mode:
     """The mode to use: by default `mix` with an atlas and `none` without.
@@ -45,7 +43,7 @@ class TranslationSettings(Settings):
     )
     route: Routing = option("perplexity", "How the draft or sample is placed on the atlas.")
     choose: Choice = option("perplexity", "How a document's system is chosen among several.")
-    copy_unknown: bool = option(False, "Copy unknown words, which `mix` would otherwise guess at.")
+    copy_unknown: bool = option(False, "Copy unknown words instead of guessing at them.")
     retranslate: bool = option(False, "Translate anew the sentences that the training text holds.")
     pop_limit: int | None = _search_limit("pop_limit")
     distortion_limit: int | None = _search_limit("distortion_limit")

@@ -74,6 +74,7 @@ def test_words_are_guessed_as_compounds_other_forms_and_cognates():
         "krediten": {"loan"},
         "reversibel": {"reversible"},
         "neutropeniekredit": {"neutropenia loan", "neutropenic loan"},
+        "kreditgeldhaus": {"loan money house"},
         "parkxyzzy": set(),
         "xyzzyhaus": set(),
         "parkbaum": set(),  # The target vocabulary has no tree.

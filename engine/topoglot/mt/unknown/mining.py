@@ -31,6 +31,9 @@ _REPEAT_NATS = 1.3
 # Short words are often names, so a guess loses this much per letter short of `_LONG_WORD`.
 _SHORT_NATS = 2.0
 _LONG_WORD = 10
+# A dictionary supplies words that the language models lack, and so reject. Against that, a guess
+# then gains this much per letter beyond `_LONG_WORD`.
+_UNLISTED_NATS = 2.0
 _ORIGIN = -2  # This marks a guess in `Options.table`.
 _LETTERS = range(6, 41)
 
@@ -76,6 +79,9 @@ class TermMiner:
         word = np.array(wanted)[guesses.word]
         missing = np.array([max(0, _LONG_WORD - len(w)) for w in words])
         merit = guesses.merit - (_REPEAT_NATS * np.log(counts) + _SHORT_NATS * missing)[word]
+        if self._system.dictionary is not None:
+            beyond = np.array([max(0, len(w) - _LONG_WORD) for w in words])
+            merit += _UNLISTED_NATS * beyond[word]
         values = _GAIN * np.column_stack([merit, np.ones_like(merit)])
         sizes = np.bincount(word, minlength=len(words))
         return _with_phrases(options, guesses, values, sizes, positions, word_at)
