@@ -1,7 +1,6 @@
 """Chooses among systems that were tuned on different domains, from the source text alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +11,6 @@ from topoglot.errors import InputError
 from topoglot.mt import system as systems
 from topoglot.mt.profiles import TUNED_ON, buckets_of, unpack
 from topoglot.text.languages import primary_code
-from topoglot.translate.progress import translate_each
-from topoglot.translate.streams import Translated, Window
 from topoglot.translate.translator import Translator
 
 _SMOOTHING = 0.3  # The share of all systems' text in each one's word distribution.
@@ -27,10 +24,7 @@ class SystemSelector:
     """
 
     def __init__(self, translators: Mapping[str, Translator], settings: TranslationSettings):
-        self.translators, self._settings = dict(translators), settings
-        self._names = list(translators)
-        if len(translators) == 1:
-            return
+        self._names, self._settings = list(translators), settings
         first = translators[self._names[0]].system
         self._tokenizer = first.source_tokenizer
         profiles = []
@@ -60,14 +54,3 @@ class SystemSelector:
         if self._settings.choose == "bayes":
             buckets = np.unique(buckets)
         return self._names[self._log_probs[buckets].sum(axis=0).argmax()]
-
-    def translate_windows(self, windows: Sequence[Window]) -> list[Translated]:
-        """Translate windows of any documents, in parallel."""
-
-        def translate(window: Window) -> Translated:
-            name = self.choose(window.lines) if len(self._names) > 1 else None
-            translator = self.translators[name or self._names[0]]
-            passages = translator.translate_window(window.lines, self._settings)
-            return window, [replace(passage, system=name) for passage in passages]
-
-        return translate_each(translate, windows)
