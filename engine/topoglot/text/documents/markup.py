@@ -19,7 +19,7 @@ _LANDMARKS = {
     "main:not(main *), [role=main]:not([role=main] *)": 0.25,
     "article:not(article *)": 0.5,
 }
-_LEAST_CHARACTERS = 500  # A page with less prose is probably waiting for its scripts.
+_LEAST_BYTES = 500  # A page with less prose is probably waiting for its scripts.
 _DEEPEST_WRAPPER = 40
 _MENU_DEPTH = 4  # Resiliparse takes any list that is nested less deeply than this for a menu.
 
@@ -51,10 +51,10 @@ def repair(tree: HTMLTree, body: ElementNode) -> None:
 def _resolve_noscript(body: ElementNode) -> None:
     """Remove what is meant for browsers without scripts, unless that is all the content."""
     stand_ins = _find(body, "noscript:not(noscript *)")
-    long = [node for node in stand_ins if _size(node) > _LEAST_CHARACTERS]
+    long = [node for node in stand_ins if _size(node) > _LEAST_BYTES]
     for node in stand_ins:
         node.remove()
-    if long and _prose(body) < _LEAST_CHARACTERS:
+    if long and _prose(body) < _LEAST_BYTES:
         body.append(*(child for node in long for child in node.child_nodes.values()))
 
 
@@ -66,11 +66,13 @@ def _remove_dialogs(body: ElementNode) -> None:
 
 def _narrow(tree: HTMLTree, body: ElementNode) -> int:
     """Leave only what the page plausibly marks as its content, and return its amount of prose."""
-    root, total = body, _prose(body)
+    root, total = body, None  # The body's links, which are many, are counted only if they matter.
     for selector, share in _LANDMARKS.items():
         sized = ((_prose(node), node) for node in _find(root, selector))
         size, node = max(sized, key=lambda pair: pair[0], default=(0, root))
-        if size > share * total:
+        if size and total is None and size <= share * _size(body):
+            total = _prose(body)
+        if size > share * (total or 0):
             root, total = node, size
     if root is not body:
         content = root.child_nodes.values()
@@ -79,7 +81,7 @@ def _narrow(tree: HTMLTree, body: ElementNode) -> int:
             wrapper.append(*content)
             content = [wrapper]
         body.replace_children(*content)
-    return total
+    return _prose(body) if total is None else total
 
 
 def _clear_wrappers(body: ElementNode, total: int) -> None:
@@ -91,12 +93,14 @@ def _clear_wrappers(body: ElementNode, total: int) -> None:
     for _ in range(_DEEPEST_WRAPPER):
         for name in _JUDGED_ATTRIBUTES:
             node.remove_attribute(name)
-        children = sorted(node.children.values(), key=lambda child: len(child.text or ""))
-        if not children:
+        nodes = node.child_nodes.values()
+        if not (children := [child for child in nodes if isinstance(child, ElementNode)]):
             return
+        if len(children) > 1:
+            children.sort(key=lambda child: len(child.text or ""))
         # The longest child gets what the others leave, so that no link is counted twice.
         sizes = [_prose(child) for child in children[:-1]]
-        loose = (child for child in node.child_nodes.values() if isinstance(child, TextNode))
+        loose = (child for child in nodes if isinstance(child, TextNode))
         sizes.append(prose - sum(sizes) - sum(map(_size, loose)))
         prose = max(sizes)
         if 2 * prose <= total:
@@ -142,12 +146,16 @@ def _rename(tree: HTMLTree, node: ElementNode, tag: str) -> None:
 
 
 def _size(node: Node) -> int:
-    """Count the characters of a node's text, without white space."""
-    return len("".join((node.text or "").split()))
+    """Count the bytes of a node's text, without white space."""
+    return _visible(node.text or "")
+
+
+def _visible(text: str) -> int:
+    return len(text.encode().translate(None, b" \t\r\n"))
 
 
 def _prose(node: ElementNode) -> int:
-    """Count the characters of an element's text that are not in links."""
+    """Count the bytes of an element's text that are not in links."""
     if not (size := _size(node)) or node.tag == "a":
         return 0
-    return size - len("".join("".join([link.text or "" for link in _find(node, "a")]).split()))
+    return size - _visible("".join([link.text or "" for link in _find(node, "a")]))

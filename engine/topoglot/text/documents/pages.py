@@ -59,7 +59,9 @@ def _is_too_deep(html: str) -> bool:
     if html.count("<") <= 2 * MAX_DEPTH:
         return False
     depth, unclosed = 0, Counter[str]()
-    for closes, name, closes_itself in _TAG.findall(html.lower()):
+    # Changing the case of ASCII is several times faster than that of other text.
+    lowered = html.encode("ascii", "replace").decode().lower()
+    for closes, name, closes_itself in _TAG.findall(lowered):
         if closes_itself and (unclosed["svg"] or unclosed["math"]) and name not in _ENDS_SVG:
             continue
         if unclosed[name] or not closes:
