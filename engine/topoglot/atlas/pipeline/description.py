@@ -58,7 +58,7 @@ def describe_domains(
 
     # The arrays are copied, since each mapped file would hold a descriptor open.
     loaded = (Labels.load(ctx.path(ref / layout.LABELS)) for ref in placed)
-    labels = Labels.concatenate([Labels(*map(np.copy, own)) for own in loaded])
+    labels = Labels.concatenate([Labels._make(map(np.copy, own)) for own in loaded])
     labels.save(ctx.out / layout.LABELS)
     places = [{k: v.copy() for k, v in load_places(ctx, ref).items()} for ref in placed]
     units, lengths = (np.concatenate([own[k] for own in places]) for k in ("units", "lengths"))

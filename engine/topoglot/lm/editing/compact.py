@@ -39,7 +39,8 @@ def compact_ngrams(
     source = _MixedNgrams(storage, weights)
     check_rows(source.counts)
     orders = (StreamedOrder(source, n, arena) for n in range(1, len(source.counts) + 1))
-    levels, backoffs, shorter = [], [], source.unseen_log10_prob()
+    backoffs: list[NDArray[np.float32]] = []
+    levels, shorter = [], source.unseen_log10_prob()
     for level, read in link(orders, source.counts, arena):
         levels.append(level)
         if np.count_nonzero(weights) == 1:
