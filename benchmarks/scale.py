@@ -21,7 +21,6 @@ from sqlalchemy import create_engine, select
 
 from benchmarks import measure
 from benchmarks.varied_crawl import write_crawl
-from topoglot_api.commands.demo import EXAMPLE
 from topoglot_storage import schema
 from topoglot_storage.records import PLAN
 
@@ -164,7 +163,7 @@ def main() -> None:
     files = sorted((arguments.data / "crawl-en").iterdir())
     words, seconds = measure.timed(lambda: write_crawl(files, max(copies), folder / "crawl"))
     print(f"The crawl took {seconds:.0f} s and {disk_bytes(folder) / 1e9:.2f} GB.\n", flush=True)
-    warm_up = [*measure.TOPOGLOT, "build", EXAMPLE / "crawl.jsonl", "--name", "small"]
+    warm_up = [*measure.TOPOGLOT, "build", files[0], "--name", "small"]  # It compiles kernels.
     measure.run(warm_up, env={"TOPOGLOT_HOME": folder / "small"})
     rows, costs = [], []
     for count in copies:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from tests.engine.lm.test_scoring import stateful
 from topoglot import lm
 from topoglot.errors import InputError
 from topoglot.lm.filetypes import shard_file
-from topoglot.lm.layers import outline, shards
+from topoglot.lm.layers import outline, records, shards
 from topoglot.lm.layers.description import Layer, layers_to_keep
 from topoglot.text.corpus import Corpus
 
@@ -66,6 +68,19 @@ def test_probabilities_follow_the_formulas(tmp_path, monkeypatch, n_layers, thre
     np.testing.assert_allclose(
         10 ** stateful(model, HELD_OUT, weights)[0], expected @ weights, 1e-4
     )
+
+
+def test_leaving_out_equal_ends_of_sentences_changes_no_shard(tmp_path, monkeypatch):
+    def written(name, pattern):
+        return [path.read_bytes() for path in sorted((tmp_path / name).rglob(pattern))]
+
+    build(tmp_path / "fewer", 1)
+    monkeypatch.setattr(records, "_EQUAL_ENDS", 10**9)
+    build(tmp_path / "all", 1)
+    shard_names = "*" + Path(shard_file(0, 0)).suffix
+    assert written("fewer", shard_names) == written("all", shard_names) != []
+    fewer, every = (sum(map(len, written(name, "*.records"))) for name in ("fewer", "all"))
+    assert fewer < every
 
 
 def test_distributions_sum_to_just_under_one(tmp_path):

@@ -1,6 +1,8 @@
 """Estimating an atlas's compact models: the newest layer, and the file that lists them all."""
 
 import math
+from bisect import bisect
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import accumulate
@@ -31,14 +33,17 @@ _TOPIC_ORDER = 3
 _SHARD_TOKENS, _MAX_SHARDS = 5_000_000, 256
 # A task sends on a 64th of the text, but no fewer tokens than the first and no more than the last.
 _BATCH_TOKENS = 8_000_000, 32_000_000
+# All the tokens of a phrase such as "of the" share a cell. A cell of more gets a task of its own.
+LARGE_CELL_TOKENS = 1_000_000
 
 # These are CPU seconds and bytes of memory for each token.
 _COUNT_WORDS_S, _SCATTER_S, _SHARD_S = 5e-9, 4e-8, 3e-7
 _COUNT_WORDS_BYTES, _SCATTER_BYTES, _SHARD_BYTES = 3, 24, 140
+_CELL_S, _CELL_BYTES = 7e-7, 350
 _WORD_BYTES = 250  # An outline holds so much for each word that it is given.
 _WORKING_BYTES = 150 << 20  # Threads hold a part or a cell each besides.
 
-_WORDS, _OUTLINE, _SHARD = "words", "outline", "shard"
+_WORDS, _OUTLINE, _CELL, _SHARD = "words", "outline", "cell", "shard"
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,15 @@ class Earlier:
 
     atlas: Model
     count: int
+
+
+@dataclass(frozen=True)
+class Counting:
+    """The settings with which every cell of a layer is counted, as `write_shard` takes them."""
+
+    thresholds: Sequence[int]
+    kind_orders: Sequence[int]
+    n_components: int
 
 
 def plan_layers(
@@ -126,7 +140,7 @@ def _plan_layer(
     needs = _needs(n_words, 3e-7, _WORD_BYTES)
     outlined = plan.add(outline_layer, needs, counted=counted, kept=kept, n_shards=n_shards)
     outline, sizes = outlined / _OUTLINE, plan.summary(outlined)
-    plan.expect(0)
+    plan.expect(tokens * _SHARD_S)
     scattered = [
         plan.add(
             scatter_batch,
@@ -140,17 +154,9 @@ def _plan_layer(
         for own, batch in zip(texts, batches, strict=True)
     ]
     kinds = dict.fromkeys(component.kind for component in components)
-    written = [
-        plan.add(
-            estimate_layer_shard,
-            _needs(own, _SHARD_S, _SHARD_BYTES),
-            records=[folder / f"{shard}.records" for folder in scattered],
-            thresholds=thresholds,
-            kind_orders=[order if kind == "domain" else _TOPIC_ORDER for kind in kinds],
-            n_components=len(components),
-        )
-        for shard, own in enumerate(sizes["shard_tokens"])
-    ]
+    kind_orders = [order if kind == "domain" else _TOPIC_ORDER for kind in kinds]
+    counting = Counting(thresholds, kind_orders, len(components))
+    written = _plan_shards(plan, scattered, sizes, counting)
     found = plan.summaries(written)
     by_component = zip(*(shard["counts"] for shard in found), strict=True)
     layer = Layer(
@@ -164,6 +170,34 @@ def _plan_layer(
         distinct=sum(shard["distinct"] for shard in found),
     )
     return outline, [folder / _SHARD for folder in written], layer
+
+
+def _plan_shards(plan: Plan, scattered: list[Ref], sizes: Summary, counting: Counting) -> list[Ref]:
+    """Plan each shard, after its large cells. `sizes` is the summary of the outline."""
+    crowded: Counter[int] = Counter()
+    for summary in plan.summaries(scattered):
+        crowded.update(dict(summary["crowded_cells"]))
+    plan.expect(0)
+    firsts = sizes["first_cells"]
+    records = [[ref / f"{shard}.records" for ref in scattered] for shard in range(len(firsts) - 1)]
+    counted: list[dict[int, Ref]] = [{} for _ in records]
+    for cell, tokens in crowded.most_common():
+        if tokens > LARGE_CELL_TOKENS:
+            shard, needs = bisect(firsts, cell) - 1, _needs(tokens, _CELL_S, _CELL_BYTES)
+            own = cell - firsts[shard]
+            counted[shard][own] = plan.add(
+                count_large_cell, needs, records=records[shard], cell=own, counting=counting
+            )
+    return [
+        plan.add(
+            estimate_layer_shard,
+            _needs(tokens, _SHARD_S, _SHARD_BYTES),
+            records=records[shard],
+            counted=counted[shard],
+            counting=counting,
+        )
+        for shard, tokens in enumerate(sizes["shard_tokens"])
+    ]
 
 
 def _needs(tokens: int, seconds: float, held_bytes: int) -> Needs:
@@ -201,7 +235,8 @@ def outline_layer(
     outline.save(ctx.out / _OUTLINE)
     most_tokens = CELL_TOKENS * (outline.first_cells[1:] - outline.first_cells[:-1])
     shard_tokens = most_tokens.clip(0, words.counts.sum()).tolist()
-    return {"words": len(outline.vocabulary), "shard_tokens": shard_tokens}
+    sizes = {"shard_tokens": shard_tokens, "first_cells": outline.first_cells.tolist()}
+    return sizes | {"words": len(outline.vocabulary)}
 
 
 @task()
@@ -222,24 +257,31 @@ def scatter_batch(
         for part, file in zip(parts, labels, strict=True):
             yield load_text(ctx, part), memberships(components, Labels.load(ctx.path(file)))
 
-    scatter(texts(), Outline.load(ctx.path(outline)), order, ctx.out)
-    return {"words": count_words(parts)}
+    counts = scatter(texts(), Outline.load(ctx.path(outline)), order, ctx.out)
+    (crowded,) = (counts > 4 * counts.mean()).nonzero()
+    return {"words": count_words(parts), "crowded_cells": [(at, counts[at]) for at in crowded]}
+
+
+@task()
+def count_large_cell(
+    ctx: TaskContext, *, records: list[Ref], cell: int, counting: Counting
+) -> Summary:
+    from topoglot.lm.layers.shards import write_cell
+
+    write_cell(ctx.out / _CELL, [ctx.path(file) for file in records], cell, **asdict(counting))
+    return {}
 
 
 @task()
 def estimate_layer_shard(
-    ctx: TaskContext,
-    *,
-    records: list[Ref],
-    thresholds: Sequence[int],
-    kind_orders: Sequence[int],
-    n_components: int,
+    ctx: TaskContext, *, records: list[Ref], counted: dict[int, Ref], counting: Counting
 ) -> Summary:
     from topoglot.lm.arena import Arena
     from topoglot.lm.layers.shards import write_shard
 
     paths, arena = [ctx.path(file) for file in records], Arena(ctx.scratch)
-    return write_shard(ctx.out / _SHARD, paths, thresholds, kind_orders, n_components, arena)
+    cells = {cell: ctx.path(folder / _CELL) for cell, folder in counted.items()}
+    return write_shard(ctx.out / _SHARD, paths, **asdict(counting), arena=arena, counted=cells)
 
 
 @task()

@@ -5,11 +5,13 @@ other probability, and spares most of the work on long n-grams.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.lm.estimation import files
 from topoglot.lm.layers.items import (
     NOBODY,
     TOTAL,
@@ -102,6 +104,20 @@ class Counted(NamedTuple):
     levels: list[Level]
     bigram_counts: Rows
     distinct: int
+
+    def save(self, path: Path) -> None:
+        arrays: list[NDArray[np.integer]] = [self.bigram_counts]
+        for ngrams, contexts, links, tallies in self.levels:
+            arrays += [*ngrams, *contexts, links, tallies]
+        files.save(path, {str(i): a for i, a in enumerate(arrays)}, {"distinct": self.distinct})
+
+    @classmethod
+    def load(cls, path: Path) -> "Counted":
+        stored, n = files.load(path), len(Items._fields)
+        bigram_counts, *arrays = stored.arrays.values()
+        by_level = (arrays[at : at + 2 * n + 2] for at in range(0, len(arrays), 2 * n + 2))
+        levels = [Level(Items(*own[:n]), Items(*own[n:-2]), *own[-2:]) for own in by_level]
+        return cls(levels, bigram_counts, stored.meta["distinct"])
 
 
 def tally(items: Items, n_owners: int) -> NDArray[np.int64]:

@@ -15,6 +15,8 @@ Rows = NDArray[np.uint32]
 # have no component of some kind are counted for `NOBODY`, whose items are never kept.
 TOTAL, NOBODY, FIRST_COMPONENT = range(3)
 
+_MOST_SPARE_PAIRS = 1 << 20  # Room for more unused pairs than this is given back.
+
 
 class Items(NamedTuple):
     """Distinct sequences of words, the *entries*, and an *item* for each owner that has one.
@@ -82,7 +84,9 @@ def number_pairs(parents: Rows, words: Rows) -> tuple[Rows, Pairs]:
     ids, out = np.empty_like(parents), np.empty((5, parents.size), np.uint32)
     columns, table = np.arange(len(words), dtype=np.uint32), np.empty(3 * len(words), np.uint32)
     n_entries, count = _number_pairs(parents, words, columns, table, ids, out)
-    return ids, Pairs(*out[:, :count], n_entries)  # type: ignore[call-arg]
+    used = out[:, :count]
+    rows = map(np.copy, used) if parents.size - count > _MOST_SPARE_PAIRS else used
+    return ids, Pairs(*rows, n_entries)  # type: ignore[call-arg]
 
 
 def shifted(numbers: Sequence[Rows], sizes: Sequence[int]) -> list[Rows]:

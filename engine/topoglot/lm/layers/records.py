@@ -19,7 +19,7 @@ from topoglot.lm.estimation import files
 from topoglot.lm.layers.outline import Outline
 from topoglot.lm.marked import MarkedText
 from topoglot.text.corpus import Corpus
-from topoglot.text.vocabulary import BOS
+from topoglot.text.vocabulary import BOS, EOS
 
 NEXT, ANCHOR = range(2)  # These are the first columns of decoded records.
 
@@ -28,6 +28,12 @@ Bytes = NDArray[np.uint8]
 _BLOCK_TOKENS = 1 << 20
 _SPARE = 8  # So many bytes are written or read at a time.
 
+# The end of a sentence is an anchor only for the sake of the different words before it, and of
+# tallies that stop at this count. Without a limit, one cell would get every full stop of the text.
+_EQUAL_ENDS = 5
+_END_SLOTS = 1 << 13
+_UNSENT = 2**32 - 1  # This is the cell of a record that is left out.
+
 
 def records_file(shard: int) -> str:
     return f"{shard}.records"
@@ -35,8 +41,8 @@ def records_file(shard: int) -> str:
 
 def scatter(
     texts: Iterable[tuple[Corpus, NDArray[np.int32]]], outline: Outline, order: int, out: Path
-) -> None:
-    """Write a file of records for each shard.
+) -> NDArray[np.int64]:
+    """Write a file of records for each shard, and return the number of records in each cell.
 
     Each text comes with the components of its documents: a row for each, with -1 for none.
     """
@@ -49,7 +55,8 @@ def scatter(
         blocks = []
         for block in range(len(marked)):
             text, own = marked.block(block), by_sentence[marked.first_sentences[block] :]
-            cells, sizes = np.empty(len(text), np.uint32), np.zeros((2, n_cells), np.int64)
+            cells, sizes = np.zeros(len(text), np.uint32), np.zeros((2, n_cells), np.int64)
+            _mark_equal_ends(text, own, _EQUAL_ENDS, np.zeros((_END_SLOTS, 3), np.int64), cells)
             _route(text, own, order, *outline[1:], cells, sizes)
             starts = offsets_of(sizes[0] + _SPARE)
             data = np.empty(starts[-1], np.uint8)
@@ -67,6 +74,7 @@ def scatter(
         for own, at in blocks:
             _append(own, at[0, cells], at[1, cells], cursors, data)
         files.save(out / records_file(shard), arrays | {"data": data})
+    return totals[1]
 
 
 class ShardRecords:
@@ -97,6 +105,36 @@ def _word(text: NDArray[np.int32], at: int, start: int) -> int:
 
 
 @kernel
+def _mark_equal_ends(
+    text: NDArray[np.int32],
+    components: NDArray[np.int32],
+    limit: int,
+    seen: NDArray[np.int64],
+    cells: NDArray[np.uint32],
+) -> None:
+    """Mark as `_UNSENT` ends that follow `limit` others with the same last word and components.
+
+    A row of `seen` has such a word, a sentence with those components, and a count. A row that is
+    overwritten only lets more ends through.
+    """
+    sentence = -1
+    for at in range(len(text)):
+        if text[at] != EOS:
+            continue
+        sentence += 1
+        mixed = to_int(text[at - 1]) * SPREAD
+        for kind in range(components.shape[1]):
+            mixed = (mixed + to_int(components[sentence, kind])) * SPREAD
+        row = seen[multiply_high(mixed, len(seen))]
+        is_equal = row[0] == text[at - 1]
+        for kind in range(components.shape[1]):
+            is_equal &= components[row[1], kind] == components[sentence, kind]
+        row[0], row[1], row[2] = text[at - 1], sentence, row[2] * is_equal + 1
+        if row[2] > limit:
+            cells[at] = _UNSENT
+
+
+@kernel
 def _route(
     text: NDArray[np.int32],
     components: NDArray[np.int32],
@@ -113,6 +151,8 @@ def _route(
         anchor = np.uint32(text[at])
         if anchor == BOS:
             sentence, start = sentence + 1, at
+        if cells[at] == _UNSENT:
+            continue
         # A frequent anchor's cell depends on the word before it, which keeps longer contexts whole.
         other = _word(text, at + 1 if anchor == BOS else at - 1, start) * is_frequent[anchor]
         first, stop = first_cells[shards[anchor]], first_cells[np.uint32(shards[anchor] + 1)]
@@ -146,6 +186,8 @@ def _write(
     for at in range(len(text)):
         if text[at] == BOS:
             sentence, start = sentence + 1, at
+        if cells[at] == _UNSENT:
+            continue
         cursor = cursors[cells[at]]
         for back in range(-1, order - 1):
             cursor = _put(data, cursor, _word(text, at - back, start))

@@ -1,6 +1,6 @@
 """From a shard's records to its file of the finished model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,20 @@ _PRIOR_NGRAMS = 1000
 _MERGED_CELLS = 24
 
 
+def write_cell(
+    path: Path,
+    records: Sequence[Path],
+    cell: int,
+    thresholds: Sequence[int],
+    kind_orders: Sequence[int],
+    n_components: int,
+) -> None:
+    """Count one cell of a shard ahead of `write_shard`."""
+    source = ShardRecords(records, len(thresholds) + len(kind_orders))
+    n_owners = FIRST_COMPONENT + n_components
+    count_cell(source.cell(cell), thresholds, kind_orders, n_owners).save(path)
+
+
 def write_shard(
     path: Path,
     records: Sequence[Path],
@@ -32,8 +46,11 @@ def write_shard(
     kind_orders: Sequence[int],
     n_components: int,
     arena: Arena,
+    counted: Mapping[int, Path] = {},
 ) -> dict[str, Any]:
     """Estimate a shard from the files of its records. See `count_cell` for the settings.
+
+    `counted` has the files that `write_cell` has made of some cells.
 
     Returns the `counts` of n-grams that it holds, with a row for each component and then one for
     the total model, and the number of `distinct` n-grams in its text.
@@ -43,6 +60,8 @@ def write_shard(
 
     def count(cell: int) -> Counted:
         runtime.checkpoint(0.7 * cell / source.n_cells)
+        if cell in counted:
+            return Counted.load(counted[cell])
         return count_cell(source.cell(cell), thresholds, kind_orders, n_owners)
 
     longer: list[list[Level]] = []  # Each cell's levels that are still to be written
