@@ -289,7 +289,7 @@ def test_languages_come_from_options_where_names_do_not_tell(topoglot, files, ou
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer release"),
+        ('"version": 2', '"version": 3', "newer release"),
         ('"tables": 1', '"tables": "x"', "damaged"),
         ('"tables": 1', '"tables": 2', "phrases-1.bin"),
         ('"LM0"', '"LM7"', "LM0 has 0 weights"),
