@@ -10,6 +10,7 @@ from topoglot import Translator
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import TopoglotError
 from topoglot.neural import folder
+from topoglot.translate.engine import Segment
 
 SOURCE = "Member States inform the Commission immediately under Article 3."
 PLAIN = "Die Mitgliedstaaten informieren die Kommission gemäß Artikel 3 umgehend."
@@ -140,6 +141,19 @@ def test_without_the_extra_the_error_says_how_to_install_it(topoglot, source, mo
 def test_another_engines_draft_decides_the_domain(topoglot, t5, atlas, source):
     Path("draft.de").write_text("Der Stürmer feierten im Stadion den Trainer, sagte der Verein.\n")
     command = "translate", t5, source, *OPTIONS, "--atlas", atlas.path
-    assert topoglot(*command, "--draft", "text.de").out == f"{ADAPTED}\n"
+    Path("legal.de").write_text(f"{PLAIN}\n")
+    assert topoglot(*command, "--draft", "legal.de").out == f"{ADAPTED}\n"
     other = topoglot(*command, "--draft", "draft.de")
     assert other.code == 0 and "unterrichten" not in other.out
+
+
+def test_lines_without_a_draft_do_not_move_the_mixture(t5, atlas):
+    engine = Translator.load(t5, atlas).with_languages("en", None).engine
+
+    def domains(*segments):
+        [passage] = engine.translate_segments(segments, TranslationSettings(beams=1))
+        return passage.domains
+
+    drafted = Segment("Yes.", draft=PLAIN)
+    assert domains(drafted, *[Segment("Yes.")] * 20) == domains(drafted)
+    assert domains(Segment("")) == {"total": 1}

@@ -19,6 +19,7 @@ from topoglot.adapt.settings import TranslationSettings, resolve_mode
 from topoglot.atlas.contrast import Contrast
 from topoglot.atlas.routing import Evidence
 from topoglot.errors import InputError
+from topoglot.kernels.ragged import offsets_of
 from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.translate.engine import Segment
@@ -123,7 +124,11 @@ class NeuralEngine:
             found = self._decode(texts, settings, beams=1, most_tokens=_DRAFT_TOKENS)
             for index, (best,) in zip(chosen, found, strict=True):
                 drafts[index] = best.text
-        evidence = Evidence.of(self.atlas.mixture, self.atlas.tokenizer.encode(drafts))
+        # Segments without a draft give no evidence: an empty sentence would favour small domains.
+        text = self.atlas.tokenizer.encode(drafts)
+        is_drafted = np.diff(text.sentence_offsets) > 0
+        drafted = Evidence.of(self.atlas.mixture, text.take_sentences(np.flatnonzero(is_drafted)))
+        evidence = Evidence(drafted.probabilities, drafted.offsets[offsets_of(is_drafted)])
         if context:
             return [(0, len(segments), Contrast.fit(self.atlas, evidence.rows()))]
         domains = evidence.probabilities[:, [*range(len(self.atlas.clusters)), -1]]
