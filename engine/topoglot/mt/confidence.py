@@ -6,12 +6,15 @@ from numpy.typing import NDArray
 from topoglot.kernels.ragged import owners_of
 from topoglot.mt.decoder import Translations
 from topoglot.mt.features import UNKNOWN_PENALTY, lm_feature, table_feature
+from topoglot.mt.required import REQUIRED
 
 # These weigh the columns of `_evidence`. They were fitted to the sentence BLEU of eight
 # German-English development sets.
 _WEIGHTS = np.array([0.34, 0.23, 1.03, 0.14, 0.35, -0.86, 0.43, 0.21])
 _BIAS = 1.44
 _UNKNOWN_COLUMN = 4
+# Placeholders, numbers and names are mostly right, however unlikely the language model finds them.
+_REQUIRED_TRUST = 2 / 3
 
 
 def confidences(found: Translations) -> NDArray[np.float64]:
@@ -19,7 +22,17 @@ def confidences(found: Translations) -> NDArray[np.float64]:
     values = _evidence(found)
     # In those sets, most unknown words are names, which are right. That cannot be relied on.
     known = np.sqrt((1 - values[:, _UNKNOWN_COLUMN]).clip(0))
-    return known / (1 + np.exp(-np.clip(values @ _WEIGHTS + _BIAS, -30, 30)))
+    estimate = known / (1 + np.exp(-np.clip(values @ _WEIGHTS + _BIAS, -30, 30)))
+    sure = _REQUIRED_TRUST * _required_shares(found)
+    return sure + (1 - sure) * estimate
+
+
+def _required_shares(found: Translations) -> NDArray[np.float64]:
+    """Return the share of each hypothesis's source words whose translation was given."""
+    option, _, length = found.segments.T
+    owners, count = owners_of(np.diff(found.segment_offsets)), len(found.scores)
+    required = np.bincount(owners, length * (found.options.table[option] == REQUIRED), count)
+    return np.divide(required, np.bincount(owners, length, count).clip(1), dtype=np.float64)
 
 
 def _evidence(found: Translations) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ from topoglot.mt.features import REORDERING, UNKNOWN_PENALTY
 from topoglot.text.corpus import Corpus
 
 ORIENTATIONS = tuple(np.log([0.7, 0.1, 0.2] * 2))  # These suit a phrase that has no counts.
-_ORIGIN = -3  # This marks an added option in `Options.table`.
+REQUIRED = -3  # This marks an added option in `Options.table`.
 
 Words = tuple[str, ...]
 
@@ -127,7 +127,7 @@ class _AddedPhrases:
             ),
             scores=scores,
             table=np.concatenate(
-                [options.table, np.full(count, _ORIGIN, np.int32), options.table[rows]]
+                [options.table, np.full(count, REQUIRED, np.int32), options.table[rows]]
             ),
             pair=np.concatenate([options.pair, np.zeros(count, np.int64), options.pair[rows]]),
         )

@@ -13,16 +13,11 @@ from topoglot.translate.protection.literals import placeholders_in
 from topoglot.translate.protection.quantities import digit_runs
 from topoglot.translate.results import Candidate, Flag
 
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = re.compile(r"[^\W\d_]{2,}")  # A single letter, as in `3 x 5`, tells no language.
 _FEWEST_WORDS = 4  # The language of a shorter line cannot be told.
 # Each failed check leaves this share of the confidence. The engine has counted unknown words.
-_TRUST: dict[Flag, float] = {
-    "number": 0.7,
-    "placeholder": 0.5,
-    "negation": 0.7,
-    "term": 0.7,
-    "language": 0.2,
-}
+# A line in another language, such as an address, is copied, and that is usually right.
+_TRUST: dict[Flag, float] = {"number": 0.7, "placeholder": 0.5, "negation": 0.7, "term": 0.7}
 
 
 def failed_checks(segment: Segment, text: str, languages: tuple[str, str]) -> list[Flag]:
@@ -64,12 +59,11 @@ def checked(segment: Segment, candidate: Candidate, languages: tuple[str, str]) 
 
 def _is_foreign(segment: Segment, candidate: Candidate, languages: tuple[str, str]) -> bool:
     """Judge by stop words, since a language identifier takes half a second to load."""
-    words = _WORD.findall(hidden(segment).lower())
+    words = set(_WORD.findall(hidden(segment).lower()))
     own, others = _telling_words(languages)
-    n_own = sum(word in own for word in words)
-    if not own or len(words) < _FEWEST_WORDS or 10 * n_own >= len(words):
+    if not own or len(words) < _FEWEST_WORDS or 10 * len(words & own) >= len(words):
         return False
-    n_other = sum(word in others for word in words)
+    n_other = len(words & others)
     return 5 * n_other >= 2 * len(words) or len(candidate.unknown) > max(4, 0.7 * len(words))
 
 

@@ -210,6 +210,21 @@ def test_unknown_words_and_another_language_lower_the_confidence(translator):
     assert 1 > found[0].confidence > found[1].confidence > found[2].confidence >= 0
 
 
+def test_a_line_of_code_is_trusted_although_its_words_are_new(translator):
+    line = "Haus: --force, /etc/hosts, 192.168.0.1"
+    ((found,),) = translator.passages([line], TranslationSettings())[0].lines
+    assert found.confidence > 0.7
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["1 x 30 Tabletten 2 x 30 Tabletten 3 x 30 Tabletten", "EU/1/07 EU/1/08 EU/1/09 EU/2/01"],
+)
+def test_letters_and_repeated_codes_are_no_other_language(translator, line):
+    ((found,),) = translator.passages([line], TranslationSettings())[0].lines
+    assert "language" not in found.flags
+
+
 @pytest.mark.parametrize(
     "unit", ['"Haus" ', "a,", "%s", "<b>", "a.", "-", " ", "Peter ", "1.", "{"]
 )
