@@ -157,3 +157,9 @@ def test_lines_without_a_draft_do_not_move_the_mixture(t5, atlas):
     drafted = Segment("Yes.", draft=PLAIN)
     assert domains(drafted, *[Segment("Yes.")] * 20) == domains(drafted)
     assert domains(Segment("")) == {"total": 1}
+
+
+def test_a_letter_that_the_model_cannot_write_is_reported(t5):
+    settings = TranslationSettings(src_lang="en", tgt_lang="de")
+    [passage] = Translator.load(t5).passages(["Open the file."], settings)  # T5 has no Ö.
+    assert passage.lines[0][0].unknown == ("<unk>",)

@@ -24,6 +24,7 @@ class Hypothesis(NamedTuple):
     text: str
     log_prob: float  # The model's own, as a mean over the tokens.
     score: float  # The same with the atlas's part added.
+    has_unknown: bool  # Whether the model wrote its unknown token, which `text` leaves out.
 
 
 class NeuralModel:
@@ -87,8 +88,9 @@ class NeuralModel:
                 start = 1 if prompt.first_token is None else 2  # Those before it were forced.
                 texts = tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
                 for row, (text, tokens) in enumerate(zip(texts, outputs, strict=True)):
-                    means = (step.mean(row // n_best, tokens) for step in (steps[0], steps[-1]))
-                    hypothesis = Hypothesis(" ".join(text.splitlines()).strip(), *means)
+                    own, score = (steps[at].mean(row // n_best, tokens) for at in (0, -1))
+                    lost = tokenizer.unk_token_id in tokens[start:].tolist()
+                    hypothesis = Hypothesis(" ".join(text.splitlines()).strip(), own, score, lost)
                     found.setdefault(batch[row // n_best], []).append(hypothesis)
             return [found[index] for index in range(len(encoded))]
 

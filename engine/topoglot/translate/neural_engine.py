@@ -152,10 +152,11 @@ class NeuralEngine:
         space = "" if primary_code(self.languages[1]) in UNSPACED_LANGUAGES else " "
 
         def joined(parts: Sequence[Hypothesis]) -> Candidate:
-            texts, log_probs, scores = zip(*parts, strict=True)
+            texts, log_probs, scores, lost = zip(*parts, strict=True)
             own, score = fmean(log_probs), fmean(scores)
             features = {"Neural": [own], "Atlas": [score - own]} if settings.details else None
-            return Candidate(space.join(texts), score, features, confidence=math.exp(own))
+            text, unknown = space.join(texts), ("<unk>",) * any(lost)
+            return Candidate(text, score, features, confidence=math.exp(own), unknown=unknown)
 
         ranked = (zip(*map(found.__getitem__, own), strict=True) for own in sentences)
         return [[*map(joined, ranks)] or [Candidate("", 0.0)] for ranks in ranked]
