@@ -16,9 +16,8 @@ dev = {{ src = "{{domain}}.dev.de", tgt = "{{domain}}.dev.en" }}
 test = {{ src = "{{domain}}.test.de", tgt = "{{domain}}.test.en" }}
 systems.pooled = {{ src = {sources}, tgt = {targets} }}
 settings = [
-  {{ name = "none" }},
-  {{ name = "mix without guesses", adapt = "mix", copy_unknown = true }},
-  {{ name = "mix", adapt = "mix" }},
+  {{ name = "none", copy_unknown = true }},
+  {{ name = "mix", adapt = "mix", copy_unknown = true }},
 ]
 """
 
