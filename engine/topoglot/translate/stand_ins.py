@@ -2,17 +2,19 @@
 
 Each attempt constrains the engine more, and only the segments that failed get the next:
 
-1. Placeholders and code become short stand-in words. Numbers, names and terms stay, and are sought
-   in the output.
-2. Every span and every number becomes a stand-in.
-3. The stretches between the spans are translated apart, which cannot fail.
+1. Placeholders and code become short stand-in words, and a placeholder that counts something
+   becomes a number. Numbers, names and terms stay, and are sought in the output.
+2. Terms are written in the target language. A model copies them, and fits articles to their gender.
+3. Every span and every number becomes a stand-in word.
+4. The stretches between the spans are translated apart, which cannot fail.
 """
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Literal
 
-from topoglot.translate.engine import Segment
+from topoglot.translate.engine import Segment, Span
 from topoglot.translate.parts import Parts, Placed, assembled, parts_of, text_of
 from topoglot.translate.projection import marked_phrases, with_markup
 from topoglot.translate.protection.finding import hidden, with_spans
@@ -22,7 +24,12 @@ from topoglot.translate.results import Candidate
 
 Translate = Callable[[list[Segment]], list[list[Candidate]]]
 
+_Attempt = Literal["loose", "target terms", "strict"]
+
 _WORDLIKE = ("number", "name", "term")
+_COUNT = re.compile(r"%(?:\d+\$|\(\w+\))?'?[lzj]{0,2}[diu]|\{\{? ?(?:count|n|num\w*) ?\}?\}")
+_COUNTED = re.compile(r" [^\W\d_]{2}")
+_SOME_NUMBERS = ("17", "23", "38", "46", "59", "64")
 
 
 def keeps_order(segment: Segment, candidate: Candidate) -> bool:
@@ -45,10 +52,18 @@ def translate_with_stand_ins(
     """
     results: list[list[Candidate]] = [[] for _ in segments]
     pending = list(range(len(segments)))
-    for translate, is_strict in [(first, False), *[(again, False)] * is_adapted, (again, True)]:
-        masks = [_Mask(segments[index], languages, is_strict) for index in pending]
+    attempts: list[tuple[Translate, _Attempt]] = [(first, "loose")]
+    attempts += [(again, "loose")] if is_adapted else []
+    attempts += [(again, "target terms"), (again, "strict")]
+    for translate, attempt in attempts:
+        tried = pending
+        if attempt == "target terms":
+            tried = [i for i in pending if any(span.kind == "term" for span in segments[i].spans)]
+            if not tried:
+                continue
+        masks = [_Mask(segments[index], languages, attempt) for index in tried]
         outputs = translate([Segment(mask.text) for mask in masks])
-        for index, mask, candidates in zip(pending, masks, outputs, strict=True):
+        for index, mask, candidates in zip(tried, masks, outputs, strict=True):
             results[index] = [found for each in candidates if (found := mask.restored(each))]
         if not (pending := [index for index in pending if not results[index]]):
             break
@@ -117,8 +132,9 @@ def _with_markup(segment: Segment, candidate: Candidate, hints: dict[str, str]) 
 class _Mask:
     """A segment as the engine is to see it, and the way back from the engine's output."""
 
-    def __init__(self, segment: Segment, languages: tuple[str, str], is_strict: bool) -> None:
+    def __init__(self, segment: Segment, languages: tuple[str, str], attempt: _Attempt) -> None:
         self._segment, self._spans = segment, list(segment.spans)
+        is_strict = attempt == "strict"
         if is_strict:
             self._spans = with_spans(
                 self._spans, find_quantities(hidden(segment), languages, all_=True)
@@ -128,18 +144,29 @@ class _Mask:
             (c for c in letters if not re.search(rf"(?i){c} ?\d", segment.text)), "QZX"
         )
         self._stand_ins: dict[int, str] = {}
+        numbers = [number for number in _SOME_NUMBERS if number not in segment.text]
         pieces = []
         for part in parts_of(segment.text, [span[:2] for span in self._spans]):
             if isinstance(part, str):
                 pieces.append(part)
             elif (kind := self._spans[part.span].kind) == "markup":
                 pieces.append(" " * part.text.endswith("/>"))
+            elif kind == "term" and attempt == "target terms":
+                pieces.append(self._spans[part.span].targets[0])
             elif kind in _WORDLIKE and not is_strict:
                 pieces.append(part.text)
+            elif not is_strict and numbers and self._counts(self._spans[part.span]):
+                self._stand_ins[part.span] = numbers.pop(0)
+                pieces.append(self._stand_ins[part.span])
             else:
                 self._stand_ins[part.span] = f"{self._letter}{len(self._stand_ins) + 1}"
                 pieces.append(self._stand_ins[part.span])
         self.text = re.sub(" +", " ", "".join(pieces)).strip()
+
+    def _counts(self, span: Span) -> bool:
+        """Whether it is as in `%d files`, where a stand-in word would be read as a kind of file."""
+        text = self._segment.text
+        return bool(_COUNT.fullmatch(text, *span[:2]) and _COUNTED.match(text, span.stop))
 
     def restored(self, candidate: Candidate) -> Candidate | None:
         """Return the candidate with its spans and their places, unless it lost or added one."""
@@ -176,6 +203,8 @@ class _Mask:
 
     def _pattern(self, index: int) -> re.Pattern[str]:
         if stand_in := self._stand_ins.get(index):
+            if stand_in.isdigit():
+                return re.compile(rf"(?<!\w){stand_in}(?!\w)")
             return re.compile(rf"(?i){self._letter} ?{stand_in[len(self._letter) :]}(?!\d)")
         span = self._spans[index]
         source = self._segment.text[span.start : span.stop]

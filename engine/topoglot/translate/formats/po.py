@@ -32,6 +32,8 @@ def parse(text: str, path: Path) -> Document:
     catalogue, blocks = parse_po(text, path), list(_TRANSLATIONS.finditer(text))
     entries = [entry for entry in catalogue if not entry.obsolete]
     metadata, n_headers = catalogue.metadata, len(blocks) - len(entries)
+    if not blocks and not entries:
+        raise InputError("this PO file holds no messages", "export the catalogue again", path)
     if n_headers not in (0, 1) or not blocks:
         fix = "give every msgid a msgstr; `msgfmt -c` tells the line"
         raise InputError("this is not a valid PO file", fix, path)
