@@ -18,13 +18,19 @@ def main() -> None:
     arguments = parser.parse_args()
     pairs = ((SENTENCE.format(n), f"Translation {n}.") for n in range(arguments.pairs))
     started = time.process_time()
-    memory = Memory.from_pairs(pairs)
+    memory = Memory.from_pairs(pairs, near=True)
     rows = [[f"Building a memory of {arguments.pairs:,} pairs, s", time.process_time() - started]]
     asked = [SENTENCE.format(n) for n in range(0, 2 * arguments.pairs, arguments.pairs // 1000)]
     started = time.process_time()
     found = [memory.translations([source])[0] for source in asked]
     rows.append(["One lookup, ms", 1e3 * (time.process_time() - started) / len(asked)])
     assert found[:1000] == [f"Translation {n * (arguments.pairs // 1000)}." for n in range(1000)]
+    started = time.process_time()
+    near = memory.near_matches([f"Und {source}" for source in asked])
+    rows.append(
+        ["One search for a near match, ms", 1e3 * (time.process_time() - started) / len(asked)]
+    )
+    assert all(near)
 
     translator = Translator.load(arguments.system)
     translator.translate(SENTENCE)

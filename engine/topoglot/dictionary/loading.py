@@ -57,7 +57,7 @@ def load_memory(pairs: Pairs, languages: tuple[str, str]) -> Memory:
     if isinstance(pairs, Memory):
         return pairs
     if isinstance(pairs, Mapping):
-        return Memory.from_pairs(pairs.items())
+        return Memory.from_pairs(pairs.items(), near=True)
     files = [Path(pairs)] if isinstance(pairs, str | Path) else list(map(Path, pairs))
 
     def read() -> Iterator[tuple[str, str]]:
@@ -68,7 +68,9 @@ def load_memory(pairs: Pairs, languages: tuple[str, str]) -> Memory:
             yield first
             yield from found
 
-    return compiled(Memory, "memories", files, languages, lambda: Memory.from_pairs(read()))
+    return compiled(
+        Memory, "memories", files, languages, lambda: Memory.from_pairs(read(), near=True)
+    )
 
 
 def _compile(files: list[Path], languages: tuple[str, str]) -> Dictionary:

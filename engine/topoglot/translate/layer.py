@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,13 +21,16 @@ from topoglot.translate.pieces import Piece, icu_frame, joined, pieces_of
 from topoglot.translate.progress import translate_each
 from topoglot.translate.projection import marked_phrases, with_markup, without_markup
 from topoglot.translate.protection.finding import hidden, protected, with_spans
+from topoglot.translate.repair import is_faithful, repaired
 from topoglot.translate.results import Candidate, Passage
 from topoglot.translate.stand_ins import keeps_order, translate_apart, translate_with_stand_ins
 
 if TYPE_CHECKING:
     from topoglot.dictionary.index import Dictionary
+    from topoglot.dictionary.memory import Memory
 
 _RETRY_CONTEXT_CHARACTERS = 2000
+_LAYOUT = re.compile(r"[\t\n]|  ")
 
 
 # From sources to their stored translations, as `Memory.translations` is.
@@ -40,6 +44,7 @@ class Layer:
     engine: Engine
     glossary: Dictionary | None = None
     memories: Sequence[Lookup] = ()
+    near_memories: Sequence[Memory] = ()  # These are searched for the lines without an exact match.
 
     def translate(
         self, lines: Sequence[str | Segment], settings: TranslationSettings, context: Sequence[str]
@@ -64,6 +69,13 @@ class Layer:
                 for s, t in zip(segments, terms, strict=True)
             ]
         stored = self._stored(given, segments, settings)
+        if self.near_memories and is_raw and not settings.details and settings.n_best == 1:
+            # A repair would not move the mark of `&File`.
+            rest = [line for line, found in enumerate(stored) if not found and not bare[line][1]]
+            repairs = self._repairs(
+                {line: (given[line], segments[line]) for line in rest}, settings
+            )
+            stored = [repairs.get(line, found) for line, found in enumerate(stored)]
 
         pieces = [
             [] if found else pieces_of(segment) if is_raw else [Piece(segment, 0, 0, [])]
@@ -167,8 +179,7 @@ class Layer:
         trained = (
             engine.system.memory if isinstance(engine, PhraseEngine) and not is_decoded else None
         )
-        # A memory holds no inline codes, so those that stand for a word are put back as markup.
-        given = [Segment(s.text, [_as_stored(span) for span in s.spans]) for s in given]
+        given = [*map(_as_stored, given)]
         for number, lookup in enumerate(
             [*self.memories, *([trained.translations] if trained else [])]
         ):
@@ -181,20 +192,57 @@ class Layer:
                     for i, t in hits
                     if broken.isdisjoint(failed_checks(segments[i], t, engine.languages))
                 ]
-            phrases = list({phrase: 0 for i, _ in hits for phrase in marked_phrases(given[i])})
-            hints = {}
-            if phrases:
-                passages = engine.translate_segments([*map(Segment, phrases)], settings)
-                hints = dict(
-                    zip(phrases, (line[0].text for p in passages for line in p.lines), strict=True)
-                )
+            hints = self._hints([given[index] for index, _ in hits], settings)
             for index, target in hits:
                 found[index] = _from_memory(given[index], target, hints)
         return found
 
+    def _repairs(
+        self, lines: dict[int, tuple[Segment, Segment]], settings: TranslationSettings
+    ) -> dict[int, Candidate]:
+        """Return the repaired near matches of lines, each as given and with its protected spans."""
+        given = {line: _as_stored(segment) for line, (segment, _) in lines.items()}
+        # Tabs, columns and line breaks would not survive, since a memory ignores them.
+        keys = {
+            line: without_markup(segment)
+            for line, segment in given.items()
+            if not _LAYOUT.search(segment.text.strip())
+        }
+        found = zip(*(m.near_matches([*keys.values()]) for m in self.near_memories), strict=True)
+        matches = {
+            line: max(filter(None, some), key=lambda match: match.similarity)
+            for line, some in zip(keys, found, strict=True)
+            if any(some)
+        }
 
-def _as_stored(span: Span) -> Span:
-    return span._replace(kind="markup") if span.kind == "placeholder" else span
+        def translate(phrases: list[str]) -> list[Candidate]:
+            passages = Layer(self.engine, self.glossary).translate(phrases, settings, ())
+            return [line[0] for passage in passages for line in passage.lines]
+
+        repairs = repaired([keys[line] for line in matches], [*matches.values()], translate)
+        usable = {line: each for line, each in zip(matches, repairs, strict=True) if each}
+        hints, results = self._hints([given[line] for line in usable], settings), {}
+        for line, repair in usable.items():
+            before, _, after = given[line].text.partition(given[line].text.strip())
+            whole = _from_memory(given[line], before + repair.text + after, hints)
+            if whole and is_faithful(lines[line][1], whole.text, self.engine.languages):
+                results[line] = replace(repair, text=whole.text, places=whole.places)
+        return results
+
+    def _hints(self, segments: list[Segment], settings: TranslationSettings) -> dict[str, str]:
+        """Translate the phrases between tags, to find where the tags go in a stored translation."""
+        phrases = list({phrase: 0 for segment in segments for phrase in marked_phrases(segment)})
+        if not phrases:
+            return {}
+        passages = self.engine.translate_segments([*map(Segment, phrases)], settings)
+        texts = (line[0].text for passage in passages for line in passage.lines)
+        return dict(zip(phrases, texts, strict=True))
+
+
+def _as_stored(segment: Segment) -> Segment:
+    """A memory holds no inline codes, so those that stand for a word are put back as markup."""
+    spans = [s._replace(kind="markup") if s.kind == "placeholder" else s for s in segment.spans]
+    return Segment(segment.text, spans)
 
 
 def _from_memory(segment: Segment, target: str, hints: dict[str, str]) -> Candidate | None:

@@ -156,14 +156,20 @@ class Translator:
         Args:
             memory: A file or files that `train --corpus` reads, or a mapping from sources to their
                 translations, or a function from a list of sources to their translations or None.
-                It wins over the memories that the translator already has.
+                It wins over the memories that the translator already has. Except with a
+                function, a near match is repaired where that is possible.
         """
         if not memory:
             return self
         from topoglot.dictionary.loading import load_memory
 
-        lookup = memory if callable(memory) else load_memory(memory, self.languages).translations
-        return self._with(memories=(lookup, *self._layer.memories))
+        if callable(memory):
+            return self._with(memories=(memory, *self._layer.memories))
+        loaded = load_memory(memory, self.languages)
+        return self._with(
+            memories=(loaded.translations, *self._layer.memories),
+            near_memories=(loaded, *self._layer.near_memories),
+        )
 
     @overload
     def translate(self, text: str, *, context: str = "", **settings: Any) -> str: ...
