@@ -21,6 +21,7 @@ from topoglot.translate.results import Candidate
 _Edit = list[tuple[str, str]]
 
 _MOST_EDITS = 4
+_NO_SPACE_BEFORE = re.compile(r" |[.,;:!?)](?!\w)")
 _CONTEXTS = ((0, 0), (1, 0), (0, 1))
 
 
@@ -98,11 +99,16 @@ def _applied(
         else:
             return None
     for start, stop, written in sorted(changes, reverse=True):
-        before, after = text[:start], text[stop:]
-        if not written and after[:1] in " .,;:!?)":  # A deleted phrase takes one space with it.
-            before, after = (before.removesuffix(" "), after) if before else ("", after.lstrip())
-        text = before + written + after
-    return Candidate(text, 0.0, confidence=match.similarity, unknown=tuple(unknown))
+        text = _joined(_joined(text[:start], written), text[stop:])
+    # On the development sets, a stored translation's BLEU is about the square of its similarity.
+    return Candidate(text.strip(), 0.0, confidence=match.similarity**2, unknown=tuple(unknown))
+
+
+def _joined(left: str, right: str) -> str:
+    """Put one space between words, and none before a closing mark."""
+    if left[-1:].isalnum() and right[:1].isalnum():
+        return f"{left} {right}"
+    return (left.removesuffix(" ") if _NO_SPACE_BEFORE.match(right) else left) + right
 
 
 def _as_phrase(translation: str, source: str) -> str:

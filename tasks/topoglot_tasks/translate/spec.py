@@ -29,7 +29,7 @@ class TranslationInputs(Part):
     )
     glossary: list[File] = option(list, f"Terms that must be translated so. {TERM_FORMATS}")
     tm: list[File] = option(
-        list, "A translation memory, whose exact matches are used. It may be TMX, PO, XLIFF or TSV."
+        list, "A translation memory, for exact and near matches. It may be TMX, PO, XLIFF or TSV."
     )
 
     def inputs(self) -> dict[str, list[Any]]:

@@ -25,6 +25,7 @@ def plain():
         ("  Das rote Haus wurde 2004 an uns verkauft. ", "  We bought the red house in 2004. "),
         ("Das Haus wurde 1990 an uns verkauft.", "We bought the house in 1990."),
         ("Kopiere %d von hier nach dort.", "Please copy %d over there."),
+        ("Kopiere %s von hier nach dort Haus", "Please copy %s over there house"),
     ],
 )
 def test_a_near_match_is_repaired(plain, source, expected):
