@@ -128,7 +128,7 @@ def test_a_warc_gives_the_main_text_of_pages_and_counts_the_rest(read):
         ),
         response(b"\x89PNG", "Content-Type: image/png"),
         response(b"<p>Gone</p>", html, status="404 Not Found"),
-        response(b"not gzip at all", html, "Content-Encoding: gzip"),
+        response(zipped[:10] + b"\xff" * 40, html, "Content-Encoding: gzip"),
         response(b"<div>" * 100_000, html),
     ]
     documents = read("a.warc.gz", b"".join(map(gzip.compress, archive)), dropped)

@@ -15,12 +15,12 @@ _SUSPECT_RATIO = 40
 _SKIMMED_BYTES = 256 << 20
 _BY_SUFFIX: dict[str, Format] = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".warc", ".wet"), "warc"),
+    **dict.fromkeys((".warc", ".wet", ".arc"), "warc"),
     **dict.fromkeys((".vert", ".vrt"), "vertical"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **{".parquet": "parquet", ".csv": "csv", ".tsv": "tsv"},
 }
-_WARC = re.compile(rb"WARC/\d\.\d+\r?\n")
+_WARC = re.compile(rb"WARC/\d\.\d+\r?\n|filedesc://")
 _SDEWAC = re.compile(rb"(<\w+>?=[^<\n]*)*<source>?=[^\n]*>[ \t]*[^<\s]")
 _STRUCTURE = re.compile(rb"<(\?xml|!--|corpus|doc|text|sentence|p|s)[ >]")
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -19,14 +20,23 @@ URL_FIELDS = (
 )
 _URL_PLACES = [(name.partition(".")[0], name) for name in URL_FIELDS]
 _ROUNDED = 2.0**63  # orjson reads a whole number that needs more than 64 bits as a float.
+_STRING_OR_CONSTANT = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
+_ESCAPE = re.compile(rb"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|.)", re.IGNORECASE)
 
 
 def parse_json(text: bytes) -> Any:
     """Parse JSON with whole numbers of any size. Raises `orjson.JSONDecodeError`.
 
-    A value that is nested some hundred levels deep raises `RecursionError`.
+    Python's `json` writes more than the standard allows. Its `NaN` and `Infinity` are read as null,
+    and half of a surrogate pair as U+FFFD. A value that is nested some hundred levels deep raises
+    `RecursionError`.
     """
-    value = orjson.loads(text)
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        text = _STRING_OR_CONSTANT.sub(lambda found: found[1] or b"null", text)
+        text = _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], text)
+        value = orjson.loads(text)
     return json.loads(text) if _may_be_rounded(value) else value
 
 

@@ -1,4 +1,4 @@
-"""WARC archives of web pages, and WET archives of their text.
+"""WARC and ARC archives of web pages, and WET archives of their text.
 
 Records are framed here, since WARC libraries accept a truncated file without a word.
 """
@@ -6,18 +6,23 @@ Records are framed here, since WARC libraries accept a truncated file without a 
 import codecs
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from topoglot.errors import InputError
 from topoglot.text.documents.dropped import Dropped
+from topoglot.text.documents.responses import read_response
 from topoglot.text.documents.settings import MAX_RECORD_BYTES
 from topoglot.text.documents.source import Document, Source, is_damage
 from topoglot.text.files import check_expansion, open_binary
 
 _MAX_HEADER_BYTES = 64 << 10
+_MAX_ARC_HEADER_BYTES = 8 << 10
 _HTML = ("text/html", "application/xhtml+xml")
 _TEXT = ("text/plain", "", *_HTML)
 _CONTENT_TYPE = re.compile(rb"\ncontent-type:[ \t]*([^;\s]*)", re.IGNORECASE)
+_VERSION = re.compile(rb"WARC/\d\.\d+\r?\n")
+# An ARC record has one line of header: URL, IP address, date, media type and, last, its length.
+_ARC_HEADER = re.compile(rb"([a-zA-Z]+:.*?) \S+ (\d{12,17}) (?:.* )?(\d+)\r?\n")
 _FIX = "copy the file again, or pass over bad records with --skip-bad"
 
 
@@ -29,29 +34,39 @@ class _Archive:
         self.start = self.offset = 0
         self._next_check = 0
         self._fields: dict[str, str] = {}  # These are the headers of that record.
+        self._is_arc = False
+        self._unread = b""  # This line was read too early, and `offset` does not count it.
 
     def documents(self, file: BinaryIO) -> Iterator[Document]:
         self.file, lost = file, False
         while line := self._line():
             self.start = self.offset - len(line)
-            if line.removeprefix(codecs.BOM_UTF8).startswith(b"WARC/"):
+            line = line.removeprefix(codecs.BOM_UTF8)
+            if line.startswith(b"filedesc://"):
+                # Writers disagree on the length of this record, so the next one is searched for.
+                self._is_arc = lost = True
+            elif self._starts_record(line):
                 lost, self._fields = False, {}
                 try:
-                    yield from self._record()
+                    yield from self._record(line)
                 except _Fault as fault:
                     self.source.reject(self.placed(fault.args[0]), fault.args[1], self._id())
                     lost = True
                 self.number += 1
                 self.start = self.offset
             elif not lost and not line.isspace():
-                self.source.reject(self.placed('it does not start with "WARC/"'))
+                start = "an ARC header" if self._is_arc else '"WARC/"'
+                self.source.reject(self.placed(f"it does not start with {start}"))
                 lost = True
+
+    def _starts_record(self, line: bytes) -> bool:
+        return bool(_arc_headers(line)) if self._is_arc else line.startswith(b"WARC/")
 
     def placed(self, cause: str, fix: str | None = _FIX) -> InputError:
         return InputError(f"record {self.number}, at byte {self.start}: {cause}", fix)
 
-    def _record(self) -> Iterator[Document]:
-        headers = self._fields = self._headers()
+    def _record(self, line: bytes) -> Iterator[Document]:
+        headers = self._fields = _arc_headers(line) if self._is_arc else self._headers()
         declared = headers.get("content-length", "")
         if not (declared.isascii() and declared.isdigit() and len(declared) < 19):
             raise _Fault("it has no valid Content-Length", "malformed")
@@ -112,20 +127,18 @@ class _Archive:
         from topoglot.text.documents.pages import decode_page
 
         try:
-            record = _parse_response(response)
-            if record.http_headers.status_code != 200:
-                self._drop("error page", f"status {record.http_headers.status_code}")
-                return None
-            body = record.reader.read(MAX_RECORD_BYTES + 1)
+            status, body, charset = read_response(response)
         except (OSError, ValueError):
             self._drop("unreadable page")
             return None
-        if len(body) > MAX_RECORD_BYTES:
+        if status != 200:
+            self._drop("error page", f"status {status}")
+        elif len(body) > MAX_RECORD_BYTES:
             self._reject_as_too_large()
         elif not media and b"\0" in body[:1024]:
             self._drop("not text")
         else:
-            return decode_page(body, record.http_charset)
+            return decode_page(body, charset)
         return None
 
     def _reject_as_too_large(self) -> None:
@@ -134,7 +147,8 @@ class _Archive:
         self.source.reject(error, "too large", self._id())
 
     def _line(self) -> bytes:
-        return self._counted(self.file.readline(_MAX_HEADER_BYTES))
+        line, self._unread = self._unread, b""
+        return self._counted(line or self.file.readline(_MAX_HEADER_BYTES))
 
     def _read(self, size: int) -> bytes:
         data = self._counted(self.file.read(size)) if size else b""
@@ -150,10 +164,14 @@ class _Archive:
         return data
 
     def _pass(self, size: int) -> None:
-        """Skip the last `size` bytes of a record, and the line break after it."""
+        """Skip the last `size` bytes of a record, and the line break after it, if there is one."""
         while size:
             size -= len(self._read(min(size, 1 << 20)))
-        if self._line().strip():
+        line = self._line()
+        if _VERSION.match(line) or (self._is_arc and self._starts_record(line)):
+            self._unread = line
+            self.offset -= len(line)
+        elif line.strip():
             raise _Fault("it does not end where its Content-Length says", "malformed")
 
 
@@ -172,6 +190,21 @@ def read_warc(source: Source) -> Iterator[Document]:
         source.reject_rest(error)
 
 
+def _arc_headers(line: bytes) -> dict[str, str]:
+    """Return the WARC headers that say what an ARC header says, or none for any other line."""
+    if not (found := _ARC_HEADER.match(line[:_MAX_ARC_HEADER_BYTES])):
+        return {}
+    url, date, length = (part.decode(errors="replace") for part in found.groups())
+    is_http = url.lower().startswith(("http:", "https:"))
+    return {
+        "warc-type": "response" if is_http else "metadata",
+        "warc-target-uri": url,
+        "warc-date": "{}{}-{}-{}T{}:{}:{}Z".format(*re.findall("..", date + "00")),
+        "content-type": "application/http",
+        "content-length": length,
+    }
+
+
 def _stored_text(content: bytes, media: str, headers: dict[str, str]) -> str:
     charset = headers.get("content-type", "").lower().partition("charset=")[2].strip("\"' ")
     if charset or media in _HTML:
@@ -182,14 +215,3 @@ def _stored_text(content: bytes, media: str, headers: dict[str, str]) -> str:
         return content.decode()
     except UnicodeDecodeError as error:
         raise _Fault(f"byte 0x{content[error.start]:02X} is not valid UTF-8", "malformed") from None
-
-
-def _parse_response(response: bytes) -> Any:
-    from fastwarc.warc import WarcRecord
-
-    header = b"WARC/1.1\r\nWARC-Type: response\r\nContent-Type: application/http\r\n"
-    record = WarcRecord.from_bytes(
-        header + b"Content-Length: %d\r\n\r\n" % len(response) + response
-    )
-    record.parse_http(auto_decode="all", quirks_mode=True)
-    return record
