@@ -18,9 +18,11 @@ from topoglot.lm.filetypes import is_arpa_name
 from topoglot.lm.hashed import HashedStorage
 from topoglot.lm.lanes import score_in_lanes
 from topoglot.lm.marked import MarkedText
+from topoglot.lm.preparation.markers import unwrapped_lines
 from topoglot.lm.preparation.tokenizer import tokenizer_from_json
 from topoglot.lm.table import WIDTH, Scorer
 from topoglot.text.corpus import Corpus
+from topoglot.text.documents.given import texts_of
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import BOS, EOS, UNK
 
@@ -152,7 +154,7 @@ class LanguageModel:
         Returns:
             Each token's log10 probability, the length of its n-gram, and whether it is unknown.
         """
-        return self.score_corpus(self.tokenizer.encode(sentences))
+        return self.score_corpus(self.tokenizer.encode(unwrapped_lines(texts_of(sentences))))
 
     def score_corpus(self, corpus: Corpus) -> Scores:
         """Return what `score_tokens` does, for a `corpus` that is already tokenised."""

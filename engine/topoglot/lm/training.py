@@ -8,6 +8,7 @@ from topoglot.errors import InputError
 from topoglot.lm.estimation.pipeline import estimate_all
 from topoglot.lm.formats import as_model
 from topoglot.lm.model import LanguageModel
+from topoglot.lm.preparation.markers import unwrapped_lines, unwrapped_words
 from topoglot.lm.preparation.vocabularies import most_frequent
 from topoglot.lm.settings import LmSettings
 from topoglot.text.corpus import Corpus
@@ -29,7 +30,8 @@ def train(
 
     Args:
         sentences: Lines of text, lists of words or a corpus. Lists of words are taken as they are,
-            except that `<s>`, `</s>` and `<unk>` become ordinary words.
+            except that `<s>`, `</s>` and `<unk>` become ordinary words. A sentence that is
+            wrapped in `<s>` and `</s>` loses them.
         order: The length of the longest n-grams.
         prune: For each order from 1 up, n-grams seen at most this often are dropped. The last value
             also serves the higher orders.
@@ -86,10 +88,12 @@ def _as_corpus(
     lines = [item for item in items if isinstance(item, str)]
     if len(lines) == len(items):
         tokenizer = tokenizer or Tokenizer()
-        return tokenizer.encode(lines), tokenizer
+        return tokenizer.encode(unwrapped_lines(lines)), tokenizer
     if lines:
         raise InputError("some sentences are strings and some are lists", "give only one kind")
-    escaped = ([ESCAPED_MARKERS.get(word, word) for word in words] for words in items)
+    escaped = (
+        [ESCAPED_MARKERS.get(word, word) for word in words] for words in unwrapped_words(items)
+    )
     return Corpus.from_sentences(escaped), tokenizer or Tokenizer.whitespace()
 
 

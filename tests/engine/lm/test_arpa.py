@@ -149,8 +149,6 @@ def test_missing_unknown_word(tmp_path, caplog):
         ("-0.2\tb </s>", "nan\tb </s>", 15, "expected a log10"),
         ("-0.2\tb </s>", "-0.2\tb </s> -1 -1", 15, "expected a log10"),
         ("b a </s>", "b c </s>", 19, "'c' is not a unigram"),
-        ("b a </s>", "<s> a b", None, "'<s> a b' is listed twice"),
-        ("-0.9\tb", "-0.9\ta", 11, "'a' is listed twice"),
         ("-99\t<s>", "-99\tc", 14, "'<s>' is not a unigram"),
         ("\\3-grams:", "\\4-grams:", 17, "expected \\3-grams:"),
         ("\\end\\", "", None, "ends before"),
@@ -180,3 +178,27 @@ def test_a_word_with_a_space_cannot_be_written(tmp_path):
     with pytest.raises(InputError, match="'new york'"):
         lm.train([["new york"]], 2).save(tmp_path / "m.arpa")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("entry", "repeat"),
+    [
+        ("-1.5\t<unk>", "-2.5\t<unk>"),
+        ("-0.7\t</s>", "-0.1\t</s>\t-0.3"),
+        ("-0.5\ta\t-0.125", "-0.8\ta\t-0.75"),
+        ("-0.3\t<s> a\t-0.5", "-0.6\t<s> a\t-0.1"),
+        ("-0.1\t<s> a b", "-0.9\t<s> a b"),
+    ],
+)
+def test_a_repeated_entry_is_read_as_kenlm_reads_it(tmp_path, caplog, entry, repeat):
+    order = len(entry.split("\t")[1].split())
+    text = SMALL.replace("ngram 2=2", "ngram 2=5").replace(
+        "-0.2\tb </s>", "-0.2\tb </s>\n-0.3\tb a\t-0.1\n-0.4\ta b\n-0.5\ta </s>"
+    )
+    count = (5, 5, 2)[order - 1]
+    text = text.replace(f"{order}={count}", f"{order}={count + 1}")
+    (tmp_path / "m.arpa").write_text(text.replace(entry, f"{entry}\n{repeat}"))
+    model = lm.load(tmp_path / "m.arpa")
+    assert f"1 repeated {order}-gram" in caplog.text
+    assert model.counts == [5, 5, 2]
+    assert_kenlm_agrees(tmp_path / "m.arpa", model, [[], ["a", "b", "a", "a"], ["a", "x"]])

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from topoglot.errors import InputError
 from topoglot.lm.arena import Arena
 from topoglot.lm.arpa.kernels import parse_lines
 from topoglot.lm.editing.linked import LinkedNgrams
-from topoglot.lm.editing.listed import check_memory, link_orders
+from topoglot.lm.editing.linking import keys_of
+from topoglot.lm.editing.listed import RepeatedNgram, check_memory, link_orders
 from topoglot.lm.ngrams import Ngrams
 from topoglot.lm.settings import MAX_ORDER
 from topoglot.text.files import numbered_blocks
@@ -50,6 +52,9 @@ def read_arpa(path: Path, scratch: Path | None = None) -> LinkedNgrams:
     runtime.parallel_stream(reader.parse, reader.higher_pieces(), reader.add)
     reader.finish_section()
     try:
+        with suppress(RepeatedNgram):  # Few files have one, and linking finds it at no cost.
+            return link_orders(reader.vocabulary, reader.orders, Arena(scratch))
+        reader.orders[1:] = map(reader.without_repeats, reader.orders[1:])
         return link_orders(reader.vocabulary, reader.orders, Arena(scratch))
     except InputError as error:
         raise InputError(error.cause, error.fix, path) from None
@@ -123,6 +128,23 @@ class _Reader:
             self.parsed = []
             self._check_count(len(self.orders), len(self.orders[-1].words), self.line)
 
+    def without_repeats(self, ngrams: Ngrams) -> Ngrams:
+        """Keep the first entry of each n-gram, as KenLM does, and warn if there are others."""
+        is_first = np.zeros(len(ngrams.words), np.bool_)
+        is_first[np.unique(keys_of(ngrams.words), return_index=True)[1]] = True
+        if is_first.all():
+            return ngrams
+        repeats = ngrams.words[~is_first]
+        example = " ".join(self.vocabulary[word] for word in repeats[0].tolist())
+        log.warning(
+            "%s has %d repeated %d-gram(s), such as %r. As in KenLM, the %s entry counts.",
+            self.path,
+            *repeats.shape,
+            example,
+            "last" if example == "<unk>" else "first",
+        )
+        return Ngrams(*(column[is_first] for column in ngrams))
+
     def _check_heading(self, order: int, piece: _Piece) -> None:
         if not order:
             return
@@ -169,9 +191,11 @@ class _Reader:
         words = self.ids[found]
         listed = np.bincount(words, minlength=len(self.vocabulary))
         if listed.max() > 1:
-            row = np.flatnonzero(words == listed.argmax())[1]
-            cause = f"the word {self.vocabulary[int(words[row])]!r} is listed twice"
-            raise self._error(cause, "remove one", piece, spans.edges[2 * row])
+            unknown = words == UNK  # For this word alone, KenLM keeps the last entry.
+            for column in (probs, backoffs):
+                column[unknown] = column[unknown][-1:]
+            rows, probs, backoffs = self.without_repeats(Ngrams(words[:, None], probs, backoffs))
+            words = rows[:, 0]
         self._warn_unless_utf8()
         values = np.zeros((2, len(self.vocabulary)), np.float32)
         values[0, UNK] = MISSING_UNK_LOG10

@@ -23,6 +23,10 @@ class _MissingNgrams(InputError):
     """An order lacks n-grams that the order above it, or the model's counts, call for."""
 
 
+class RepeatedNgram(InputError):
+    """An order lists the same n-gram more than once."""
+
+
 def check_memory(counts: Sequence[int], path: Path | None = None) -> None:
     """Refuse a model whose n-grams would not fit in memory as rows of words."""
     needed = sum(count * (4 * order + 16) for order, count in enumerate(counts, 1))
@@ -90,7 +94,7 @@ def _index(vocabulary: Vocabulary, words: NDArray[np.int32]) -> KeyTable:
     if len(table.keys) < len(words):
         repeated = words[np.argmax(table.ids != np.arange(len(words)))].tolist()
         ngram = " ".join(vocabulary[word] for word in repeated)
-        raise InputError(f"the {len(repeated)}-gram {ngram!r} is listed twice", "remove one")
+        raise RepeatedNgram(f"the {len(repeated)}-gram {ngram!r} is listed twice", "remove one")
     return table
 
 

@@ -15,6 +15,7 @@ from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.filetypes import FileType, type_of
+from topoglot.lm.preparation.markers import unwrapped_blocks
 from topoglot.text.corpus import Corpus, recode
 from topoglot.text.documents.formats import format_of
 from topoglot.text.documents.reading import read_documents, sentence_blocks
@@ -86,7 +87,8 @@ def _pieces(
     path: Path, tokenizer: Tokenizer, reading: ReadSettings, dropped: Counter[str] | None
 ) -> Iterator[Callable[[], Corpus]]:
     if format_of(path, reading.format) in _WITH_SENTENCES:
-        for block in filter(None, sentence_blocks(path, reading, dropped)):
+        blocks = filter(None, sentence_blocks(path, reading, dropped))
+        for block in unwrapped_blocks(blocks, path.name):
             yield partial(tokenizer.encode_bytes, block)
     else:
         texts = (document.text for document in read_documents(path, None, reading, dropped))

@@ -1,0 +1,63 @@
+"""Lines that come wrapped in `<s> … </s>`, as recipes for SRILM, IRSTLM and Sphinx write them.
+
+A model adds these markers itself. Anywhere else in a line they are text, such as HTML's tag for
+striking out.
+"""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+# A Sphinx transcript has the name of the recording in brackets after each sentence.
+_WRAPPED = r"(?im)^[ \t]*<s>(?=[ \t])((?:(?!</?s>).)*)(?<=[ \t])</s>(?:[ \t]+\(\S+\))?[ \t\r]*$"
+_WRAPPED_LINE, _WRAPPED_BYTES = re.compile(_WRAPPED), re.compile(_WRAPPED.encode())
+_MARKED_BYTES = re.compile(rb"(?im)^(?:[ \t]*<s>|.*</s>[ \t\r]*$)")
+
+log = logging.getLogger("topoglot")
+
+
+def unwrapped_blocks(blocks: Iterable[bytes], source: object) -> Iterator[bytes]:
+    """Take the markers off the wrapped lines in blocks of whole lines from the file `source`.
+
+    Markers that stand at only one end of most lines, or touch the words, get a warning.
+    """
+    wrapped, mostly_marked = 0, False
+    for block in blocks:
+        if b">" in block and (b"s>" in block or b"S>" in block):
+            block, count = _WRAPPED_BYTES.subn(rb"\1", block)
+            wrapped += count
+            mostly_marked |= 2 * len(_MARKED_BYTES.findall(block)) > block.count(b"\n")
+        yield block
+    _report(wrapped, source)
+    if mostly_marked:
+        log.warning(
+            "Many lines of %s begin with <s> or end with </s>, which count as words there. "
+            "If they mark sentences, remove them or write each line as `<s> words </s>`.",
+            source,
+        )
+
+
+def unwrapped_lines(lines: Iterable[str]) -> Iterator[str]:
+    """Take the markers off the lines that are wrapped in them."""
+    wrapped = 0
+    for line in lines:
+        if ">" in line and (match := _WRAPPED_LINE.fullmatch(line.rstrip())):
+            line, wrapped = match[1], wrapped + 1
+        yield line
+    _report(wrapped, "the text")
+
+
+def unwrapped_words(sentences: Iterable[Sequence[str]]) -> Iterator[Sequence[str]]:
+    """Take the markers off the lists of words that are wrapped in them."""
+    wrapped = 0
+    for words in sentences:
+        if len(words) > 1 and words[0] == "<s>" and words[-1] == "</s>":
+            words, wrapped = words[1:-1], wrapped + 1
+        yield words
+    _report(wrapped, "the text")
+
+
+def _report(wrapped: int, source: object) -> None:
+    if wrapped:
+        message = "Took <s> and </s> off %d line(s) of %s, since the model adds these markers."
+        log.warning(message, wrapped, source)
