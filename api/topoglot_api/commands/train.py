@@ -3,6 +3,7 @@
 import logging
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ def train(run: Run, **options: Any) -> None:
     """Train a translation system on parallel text, and tune it if a development set is given."""
     done = run.job(TrainSpec, **options)
     summary = done.summary
+    _warn(summary)
     lines = [
         f"Trained {run.out or run.name} ({'-'.join(summary['languages'])}): "
         f"{summary['phrase_pairs']:,} phrase pairs from {summary['pairs']:,} sentence pairs"
@@ -41,6 +43,7 @@ def align(
 ) -> None:
     """Print a line of 0-based source-target word links for each sentence pair."""
     done = run.job(AlignSpec, out=out, **options)
+    _warn(done.summary)
     if any(done.summary["skipped"].values()):
         skipped = describe_skipped(done.summary["skipped"])
         logging.getLogger("topoglot").warning("pairs left without links: %s", skipped)
@@ -52,3 +55,8 @@ def align(
     else:
         with done.path.open("rb") as file:
             shutil.copyfileobj(file, sys.stdout.buffer)
+
+
+def _warn(summary: Mapping[str, Any]) -> None:
+    for warning in summary["warnings"]:
+        logging.getLogger("topoglot").warning("%s", warning)

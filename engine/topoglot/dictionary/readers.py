@@ -6,11 +6,15 @@ from itertools import islice, product
 from pathlib import Path
 from typing import NamedTuple
 
+import simplemma
+from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
 from topoglot.errors import InputError
+from topoglot.text.cleaning.language import are_swapped
 from topoglot.text.files import plain_name, read_lines
-from topoglot.text.languages import best_match
+from topoglot.text.languages import best_match, primary_code
+from topoglot.text.parallel.reading import CATALOGUE_READERS, read_pairs
 from topoglot.text.parallel.tables import read_csv, read_tsv
-from topoglot.text.parallel.tmx import read_tmx
 from topoglot.text.parallel.xmlfile import elements, language_tag, text_of
 
 _MARK = re.compile(r"\{[^{}]*\}|\[[^\[\]]*\]|<[^<>]*>|(?<!\S)/[^/\s][^/|]*/(?![^\s;])")
@@ -18,6 +22,7 @@ _NOTE = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"(?<![\w.])(?:(?:etw|jd[mns]?|sth|sb)\.(?:[’']s)?/?)+")
 _INFINITIVE = re.compile(r"^to (?=\S)")
 _MOST_VARIANTS = 4
+_OTHER_PAIRS = (".tmx", ".jsonl", ".json", *CATALOGUE_READERS)
 
 
 class Sense(NamedTuple):
@@ -35,7 +40,7 @@ class Article(NamedTuple):
 
 
 def is_ding(path: Path) -> bool:
-    if plain_name(path).suffix in (".csv", ".tsv", ".tbx", ".tmx", ".xml"):
+    if plain_name(path).suffix in (".csv", ".tsv", ".tbx", ".xml", *_OTHER_PAIRS):
         return False
     lines = (line for line in read_lines(path) if line.strip() and not line.startswith("#"))
     return any("::" in line and "\t" not in line for line in islice(lines, 5))
@@ -48,13 +53,41 @@ def read_articles(path: Path, languages: tuple[str, str]) -> list[Article]:
     elif is_ding(path):
         found = _read_ding(path, languages)
     else:
-        pairs = {".csv": read_csv, ".tmx": read_tmx}.get(suffix, read_tsv)(path, languages)
+        if suffix in _OTHER_PAIRS:
+            pairs = read_pairs(path, languages)
+        else:
+            read = read_csv if suffix == ".csv" else read_tsv
+            pairs = read(path, languages, swapped=_are_terms_swapped)
         found = (Article([Sense(_words(source), _words(target))]) for source, target in pairs)
     articles = [a for a in found if any(sense.source and sense.target for sense in a.senses)]
     if not articles:
         cause = f"this file has no entry in both {languages[0]} and {languages[1]}"
         raise InputError(cause, "give a dictionary in Ding format, TSV, CSV, TBX or TMX", path)
     return articles
+
+
+def _are_terms_swapped(columns: tuple[str, str], languages: tuple[str, str]) -> bool:
+    """Whether the columns' words belong to each other's language. A few terms are enough."""
+    if are_swapped(columns, languages):
+        return True
+    first, second = (set(re.findall(r"[^\W\d_]{3,}", column)) for column in columns)
+    first, second = first - second, second - first  # Names stand in both, and tell nothing.
+    known = _known(first | second, languages[0])
+    if known and len(known & first) * len(second) > len(known & second) * len(first):
+        return False  # This spares loading the second lexicon.
+    in_target = _known(first | second, languages[1])
+    only_source, only_target = known - in_target, in_target - known
+    as_given = len(first & only_source) + len(second & only_target)
+    as_swapped = len(first & only_target) + len(second & only_source)
+    return as_swapped >= max(2, 3 * as_given)
+
+
+def _known(words: set[str], language: str) -> set[str]:
+    """Those of the words that the language's lexicon has, if there is one."""
+    code = primary_code(language)
+    return {
+        word for word in words if code in SUPPORTED_LANGUAGES and simplemma.is_known(word, code)
+    }
 
 
 def _words(text: str) -> list[str]:

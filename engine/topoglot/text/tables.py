@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -13,19 +14,65 @@ from topoglot.errors import InputError
 HEADER_ROWS = 20  # A header stands among the first so many rows.
 MAX_CELL_CHARACTERS = 32 << 20
 _QUOTED = re.compile(r'"(?=.*"".)(?:[^"]|"")*+"')
+_CELL = re.compile(r'(?:"((?:[^"\t]|"")*+)"|([^\t\n]*))(\t|\Z)')
+_OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+\Z')
+_WITHIN_CELL = re.compile(r'(?:[^"\t]|"")*+')
+_MAX_ROW_LINES = 10_000
 
 Row = tuple[int, list[str]]  # A row is its line number and its cells.
 
 
 def tsv_rows(lines: Iterable[str]) -> Iterator[Row]:
-    """Quotation marks are text, except where a spreadsheet has wrapped a cell and doubled them."""
+    """Quotation marks are text, except where a spreadsheet has wrapped a cell in them.
+
+    It does so if the cell holds quotation marks, which it doubles, or line breaks.
+    """
 
     def cells(line: str) -> list[str]:
         if '""' not in line:
             return line.split("\t")
         return [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in line.split("\t")]
 
-    return enumerate(map(cells, lines), 1)
+    numbered = enumerate(lines, 1)
+    ahead = deque(islice(numbered, 200))
+    width = max((line.count("\t") + 1 for _, line in ahead), default=0)
+
+    def following() -> Iterator[str]:
+        yield from (line for _, line in ahead)
+        for item in numbered:
+            ahead.append(item)
+            yield item[1]
+
+    while item := ahead.popleft() if ahead else next(numbered, None):
+        number, line = item
+        if '"' in line and _OPEN_CELL.search(line) and (row := _spanning(line, following(), width)):
+            for _ in range(sum(cell.count("\n") for cell in row)):
+                ahead.popleft()
+            yield number, row
+        else:
+            yield number, cells(line)
+
+
+def _spanning(first: str, following: Iterator[str], width: int) -> list[str] | None:
+    """The cells of a row that goes on past its first line, or None if that mark was text.
+
+    Lines that are rows of their own have too many cells between them to pass for one.
+    """
+    lines, n_tabs = [first], first.count("\t")
+    for line in islice(following, _MAX_ROW_LINES):
+        lines.append(line)
+        n_tabs += line.count("\t")
+        if n_tabs >= width:
+            return None
+        if not _WITHIN_CELL.fullmatch(line) and not _OPEN_CELL.search(line, 1):
+            break
+    text, cells, position = "\n".join(lines), [], 0
+    while cell := _CELL.match(text, position):
+        cells.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+        if not cell[3]:
+            return cells if n_tabs and len(lines) > 1 else None
+        position = cell.end()
+    return None
 
 
 def csv_rows(

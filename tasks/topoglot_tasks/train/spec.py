@@ -31,6 +31,7 @@ class ParallelSpec(Spec):
     documents: list[File] = option(list, "The TEI files, or their folder, for JRC-Acquis links.")
     src_lang: LanguageTag | None = _language_option("source")
     tgt_lang: LanguageTag | None = _language_option("target")
+    skip_bad: bool = option(False, "Pass over bad records, and pairs whose sides are shifted.")
     pretokenized: bool = option_like(TrainingSettings, "pretokenized", False)
     symmetrisation: Symmetrisation = option_like(
         TrainingSettings, "symmetrisation", TrainingSettings.symmetrisation
@@ -52,6 +53,7 @@ class ParallelSpec(Spec):
             pairs=pairs,
             corpora=self.corpus,
             documents=self.documents,
+            skip_bad=self.skip_bad,
             tokenizers=(tokenizer(normal_tag(source)), tokenizer(normal_tag(target))),
         )
 

@@ -8,6 +8,7 @@ from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.text.files import plain_name
+from topoglot.text.parallel.faults import Reject, refuse
 from topoglot.text.parallel.reading import read_pairs
 from topoglot.text.parallel.segments import check_lengths, read_parallel
 from topoglot.text.parallel.sgml import is_sgml
@@ -46,11 +47,14 @@ def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Toke
 
 
 def read_corpus(
-    path: Path, tokenizers: tuple[Tokenizer, Tokenizer], documents: Sequence[Path] = ()
+    path: Path,
+    tokenizers: tuple[Tokenizer, Tokenizer],
+    documents: Sequence[Path] = (),
+    reject: Reject = refuse,
 ) -> Bitext:
     """One file with both languages: any that `read_pairs` takes."""
     languages = (tokenizers[0].language, tokenizers[1].language)
-    return _encode(read_pairs(path, languages, documents), tokenizers, path)
+    return _encode(read_pairs(path, languages, documents, reject), tokenizers, path)
 
 
 def _encode(

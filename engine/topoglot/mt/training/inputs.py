@@ -16,6 +16,7 @@ class ParallelFiles:
     corpora: list[File] = field(default_factory=list)
     documents: list[File] = field(default_factory=list)  # JRC-Acquis links point into these.
     alignments: list[File] = field(default_factory=list)  # The user's own links, for each corpus.
+    skip_bad: bool = False  # Whether to pass over bad records, and any number of shifted pairs.
 
     def __post_init__(self) -> None:
         n_corpora = len(self.pairs) + len(self.corpora)

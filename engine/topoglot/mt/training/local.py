@@ -1,5 +1,6 @@
 """Training in this process."""
 
+import logging
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -28,6 +29,7 @@ def train(
     corpus: Paths = (),
     documents: Paths = (),
     alignment: Paths = (),
+    skip_bad: bool = False,
     **options: Any,
 ) -> System:
     """Train the untuned system that `topoglot train` gives. `topoglot.adapt.tune` tunes it.
@@ -41,6 +43,7 @@ def train(
         corpus: Files that hold both languages: TSV, CSV, JSON Lines, TMX or JRC-Acquis links.
         documents: The TEI files into which JRC-Acquis links point.
         alignment: A file of word links for each corpus, to use in place of the aligner's.
+        skip_bad: Whether to pass over bad records, and any number of shifted pairs.
         options: The options of `topoglot train`, such as `order=3`, `clusters=8` or
             `max_phrase_length=7`. `TrainingSettings` declares them.
 
@@ -66,8 +69,11 @@ def train(
             corpora=_files(corpus),
             documents=_files(documents),
             alignments=_files(alignment),
+            skip_bad=skip_bad,
         )
-        run_plan(lambda plan: plan_training(plan, files, settings), work / "system")
+        summary = run_plan(lambda plan: plan_training(plan, files, settings), work / "system")
+        for warning in summary["warnings"]:
+            logging.getLogger("topoglot").warning("%s", warning)
         folder.mkdir(exist_ok=True)
         for path in sorted((work / "system").iterdir(), key=lambda p: p.name == MANIFEST_FILE):
             path.replace(folder / path.name)

@@ -49,6 +49,7 @@ def plan_training(
     plan.expect(2 * files.size / _ALIGNED_BYTES_PER_SECOND)
     summary = dict(plan.summaries([text, *checks])[0])
     models, n_tokens = summary.pop("models"), summary["target_tokens"]
+    shifted, warnings = summary.pop("shifted"), summary.pop("warnings")
 
     aligned = text
     if not files.alignments:
@@ -63,7 +64,9 @@ def plan_training(
     memory = (
         None
         if settings.pretokenized
-        else plan.add(steps.memorise_pairs, files=files, cleaning=settings.cleaning)
+        else plan.add(
+            steps.memorise_pairs, files=files, cleaning=settings.cleaning, shifted=shifted
+        )
     )
     plan.expect(2 * n_tokens / _EXTRACTED_TOKENS_PER_SECOND)
     language = files.tokenizers[1].language
@@ -103,7 +106,9 @@ def plan_training(
         meta=summary,
     )
     languages = [tokenizer.language for tokenizer in files.tokenizers]
-    return Result(system, summary | {"languages": languages} | plan.summary(system))
+    return Result(
+        system, summary | {"languages": languages, "warnings": warnings} | plan.summary(system)
+    )
 
 
 def _plan_clusters(

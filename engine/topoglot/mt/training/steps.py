@@ -6,6 +6,7 @@ They import the models only when they run, so that planning a job does not load 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from topoglot.mt.parallel.bitext import Bitext
+    from topoglot.mt.parallel.faults import Faults
 
 ALIGNMENT_FILE = "alignment.bin"
 LINKS_FILE = "alignment.txt"
@@ -34,7 +36,7 @@ def lm_corpus_file(index: int) -> str:
 @task()
 def check_text(ctx: TaskContext, *, files: ParallelFiles) -> Summary:
     """Find a fault in files that are needed late, before the work that leads up to them."""
-    return {"pairs": sum(map(len, _read(ctx, files)))}
+    return {"pairs": sum(len(part) for part, _ in _read(ctx, files))}
 
 
 @task()
@@ -51,10 +53,18 @@ def prepare_text(
 
     names = [source for source, _ in files.pairs] + files.corpora
     parts, links, skipped = [], [], Counter[str]()
-    for index, part in enumerate(_read(ctx, files)):
-        fit, faults = part.screen(cleaning)
-        require_pairs(fit, faults, ctx.path(names[index]))
-        skipped.update(faults)
+    shifted, warnings = [], []
+    for index, (part, faults) in enumerate(_read(ctx, files)):
+        fit, unfit = part.screen(cleaning)
+        shifted.append([[run.start, run.stop] for run in faults.shifts(part, may_refuse=True)])
+        for start, stop in shifted[-1]:
+            unfit["shifted"] = unfit.get("shifted", 0) + int(fit[start:stop].sum())
+            fit[start:stop] = False
+        if faults.n_malformed:
+            unfit["malformed"] = faults.n_malformed
+        require_pairs(fit, unfit, ctx.path(names[index]))
+        skipped.update(unfit)
+        warnings += faults.warnings
         parts.append(part.take(fit))
         if files.alignments:
             links.append(read_alignment(ctx.path(files.alignments[index]), part.lengths, fit))
@@ -78,6 +88,8 @@ def prepare_text(
         "source_tokens": len(text.source.tokens),
         "target_tokens": len(text.target.tokens),
         "models": models,
+        "shifted": shifted,
+        "warnings": warnings,
     }
 
 
@@ -156,9 +168,16 @@ def learn_casing(ctx: TaskContext, *, text: Ref) -> Summary:
 
 @task()
 def memorise_pairs(
-    ctx: TaskContext, *, files: ParallelFiles, cleaning: PairFilterSettings
+    ctx: TaskContext,
+    *,
+    files: ParallelFiles,
+    cleaning: PairFilterSettings,
+    shifted: list[list[list[int]]],
 ) -> Summary:
-    """Store each sentence's most frequent translation as it was written, unless it is lopsided."""
+    """Store each sentence's most frequent translation as it was written, unless it is lopsided.
+
+    `shifted` has, for each corpus, the start and stop of each run of pairs to leave out.
+    """
     from topoglot.dictionary.memory import Memory
     from topoglot.mt.system import MEMORY_FILE
     from topoglot.text.parallel.reading import read_pairs
@@ -166,11 +185,16 @@ def memorise_pairs(
 
     languages = files.tokenizers[0].language, files.tokenizers[1].language
     documents = [ctx.path(file) for file in files.documents]
-    pairs = chain(
-        chain.from_iterable(
-            zip(*read_parallel([*map(ctx.path, pair)]), strict=True) for pair in files.pairs
-        ),
-        chain.from_iterable(read_pairs(ctx.path(f), languages, documents) for f in files.corpora),
+    corpora: Iterable[Iterable[tuple[str, ...]]] = chain(
+        (zip(*read_parallel([*map(ctx.path, pair)]), strict=True) for pair in files.pairs),
+        # `prepare_text` has already refused or reported the bad records.
+        (read_pairs(ctx.path(f), languages, documents, lambda _: None) for f in files.corpora),
+    )
+    pairs = (
+        pair
+        for corpus, runs in zip(corpora, shifted, strict=True)
+        for index, pair in enumerate(corpus)
+        if not (runs and any(start <= index < stop for start, stop in runs))
     )
     ratio, stripped = cleaning.max_ratio, ((s.strip(), t.strip()) for s, t in pairs)
     even = ((s, t) for s, t in stripped if 1 / ratio <= (len(s) + 1) / (len(t) + 1) <= ratio)
@@ -233,7 +257,10 @@ def align_files(
     from topoglot.mt.alignment.aligner import align
     from topoglot.mt.parallel.bitext import Bitext
 
-    cased = Bitext.concatenate(_read(ctx, files))
+    corpora = _read(ctx, files)
+    for part, faults in corpora:
+        faults.shifts(part, may_refuse=False)
+    cased = Bitext.concatenate([part for part, _ in corpora])
     text = cased.lowercased()
     alignment = align(text.source, text.target, symmetrisation)
     lines = (
@@ -244,16 +271,30 @@ def align_files(
     with (ctx.out / LINKS_FILE).open("w", encoding="utf-8", newline="\n") as file:
         file.writelines(f"{line}\n" for line in lines)
     _, skipped = text.screen(PairFilterSettings(max_length=MAX_WORDS, max_ratio=MAX_WORDS))
-    return {"pairs": len(text), "links": len(alignment.links), "skipped": skipped}
+    if n_malformed := sum(faults.n_malformed for _, faults in corpora):
+        skipped["malformed"] = n_malformed
+    return {
+        "pairs": len(text),
+        "links": len(alignment.links),
+        "skipped": skipped,
+        "warnings": [warning for _, faults in corpora for warning in faults.warnings],
+    }
 
 
-def _read(ctx: TaskContext, files: ParallelFiles) -> list[Bitext]:
-    """Each corpus, tokenised but with its case."""
+def _read(ctx: TaskContext, files: ParallelFiles) -> list[tuple[Bitext, Faults]]:
+    """Each corpus, tokenised but with its case, and the faults that were passed over in it."""
+    from topoglot.mt.parallel.faults import Faults
     from topoglot.mt.parallel.reading import read_corpus, read_file_pair
 
     source, target = (replace(tokenizer, lowercase=False) for tokenizer in files.tokenizers)
     documents = [ctx.path(file) for file in files.documents]
-    return [
-        *(read_file_pair(ctx.path(s), ctx.path(t), (source, target)) for s, t in files.pairs),
-        *(read_corpus(ctx.path(file), (source, target), documents) for file in files.corpora),
-    ]
+    corpora = []
+    for first, second in files.pairs:
+        faults = Faults(f"{first.name} and {second.name}", "line", files.skip_bad)
+        text = read_file_pair(ctx.path(first), ctx.path(second), (source, target))
+        corpora.append((text, faults))
+    for file in files.corpora:
+        faults = Faults(file.name, "pair", files.skip_bad)
+        text = read_corpus(ctx.path(file), (source, target), documents, faults.reject)
+        corpora.append((text, faults))
+    return corpora

@@ -1,7 +1,8 @@
-"""Sentence pairs as the rows of a TSV, CSV or JSON Lines file."""
+"""Sentence pairs as the rows of a TSV, CSV, JSON Lines or `source ||| target` file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,6 +14,7 @@ from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.documents.source import Source
 from topoglot.text.files import read_lines
 from topoglot.text.languages import best_match, primary_code
+from topoglot.text.parallel.faults import Reject, refuse
 from topoglot.text.tables import HEADER_ROWS, Row, csv_rows, trimmed, tsv_rows
 
 _SAMPLE_ROWS = 200
@@ -22,19 +24,38 @@ _CODES_BY_NAME = {
     "greek": "el", "ελληνικά": "el", "spanish": "es", "español": "es", "italian": "it",
     "portuguese": "pt", "dutch": "nl", "polish": "pl", "russian": "ru", "chinese": "zh",
 }  # fmt: skip
+_BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
+
+# Given the text of two columns and the languages that they should have, it tells if they do not.
+SwapTest = Callable[[tuple[str, str], tuple[str, str]], bool]
 
 
-def read_tsv(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]]:
+def has_bars(lines: Sequence[str]) -> bool:
+    """Whether most of the lines are `source ||| target`, as fast_align and eflomal take them."""
+    filled = [line for line in lines if line.strip()]
+    return 2 * sum("\t" not in x and bool(_BARS.search(x)) for x in filled) > len(filled)
+
+
+def read_tsv(
+    path: Path, languages: tuple[str, str], reject: Reject = refuse, swapped: SwapTest = are_swapped
+) -> Iterator[tuple[str, str]]:
     """If every cell of the first rows is quoted, the quotation marks are not text."""
     lines = read_lines(path)
     head = list(islice(lines, HEADER_ROWS))
+    rows: Iterator[Row]
     cells = [cell for line in head for cell in line.split("\t") if cell]
-    if len(cells) > 4 and all(cell[0] == cell[-1] == '"' for cell in cells):
-        return _pairs(csv_rows(chain(head, lines), path, lambda _: 0), languages, path)
-    return _pairs(tsv_rows(chain(head, lines)), languages, path)
+    if has_bars(head):
+        rows = enumerate(([*map(str.strip, _BARS.split(x))] for x in chain(head, lines)), 1)
+    elif len(cells) > 4 and all(cell[0] == cell[-1] == '"' for cell in cells):
+        rows = csv_rows(chain(head, lines), path, lambda _: 0, reject)
+    else:
+        rows = tsv_rows(chain(head, lines))
+    return _pairs(rows, languages, path, reject, swapped)
 
 
-def read_csv(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]]:
+def read_csv(
+    path: Path, languages: tuple[str, str], reject: Reject = refuse, swapped: SwapTest = are_swapped
+) -> Iterator[tuple[str, str]]:
     """The separator is whichever of comma, semicolon and tab gives a header or two columns."""
 
     def fitness(sample: list[Row]) -> tuple[bool, int, int]:
@@ -42,29 +63,43 @@ def read_csv(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]
         widths = [len(trimmed(cells)) for _, cells in sample]
         return has_header, widths.count(2), sum(width > 2 for width in widths)
 
-    return _pairs(csv_rows(read_lines(path), path, fitness), languages, path)
+    return _pairs(
+        csv_rows(read_lines(path), path, fitness, reject), languages, path, reject, swapped
+    )
 
 
-def read_jsonl(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]]:
+@dataclass(frozen=True)
+class _RejectingSource(Source):
+    on_fault: Reject = refuse
+
+    def reject(self, error: InputError, reason: str = "malformed", id_: str | None = None) -> None:
+        self.on_fault(InputError(error.cause, error.fix, self.path, error.line))
+
+
+def read_jsonl(
+    path: Path, languages: tuple[str, str], reject: Reject = refuse
+) -> Iterator[tuple[str, str]]:
     """Fields are named as a header names columns, and may stand in an object `translation`."""
     columns = cache(partial(_columns, languages=languages))
-    for number, record in records(Source(path, "", ReadSettings())):
+    for number, record in records(_RejectingSource(path, "", ReadSettings(), on_fault=reject)):
         fields = nested if isinstance(nested := record.get("translation"), dict) else record
         values = list(fields.values())
         texts = [values[column] or "" for column in columns(tuple(fields)) or ()]
         if [*map(type, texts)] != [str, str]:
             fix = 'write records such as {{"{}": "...", "{}": "..."}}'.format(*languages)
-            raise InputError("this record does not hold a text in each language", fix, path, number)
+            cause = "this record does not hold a text in each language"
+            reject(InputError(cause, fix, path, number))
+            continue
         yield texts[0], texts[1]
 
 
 def _pairs(
-    rows: Iterator[Row], languages: tuple[str, str], path: Path
+    rows: Iterator[Row], languages: tuple[str, str], path: Path, reject: Reject, swapped: SwapTest
 ) -> Iterator[tuple[str, str]]:
     head = list(islice(rows, _SAMPLE_ROWS))
     header = _find_header(head[:HEADER_ROWS], languages)
     if not header:
-        _check_order(head, languages, path)
+        _check_order(head, languages, path, swapped)
     first, source, target = header or (0, 0, 1)
     width = len(head[first - 1][1]) if header else 2
     n_complete = 0
@@ -74,7 +109,8 @@ def _pairs(
             if not header:
                 fix += f", or add a header that names the columns {' and '.join(languages)}"
             cause = f"this row has {len(trimmed(cells))} columns, not {width}"
-            raise InputError(cause, fix, path, line)
+            reject(InputError(cause, fix, path, line))
+            continue
         n_complete += len(cells) > 1
         cells += [""] * (width - len(cells))
         yield cells[source], cells[target]
@@ -109,13 +145,15 @@ def _columns(cells: Sequence[str], languages: tuple[str, str]) -> tuple[int, int
     return None
 
 
-def _check_order(rows: list[Row], languages: tuple[str, str], path: Path) -> None:
+def _check_order(
+    rows: list[Row], languages: tuple[str, str], path: Path, swapped: SwapTest
+) -> None:
     """Without a header the source comes first. Refuse a file that plainly has it second."""
     first, second = (" ".join(cells[i] for _, cells in rows if cells[1:]) for i in (0, 1))
     source, target = map(primary_code, languages)
     if source != target and re.search(rf"(?<![a-z]){target}[-_]{source}\b", path.name.lower()):
         evidence = "name"
-    elif are_swapped((first, second), languages):
+    elif swapped((first, second), languages):
         evidence = "text"
     else:
         return

@@ -82,7 +82,7 @@ def test_a_cell_may_hold_a_line_break_and_a_row_may_lack_a_side(write):
         ("a.tmx", "<a>" * 10_000, "nested more than"),
         ("a.tmx", '<?xml version="1.0" encoding="nonesuch"?><tmx/>', "cannot be read"),
         ("a.tmx", '<!DOCTYPE a [<!ENTITY e SYSTEM "b.txt">]><a>&e;</a>', "not valid XML"),
-        ("a.xml", "<tmx/>", "no JRC-Acquis link file"),
+        ("a.xml", "<other/>", "no JRC-Acquis link file"),
     ],
 )
 def test_faults_are_named(write, name, text, message):
