@@ -27,7 +27,8 @@ def evaluate(
         METRICS
     ),
     lang: Annotated[
-        str | None, typer.Option(metavar="CODE", help="Default: from the reference's name, or en.")
+        str | None,
+        typer.Option(metavar="CODE", help="Default: from the reference's name or script."),
     ] = None,
     lowercase: Annotated[
         bool, typer.Option("--lowercase", help="Ignore case in BLEU and chrF.")
@@ -46,7 +47,7 @@ def evaluate(
             [texts[len(references) + start :][:runs] for start in starts],
             texts[: len(references)],
             metrics=metrics.lower().replace(",", " ").split(),
-            language=lang or language_of(references[0]) or "en",
+            language=lang or language_of(references[0]),
             lowercase=lowercase,
             seed=seed,
         )

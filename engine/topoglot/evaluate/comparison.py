@@ -1,5 +1,6 @@
 """Scores systems' outputs against references and against the first system."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from topoglot import runtime
 from topoglot.errors import InputError
+from topoglot.evaluate.checks import default_language, warnings_about
 
 METRICS = ("bleu", "chrf", "ter", "meteor", "length")
 
@@ -45,7 +47,7 @@ def compare(
     references: Sequence[Lines],
     *,
     metrics: Sequence[str] = METRICS,
-    language: str = "en",
+    language: str | None = None,
     lowercase: bool = False,
     seed: int = 0,
     test_sets: Sequence[int] = (),
@@ -57,13 +59,15 @@ def compare(
         references: One or more translations to compare with, each a list of as many lines.
         metrics: Any of `bleu`, `chrf`, `ter`, `meteor` and `length`.
         language: The tag of the texts' language. It chooses BLEU's tokenizer and METEOR's stemmer.
+            By default Chinese and Japanese are recognised, and other text is taken for English.
         lowercase: Whether BLEU and chrF ignore letter case.
         seed: The seed of the resampling behind intervals and p-values.
         test_sets: If the lines are several test sets end to end, their lengths. Each score is then
             the mean of theirs.
 
     Returns:
-        An `Estimate` for each system and metric, and each metric's signature.
+        An `Estimate` for each system and metric, and each metric's signature. Text that looks
+        tokenised, or whose words a metric cannot find, gets a warning in the log.
 
     Raises:
         InputError: A metric is unknown, or the numbers of lines or of runs differ.
@@ -72,6 +76,11 @@ def compare(
     from topoglot.evaluate.metrics import metrics as define
 
     _check(systems, references, metrics)
+    language = language or default_language(references[0])
+    named = [(f"Reference {n}", lines) for n, lines in enumerate(references, 1)]
+    named += [(f"The output of system {n}", runs[0]) for n, runs in enumerate(systems, 1)]
+    for warning in warnings_about(named, language, metrics):
+        logging.getLogger("topoglot").warning("%s", warning)
     defined = define(language, lowercase, len(references))
 
     @cache  # Metrics share statistics.

@@ -5,6 +5,7 @@ import json
 import zlib
 from collections import Counter
 
+import pyarrow.ipc
 import pytest
 
 from topoglot.errors import InputError
@@ -87,3 +88,12 @@ def test_json_lines_as_python_writes_them(read):
     first, second = read("\n".join(map(json.dumps, records)).encode(), "c.jsonl")
     assert (first.text, first.title) == ('NaN "Infinity" \\ud83d 😀 \ufffd', None)
     assert (second.text, second.id) == ("\ufffd\ufffd😀", str(2**70))
+
+
+@pytest.mark.parametrize("writer", [pyarrow.ipc.new_file, pyarrow.ipc.new_stream])
+def test_an_arrow_file_is_refused_as_what_it_is(tmp_path, writer):
+    table = pyarrow.table({"text": [TEXT]})
+    with writer(str(tmp_path / "data.arrow"), table.schema) as file:
+        file.write(table)
+    with pytest.raises(InputError, match=r"(?s)an Arrow file.*export it as Parquet"):
+        list(read_documents(tmp_path / "data.arrow"))

@@ -39,6 +39,15 @@ _NEUTRAL = {
     "xml-input": {"pass-through"},
     "factor-delimiter": {"|"},
 }
+# Removing any of these sections would give a model that loads but translates differently.
+_FIXES = {
+    "search-algorithm": "give a phrase-based model; hierarchical and syntax models need Moses",
+    "inputtype": "only plain text is read; if the model has no input feature, set 0 and give text",
+    "output-factors": "use a model of surface forms",
+    "factor-delimiter": "use a model of surface forms",
+    "decoding-graph-backoff": "merge the tables into one, or set 0 so that they compete, then tune",
+    "xml-input": "remove the section, and give forced translations with --glossary instead of XML",
+}
 
 
 class TableFile(NamedTuple):
@@ -84,7 +93,10 @@ def read_config(path: Path, files: list[Path] | None = None) -> Config:
         ours, size, given = _read_feature(config, line, files)
         name = given.get("name", f"{kind}{seen[kind]}")
         if ours in config.names or name in config.names.values():
-            raise line.error(f"a second {kind} feature is not supported", "remove or rename it")
+            fix = "give each a name of its own, in [weight] too"
+            if ours in config.names:
+                fix = "remove it and its weights, then tune"
+            raise line.error(f"a second {kind} feature is not supported", fix)
         if line.integer(given.get("num-features", str(size))) != size:
             raise line.error(f"{kind} is supported with {size} values only", "correct num-features")
         if kind == "PhraseDictionaryMemory":
@@ -125,12 +137,17 @@ def _check_sections(path: Path, sections: dict[str, Section]) -> None:
         if name in _NEUTRAL:
             for line in section.lines:
                 if line.text not in _NEUTRAL[name]:
-                    raise line.error(f"[{name}] {line.text} is not supported", "remove the section")
+                    raise line.error(f"[{name}] {line.text} is not supported", _fix_for(name))
         elif name not in _READ.split() + _HARMLESS.split():
-            raise section.heading.error(f"[{name}] is not supported", "remove the section")
+            raise section.heading.error(f"[{name}] is not supported", _fix_for(name))
     for name in ("feature", "weight"):
         if name not in sections:
             raise InputError(f"there is no [{name}] section", "give a model's moses.ini", path)
+
+
+def _fix_for(section: str) -> str:
+    general = "the model loads without this section, but may then translate differently; tune again"
+    return _FIXES.get(section, general)
 
 
 def _file_rank(line: Line) -> int:

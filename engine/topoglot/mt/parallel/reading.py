@@ -10,7 +10,7 @@ from topoglot.mt.parallel.bitext import Bitext
 from topoglot.text.files import plain_name
 from topoglot.text.parallel.faults import Reject, refuse
 from topoglot.text.parallel.reading import read_pairs
-from topoglot.text.parallel.segments import check_lengths, read_parallel
+from topoglot.text.parallel.segments import check_lengths, check_not_binary, read_parallel
 from topoglot.text.parallel.sgml import is_sgml
 from topoglot.text.tokenizer import Tokenizer
 
@@ -33,6 +33,7 @@ def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Toke
         ):
             fix = "give a file of both languages with --corpus"
             raise InputError("this format does not hold one sentence a line", fix, path)
+    check_not_binary(paths)
     if any(map(is_sgml, paths)):
         return _encode(zip(*read_parallel(paths), strict=True), tokenizers, source)
     sides = runtime.parallel_map(lambda i: tokenizers[i].encode_files([paths[i]]), range(2))

@@ -10,6 +10,7 @@ from topoglot import Translator
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import InputError
 from topoglot.mt.moses import load_system, reading
+from topoglot.mt.moses.config import read_config
 
 
 def candidates(ini, lines, n_best=1):
@@ -125,3 +126,17 @@ def test_translations_and_scores_are_those_of_moses(shared_data, name):
             expected = list(map(float, values.split()))
             assert ours[text].features[feature] == pytest.approx(expected, abs=0.01)
         assert sorted(f"{i}-{j}" for i, j in ours[text].links) == sorted(links.split())
+
+
+@pytest.mark.parametrize(
+    ("section", "advice"),
+    [
+        ("[search-algorithm]\n3", "give a phrase-based model"),
+        ("[decoding-graph-backoff]\n1", "merge the tables"),
+        ("[monotone-at-punctuation]", "translate differently"),
+    ],
+)
+def test_removing_a_section_that_matters_is_not_called_a_fix(tmp_path, section, advice):
+    (tmp_path / "moses.ini").write_text(f"{section}\n")
+    with pytest.raises(InputError, match=advice):
+        read_config(tmp_path / "moses.ini")
