@@ -73,7 +73,7 @@ def _are_terms_swapped(columns: tuple[str, str], languages: tuple[str, str]) -> 
     first, second = (set(re.findall(r"[^\W\d_]{3,}", column)) for column in columns)
     first, second = first - second, second - first  # Names stand in both, and tell nothing.
     known = _known(first | second, languages[0])
-    if known and len(known & first) * len(second) > len(known & second) * len(first):
+    if known and len(known & first) * len(second) > 1.5 * len(known & second) * len(first):
         return False  # This spares loading the second lexicon.
     in_target = _known(first | second, languages[1])
     only_source, only_target = known - in_target, in_target - known

@@ -31,7 +31,7 @@ _NOT_LINE_ENDS = {ord("\f"): r"\f", ord("\v"): r"\v"} | dict.fromkeys(
 
 def read_catalogue(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]]:
     """Yield each translated message, and its plural. Fuzzy and obsolete ones are left out."""
-    if plain_name(path).suffix == ".po":
+    if plain_name(path).suffix in (".po", ".pot"):
         catalogue = parse_po("\n".join(read_lines(path)), path)
     else:
         catalogue = _parse_mo(path)
