@@ -7,6 +7,7 @@ ARPA file, a 5-gram model of subwords for datatrove and of words otherwise.
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -106,7 +107,9 @@ def tokenised(lines):
 
 
 def write_models(folder, text):
-    lm.train(text, 5).save(folder / "words.arpa")
+    model = lm.train(text, 5)
+    model.save(folder / "words.arpa")
+    lm.write_ngrams(folder / "compact.lm", lm.ngrams_of(model), None, compact=True)
     sample = [line.lower() for line in text[:5000]]
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(sample),
@@ -138,8 +141,11 @@ def main():
             ("`full_scores`, a sentence", len(lines), token_scores),
             ("`BaseScore`, a word", n_words, word_scores),
         ]:
-            runs = [lambda pair=pair, score=score: score(*pair, lines) for pair in models]
+            runs = [partial(score, *pair, lines) for pair in models]
             rows.append(compare(title, calls, runs))
+        compact = ours.Model(folder / "compact.lm")
+        runs = [partial(sentence_scores, None, model, lines) for model in (models[0][1], compact)]
+        rows.append(compare("`score`, with our model compact", len(lines), runs))
         documents = ["\n".join(held_out[at : at + 10]) for at in range(0, len(held_out), 10)]
         runs = [datatrove_perplexities(module, folder, documents) for module in modules]
         rows.append(compare("datatrove, a document", len(documents), runs))

@@ -13,9 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import inline, kernel, subroutine
+from topoglot.kernels.intrinsics import i64
+from topoglot.kernels.simd import float_from_bits
 from topoglot.lm.batch import WINDOW, score_text
-from topoglot.lm.stepping import _LENGTH, Stepper, new_stepper, restart, take_steps
-from topoglot.lm.table import LAYERS, ORDER, WIDTH, Scorer, field
+from topoglot.lm.factors import forget_if_half_full
+from topoglot.lm.keys import HALF, extend_key, word_key
+from topoglot.lm.stepping import _LENGTH, Stepper, new_stepper, take_steps
+from topoglot.lm.table import LAYERS, ORDER, WIDTH, Scorer, field, find_slot, slot_values
 from topoglot.text.interning import _BATCH, PADDING, Spans, Strings, _look_up
 from topoglot.text.vocabulary import BOS, EOS, UNK, Vocabulary
 
@@ -76,12 +80,13 @@ class SingleScorer:
         states = np.zeros(3 * (order + 1), np.uint64)
         examples = self._usual, b"", True, True
         self._in_steps = _bind(_score_in_steps, (stepper, strings), *examples)
-        is_hashed = not (lm.header[LAYERS] or lm.header[WIDTH])
-        self._score = (
-            _bind(_score_hashed, (lm, strings), *examples) if is_hashed else self._in_steps
-        )
         self._id = _bind(_word_id, (strings,), self._usual, b"")
-        self.score_last = _bind(_score_last, (stepper, states, len(vocabulary)), b"")
+        if lm.header[LAYERS] or lm.header[WIDTH]:
+            self._score = self._in_steps
+            self.score_last = _bind(_last_in_steps, (stepper, states, len(vocabulary)), b"")
+        else:
+            self._score = _bind(_score_hashed, (lm, strings), *examples)
+            self.score_last = _bind(_last_hashed, (lm, len(vocabulary)), b"")
 
     def word_id(self, word: bytes) -> int:
         """Return the id of a word, or `UNK`."""
@@ -170,7 +175,7 @@ def _score_hashed(
     return _summed(sentence, count + int(eos))
 
 
-@subroutine
+@inline
 def _advance(stepper: Stepper, states: NDArray[np.uint64], word: int, is_first: bool) -> int:
     """Score one more word into `stepper.steps[0]`, and return the length of its n-gram.
 
@@ -178,14 +183,14 @@ def _advance(stepper: Stepper, states: NDArray[np.uint64], word: int, is_first: 
     """
     step, width = stepper.steps[0], field(stepper.lm, 0, ORDER) + 1
     if is_first:
-        restart(stepper, states, 0, width)
-    if not (is_first and word == BOS):  # Restarting has scored that.
-        step.state = 0 if is_first else step.next_state
-        step.next_state, step.word = 2 * width if step.state == width else width, word
-        take_steps(stepper, states, 1)
+        forget_if_half_full(stepper.factors)
+        states[0] = step.next_state = 0
+    step.state, step.word = step.next_state, word
+    step.next_state = 2 * width if step.state == width else width
+    take_steps(stepper, states, 1)
     if field(stepper.lm, 0, WIDTH):
-        return np.int32(stepper.factors.recipes[step.found].order)
-    return step.found
+        return i64(stepper.factors.recipes[step.found].order)
+    return i64(step.found)
 
 
 @_locked_kernel
@@ -205,16 +210,49 @@ def _score_in_steps(
 
 
 @_locked_kernel
-def _score_last(
+def _last_in_steps(
     stepper: Stepper, states: NDArray[np.uint64], n_words: int, ngram: bytes
 ) -> tuple[float, int, int]:
-    """The context is scored again, because a mixture's states do not outlast a restart."""
+    """The context is scored again, because a mixture's states do not outlast its nodes."""
     length = 0
-    for at in range(0, len(ngram), ID_BYTES):
-        word = 0
-        for byte in range(ID_BYTES):
-            word |= np.int64(ngram[at + byte]) << 8 * byte
-        # A context that another model made must not lead outside this one's tables.
-        length = _advance(stepper, states, np.int32(word if word < n_words else UNK), at == 0)
+    for back in range(len(ngram) // ID_BYTES, 0, -1):
+        word = _id_from_end(ngram, back, n_words)
+        length = _advance(stepper, states, word, back * ID_BYTES == len(ngram))
     step = stepper.steps[0]
-    return float(step.log10_prob), int(length), int(states[step.next_state] & _LENGTH)
+    return float(step.log10_prob), length, int(states[step.next_state] & _LENGTH)
+
+
+@_locked_kernel
+def _last_hashed(lm: Scorer, n_words: int, ngram: bytes) -> tuple[float, int, int]:
+    """Look up just the word's n-grams and the backoffs that it pays, and skip the context's."""
+    size = min(len(ngram) // ID_BYTES, field(lm, 0, ORDER))
+    key, log10_prob, found, kept = np.uint64(0), np.float32(0), 0, 0
+    for order in range(1, size + 1):
+        key, slot = _extended(lm, key, order, _id_from_end(ngram, order, n_words))
+        if slot < 0:
+            break
+        values = slot_values(lm, order, slot)
+        log10_prob, found = float_from_bits(values), order
+        kept = order if values >> HALF else kept
+    for order in range(1, size if found < size else 0):
+        key, slot = _extended(lm, key, order, _id_from_end(ngram, order + 1, n_words))
+        if order >= found and slot >= 0:
+            log10_prob += float_from_bits(slot_values(lm, order, slot) >> HALF)
+    return float(log10_prob), found, kept
+
+
+@inline
+def _extended(lm: Scorer, key: Any, order: int, word: int) -> tuple[Any, int]:
+    """Put `word` before the n-gram of `key`, and return the new key and its slot, or -1."""
+    if order == 1:
+        return word_key(word), word
+    key = extend_key(key, word)
+    return key, i64(find_slot(lm, order, key))
+
+
+@inline
+def _id_from_end(ngram: bytes, back: int, n_words: int) -> int:
+    word, at = 0, len(ngram) - back * ID_BYTES
+    for byte in range(ID_BYTES):
+        word |= i64(ngram[at + byte]) << 8 * byte
+    return word if word < n_words else UNK  # Another model may have made the context.

@@ -93,6 +93,12 @@ def test_our_formats_give_their_own_scores(tmp_path, kind):
         assert_close(walk(kenlm, model, [*words, "</s>"])[0], expected)
 
 
+def test_a_state_of_a_larger_model_can_be_given(pair, tmp_path):
+    lm.train([["a"]], 2).save(tmp_path / "m.lm")
+    small, state = kenlm.Model(tmp_path / "m.lm"), walk(kenlm, pair[0], TEXT[0])[1][-1]
+    assert np.isfinite(small.BaseScore(state, "a", kenlm.State()))
+
+
 def test_threads_and_processes_can_share_a_model(pair):
     model = pair[0]
     expected = [list(model.full_scores(line)) for line in LINES] * 20

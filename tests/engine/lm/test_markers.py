@@ -16,7 +16,8 @@ def sentences_of(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "form", ["<s> {} </s>\n", " <S>\t{}\t</S> \r\n", "<s> {} </s> (speaker_1)\n"]
+    "form",
+    ["<s> {} </s>\n", " <S>\t{}\t</S> \r\n", "<s> {} </s> (speaker_1)\n", "<s>\xa0{}\xa0</s>\n"],
 )
 def test_wrapped_lines_give_the_bare_text(tmp_path, caplog, form):
     wrapped = [form.format(line) for line in LINES]

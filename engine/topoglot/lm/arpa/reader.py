@@ -143,7 +143,7 @@ class _Reader:
             example,
             "last" if example == "<unk>" else "first",
         )
-        return Ngrams(*(column[is_first] for column in ngrams))
+        return Ngrams._make(column[is_first] for column in ngrams)
 
     def _check_heading(self, order: int, piece: _Piece) -> None:
         if not order:

@@ -8,8 +8,12 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-# A Sphinx transcript has the name of the recording in brackets after each sentence.
-_WRAPPED = r"(?im)^[ \t]*<s>(?=[ \t])((?:(?!</?s>).)*)(?<=[ \t])</s>(?:[ \t]+\(\S+\))?[ \t\r]*$"
+_BLANK = "(?:[ \t]|\N{NO-BREAK SPACE})"
+_WRAPPED = (
+    rf"(?im)^{_BLANK}*<s>(?:{_BLANK}((?:(?!</?s>).)*))?{_BLANK}</s>"
+    rf"(?:{_BLANK}+\(\S+\))?"  # A Sphinx transcript names the recording here.
+    rf"{_BLANK}*\r?$"
+)
 _WRAPPED_LINE, _WRAPPED_BYTES = re.compile(_WRAPPED), re.compile(_WRAPPED.encode())
 _MARKED_BYTES = re.compile(rb"(?im)^(?:[ \t]*<s>|.*</s>[ \t\r]*$)")
 
@@ -42,7 +46,7 @@ def unwrapped_lines(lines: Iterable[str]) -> Iterator[str]:
     wrapped = 0
     for line in lines:
         if ">" in line and (match := _WRAPPED_LINE.fullmatch(line.rstrip())):
-            line, wrapped = match[1], wrapped + 1
+            line, wrapped = match[1] or "", wrapped + 1
         yield line
     _report(wrapped, "the text")
 
