@@ -164,7 +164,7 @@ def model_file(path: Path) -> Path:
 def _readable_type(path: Path) -> FileType:
     kind = type_of(path)
     if kind is FileType.KENLM:
-        cause = "a KenLM binary can be scored with, but its n-grams cannot be listed"
+        cause = "this is a KenLM binary, which only `topoglot lm score` can read"
         raise InputError(cause, "give the ARPA file that it was built from", path)
     if kind is FileType.OTHER:
         cause = "this is not a language model: neither ARPA nor topoglot's format nor KenLM's"

@@ -81,7 +81,7 @@ def test_kenlm_binaries_score_through_the_extra(build, topoglot, tmp_path, name)
     for own, other in zip(chain(*found["scores"]), chain(*expected["scores"]), strict=True):
         assert own == pytest.approx(other, abs=1e-5)
     assert found["oov"] == 2
-    assert "cannot be listed" in topoglot("lm", "convert", binary, "--name", "x").err
+    assert "KenLM binary" in topoglot("lm", "convert", binary, "--name", "x").err
     for broken, content, cause in [
         ("cut.bin", binary.read_bytes()[:200], "KenLM cannot load this: Binary file has size 200"),
         ("packed.bin.gz", gzip.compress(binary.read_bytes()), "decompress it"),
