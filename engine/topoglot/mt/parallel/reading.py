@@ -7,6 +7,7 @@ from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.kernels.batching import batched
 from topoglot.mt.parallel.bitext import Bitext
+from topoglot.mt.parallel.shifts import find_shifts
 from topoglot.text.files import plain_name
 from topoglot.text.parallel.faults import Reject, refuse
 from topoglot.text.parallel.reading import read_pairs
@@ -41,7 +42,13 @@ def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Toke
     used = [int(side.sentence_offsets.searchsorted(len(side.tokens))) for side in sides]
     if not all(used):
         raise InputError("this file holds no text", "check the path", paths[used.index(0)])
-    check_lengths(paths, lengths, used)
+    try:
+        check_lengths(paths, lengths, used)
+    except InputError as error:
+        common = Bitext(*(side.take_sentences(range(min(lengths))) for side in sides))
+        if shifts := find_shifts(common.lengths):
+            error.cause += f"; they slip apart at about line {shifts[0].start + 1}"
+        raise
     if lengths[0] != lengths[1]:
         sides = [side.take_sentences(range(min(lengths))) for side in sides]
     return Bitext(*sides)

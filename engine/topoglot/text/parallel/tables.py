@@ -24,6 +24,7 @@ _CODES_BY_NAME = {
     "greek": "el", "ελληνικά": "el", "spanish": "es", "español": "es", "italian": "it",
     "portuguese": "pt", "dutch": "nl", "polish": "pl", "russian": "ru", "chinese": "zh",
 }  # fmt: skip
+_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 
 # Given the text of two columns and the languages that they should have, it tells if they do not.
@@ -42,15 +43,24 @@ def read_tsv(
     """If every cell of the first rows is quoted, the quotation marks are not text."""
     lines = read_lines(path)
     head = list(islice(lines, HEADER_ROWS))
+    if head[1:] and "\r" in head[0] and head[0].rpartition("\r")[2].count('"') % 2:
+        # A spreadsheet on a Mac ends rows in CR, so the first LF stands within a quoted cell.
+        lines = (part for line in chain(head, lines) for part in line.rstrip("\r").split("\r"))
+        head = list(islice(lines, HEADER_ROWS))
     rows: Iterator[Row]
-    cells = [cell for line in head for cell in line.split("\t") if cell]
     if has_bars(head):
         rows = enumerate(([*map(str.strip, _BARS.split(x))] for x in chain(head, lines)), 1)
-    elif len(cells) > 4 and all(cell[0] == cell[-1] == '"' for cell in cells):
+    elif _is_all_quoted(head):
         rows = csv_rows(chain(head, lines), path, lambda _: 0, reject)
     else:
         rows = tsv_rows(chain(head, lines))
     return _pairs(rows, languages, path, reject, swapped)
+
+
+def _is_all_quoted(lines: list[str]) -> bool:
+    """Whether there are several cells and each is quoted. The last may go on past these lines."""
+    rest, n_cells = _QUOTED_CELL.subn("", "\n".join(lines))
+    return n_cells > 4 and not rest.strip()
 
 
 def read_csv(

@@ -49,6 +49,19 @@ def test_tsv_cells_may_hold_line_breaks_anywhere_in_the_file(write):
         assert list(read_pairs(write("a.tsv", text.getvalue()), DE_EN)) == rows
 
 
+@pytest.mark.parametrize("size", [2, 30])
+def test_every_tsv_cell_may_be_quoted(write, size):
+    rows = [("a\nb\tc", 'd\n"e"')] * size
+    writer = csv.writer(text := io.StringIO(), delimiter="\t", quoting=csv.QUOTE_ALL)
+    writer.writerows([DE_EN, *rows])
+    assert list(read_pairs(write("a.tsv", text.getvalue()), DE_EN)) == rows
+
+
+def test_rows_may_end_in_cr_while_cells_hold_lf(write):
+    path = write("a.tsv", 'de\ten\r"a\nb"\tc\rTür\tdoor\r')
+    assert list(read_pairs(path, DE_EN)) == [("a\nb", "c"), PAIR]
+
+
 def test_a_quotation_that_spans_tsv_rows_is_text(write):
     rows = [('"Ja.', '"Yes.'), ('Gut."', 'Fine."'), ("So", '"So'), ("nicht", 'not"'), ("a", '"b')]
     path = write("a.tsv", "".join(f"{de}\t{en}\n" for de, en in rows))
@@ -105,7 +118,10 @@ def test_each_shift_is_found_with_its_place_and_offset():
 
 def test_training_refuses_a_shifted_corpus_or_leaves_that_part_out(tmp_path, caplog):
     german, english = ([f"s{i}" + " w" * n for i, n in enumerate(side)] for side in lengths(300))
-    del english[200], german[-1]
+    del english[200]
+    with pytest.raises(InputError, match=r"has 299 lines.*slip apart at about line (19|20)\d"):
+        mt.train(german, english, tmp_path / "s", languages=DE_EN)
+    del german[-1]
     with pytest.raises(InputError, match=r"shifted from about line (19|20)\d .* 1 line earlier"):
         mt.train(german, english, tmp_path / "s", languages=DE_EN)
     system = mt.train(german, english, tmp_path / "s", languages=DE_EN, skip_bad=True)
