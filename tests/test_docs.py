@@ -86,7 +86,9 @@ def run_in_one_shell(pages, folder):
 def test_the_examples_of_the_server_and_its_client_run(folder):
     if not shutil.which("curl"):
         pytest.skip("needs curl on PATH")
-    assert '"text":"The mouse' in run_in_one_shell(["http-api.md", "dictionaries.md"], folder)
+    output = run_in_one_shell(["http-api.md", "dictionaries.md", "documents.md"], folder)
+    assert '"text":"The mouse' in output
+    assert "\nThe mouse is stuck.\n" in output
 
 
 def test_the_examples_of_the_service_and_its_schedules_run(folder, cluster):
@@ -98,7 +100,7 @@ def test_the_examples_of_the_service_and_its_schedules_run(folder, cluster):
 
 def test_no_example_with_servers_is_left_out():
     found = {name_of(page).removeprefix("docs/") for page in PAGES if blocks(page, *WITH_SERVERS)}
-    assert found == {"http-api.md", "dictionaries.md", "service.md", "schedules.md"}
+    assert found == {"http-api.md", "dictionaries.md", "documents.md", "service.md", "schedules.md"}
 
 
 @pages_with("shell", "py")

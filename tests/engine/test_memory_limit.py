@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from topoglot import runtime
@@ -18,9 +16,6 @@ def test_the_default_stays_inside_a_containers_limit(tmp_path, monkeypatch, memb
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
 
-    def rooted(first, *rest):
-        is_system = first.startswith(("/proc", "/sys"))
-        return Path(tmp_path / first[1:] if is_system else first, *rest)
-
-    monkeypatch.setattr(runtime, "Path", rooted)
+    monkeypatch.setattr(runtime, "_CGROUP_ROOT", tmp_path / "sys/fs/cgroup")
+    monkeypatch.setattr(runtime, "_CGROUP_MEMBERSHIP", tmp_path / "proc/self/cgroup")
     assert runtime.Runtime().memory_bytes == 3 * 2**28

@@ -32,6 +32,7 @@ _MONTHS = "jan", "feb", "mar", "apr", "jun", "jul", "aug", "sep", "sept", "oct",
 _COVERED = 0.4  # A document that has a term of the name counts so much in choosing the next.
 _PHRASE_SHARE = 0.55  # A phrase stands for a word if it holds this share of its occurrences.
 _PHRASE_DOCUMENTS = 150
+_TYPICAL = 1.2  # A word is typical of a group if it weighs so many times more there than elsewhere.
 # A word has letters, perhaps with digits or hyphens after the first. Two ASCII characters or two
 # hiragana, or one character of any script, say too little.
 _TOO_SHORT = re.compile(r".|[ -~ぁ-ゟ]{2}")
@@ -172,7 +173,10 @@ class Namer:
             forms.setdefault(self._stem(self._spell(word)), []).append(position)
         if not forms:
             return ()
-        table = self._weights[members][:, words].toarray()
+        rows = self._weights[members]
+        table, own_sums = rows[:, words].toarray(), rows.sum(axis=0)
+        n_others = max(len(self._starts) - len(members), 1)
+        is_typical = own_sums / len(members) > _TYPICAL * (self._totals - own_sums) / n_others
         weights = np.stack([table[:, own].max(axis=1) for own in forms.values()], axis=1)
         leaders = [own[0] for own in forms.values()]
         # All forms of a word count for its commonest, so "recipes" helps "recipe".
@@ -184,7 +188,7 @@ class Namer:
             per_weight[best], word = 0, int(words[leaders[best]])
             if _is_akin(self._stem(self._spell(word)), used):
                 continue
-            phrase = [*map(self._spell, self._phrase(word, text))]
+            phrase = [*map(self._spell, self._phrase(word, text, is_typical))]
             if any(self._stem(part) in used for part in phrase):
                 phrase = [self._spell(word)]
             terms.append(detokenize(phrase, self._language))
@@ -203,8 +207,14 @@ class Namer:
         openings = (tokens[self._starts[i] : self._ends[i]] for i in some)
         return np.concatenate([gap, *(piece for opening in openings for piece in (opening, gap))])
 
-    def _phrase(self, word: int, text: NDArray[np.int32]) -> list[int]:
-        """Return the word with the neighbours that it mostly has, as in "real estate"."""
+    def _phrase(
+        self, word: int, text: NDArray[np.int32], is_typical: NDArray[np.bool_]
+    ) -> list[int]:
+        """Return the word with the neighbours that it mostly has, as in "real estate".
+
+        The phrase starts and ends with words that are typical of the group, so it does not take in
+        the wording of a template that all groups share.
+        """
         firsts = np.flatnonzero(text == word)
         least, phrase = max(_PHRASE_SHARE * len(firsts), 4), [word]
         for leftwards in (True, False):
@@ -218,7 +228,9 @@ class Namer:
                 firsts = firsts[neighbours == neighbour] - leftwards
                 phrase = [neighbour, *phrase] if leftwards else [*phrase, neighbour]
         for end, most_weight in ((0, 0.25), (-1, 0.05)):
-            while phrase[end] != word and not self._can_end_phrase(phrase[end], most_weight):
+            while phrase[end] != word and not (
+                is_typical[phrase[end]] and self._can_end_phrase(phrase[end], most_weight)
+            ):
                 phrase.pop(end)
         return phrase
 
