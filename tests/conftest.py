@@ -131,6 +131,8 @@ def cluster(redis, postgres, seaweed, home, tmp_path_factory, monkeypatch):
 
 
 def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):  # The main process hears of every worker's skips.
+        return
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if os.environ.get("TOPOGLOT_NO_SKIPS") and reporter.stats.get("skipped"):
         reporter.write_line("\nA test was skipped, which TOPOGLOT_NO_SKIPS forbids.", red=True)

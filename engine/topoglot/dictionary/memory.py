@@ -53,8 +53,10 @@ class Memory:
             by_frequency: Let its most frequent translation hold instead.
             near: Keep the sources' text, which `near_matches` needs.
         """
-        columns, lengths, data = [np.empty((0, 3), np.uint64)], [], bytearray()
-        postings, source_lengths, source_data = [np.empty(0, np.uint64)], [], bytearray()
+        lengths: list[int] = []
+        source_lengths: list[int] = []
+        columns, data = [np.empty((0, 3), np.uint64)], bytearray()
+        postings, source_data = [np.empty(0, np.uint64)], bytearray()
         usable = ((s, t.encode(errors="replace")) for s, t in pairs if s.strip() and t.strip())
         for batch in batched(usable, lambda _: 1, _BATCH_PAIRS):
             runtime.checkpoint()
