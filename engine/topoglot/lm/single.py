@@ -18,9 +18,9 @@ from topoglot.kernels.simd import float_from_bits
 from topoglot.lm.batch import WINDOW, score_text
 from topoglot.lm.factors import forget_if_half_full
 from topoglot.lm.keys import HALF, extend_key, word_key
-from topoglot.lm.stepping import _LENGTH, Stepper, new_stepper, take_steps
+from topoglot.lm.stepping import LENGTH_MASK, Stepper, new_stepper, take_steps
 from topoglot.lm.table import LAYERS, ORDER, WIDTH, Scorer, field, find_slot, slot_values
-from topoglot.text.interning import _BATCH, PADDING, Spans, Strings, _look_up
+from topoglot.text.interning import KEY_BATCH, PADDING, Spans, Strings, look_up_spans
 from topoglot.text.vocabulary import BOS, EOS, UNK, Vocabulary
 
 ID_BYTES = 4  # A context is a string of bytes that holds little-endian word ids, oldest first.
@@ -47,7 +47,7 @@ def _new_sentence(n_bytes: int) -> _Sentence:
     most = n_bytes // 2 + 3
     return _Sentence(
         Spans(np.zeros(n_bytes + PADDING, np.uint8), np.zeros(2 * most, np.int64)),
-        np.zeros(_BATCH, np.uint64),
+        np.zeros(KEY_BATCH, np.uint64),
         np.zeros(most, np.int32),
         np.zeros(most, np.float32),
         np.zeros(most, np.uint8),
@@ -117,7 +117,7 @@ def _find_ids(strings: Strings, sentence: _Sentence, count: int) -> None:
     """Look up the first `count` spans, and put their ids between the markers."""
     ids = sentence.ids
     n_words = len(strings.offsets) - 1
-    _look_up(strings, n_words, False, sentence.spans, sentence.keys, ids[1 : count + 1])
+    look_up_spans(strings, n_words, False, sentence.spans, sentence.keys, ids[1 : count + 1])
     for index in range(1, count + 1):
         ids[index] = max(ids[index], UNK)
     ids[0], ids[count + 1] = BOS, EOS
@@ -219,7 +219,7 @@ def _last_in_steps(
         word = _id_from_end(ngram, back, n_words)
         length = _advance(stepper, states, word, back * ID_BYTES == len(ngram))
     step = stepper.steps[0]
-    return float(step.log10_prob), length, int(states[step.next_state] & _LENGTH)
+    return float(step.log10_prob), length, int(states[step.next_state] & LENGTH_MASK)
 
 
 @_locked_kernel

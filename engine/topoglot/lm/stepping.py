@@ -61,7 +61,7 @@ from topoglot.text.vocabulary import BOS
 
 States = NDArray[np.uint64]
 
-_LENGTH = np.uint64(31)
+LENGTH_MASK = np.uint64(31)
 _AHEAD = 16  # The memory of this many later lookups is requested while one is made.
 
 # The caller gives the offsets of the state and of the next one, which must not overlap any state
@@ -118,7 +118,7 @@ def _keep_context(states: States, step: Any, order: int, key: Any, values: Any, 
     older = load_u64(states, step.state + order - 1) if order > 1 else key
     store_u64(states, step.next_state + order, (older & ~LOW_HALF) | np.uint64(low))
     shorter = load_u64(states, step.next_state) if order > 1 else np.uint64(0)
-    signature = (key & ~_LENGTH) | np.uint64(order)
+    signature = (key & ~LENGTH_MASK) | np.uint64(order)
     continued = np.uint64(-np.int64(values >> HALF != 0))
     store_u64(states, step.next_state, signature & continued | shorter & ~continued)
 
@@ -249,7 +249,7 @@ def take_steps(stepper: Stepper, states: States, n_steps: int) -> None:
     top, mixed, compact = field(lm, 0, ORDER), field(lm, 0, WIDTH) > 0, field(lm, 0, LAYERS) > 0
     for index in range(n_steps):
         step, ngram = steps[index], stepper.found[index]
-        step.found, step.length = ROOT, load_u64(states, step.state) & _LENGTH
+        step.found, step.length = ROOT, load_u64(states, step.state) & LENGTH_MASK
         ngram.key, ngram.slot, ngram.step = word_key(step.word), step.word, index
         prefetch(lm.data, slot_offset(lm, 1, step.word) + 8)
     order, count = 1, n_steps

@@ -26,11 +26,23 @@ MAX_LINE_BYTES = 256 << 20
 MAX_EXPANSION = 200  # Text compresses about fourfold.
 _FREE_EXPANSION_BYTES = 128 << 20
 COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2", ".zst")
+_EXPORT = "export it as Parquet, JSON Lines or text"
 _NOT_TEXT = (
     (rb"PK\x03\x04", "a ZIP archive or an Office file", "unpack it, or save it as text or CSV"),
     (rb"\xd0\xcf\x11\xe0", "an Office file", "save it as text or CSV"),
     (rb"%PDF-\d", "a PDF file", "extract its text"),
     (rb"(?s).{257}ustar(\x0000|  \0)", "a tar archive", "unpack it, and give its files"),
+    (
+        rb"(?s)ARROW1\0|FEA1\0|\xff{4}...\0",
+        "an Arrow file",
+        f"{_EXPORT}, as with Dataset.to_parquet",
+    ),
+    (rb"Obj\x01", "an Avro file", _EXPORT),
+    (rb"ORC[\0-\x08\x0e-\x1f]", "an ORC file", _EXPORT),
+    (rb"SQLite format 3\0", "an SQLite database", _EXPORT),
+    (rb"\x89HDF|\x93NUMPY|\x80[\x02-\x05]", "a file of arrays or Python objects", _EXPORT),
+    (rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18", "a 7z, RAR or LZ4 archive", "unpack it"),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image", "leave it out"),
 )
 
 

@@ -19,7 +19,7 @@ ABSENT = -1
 _U = np.uint64
 _MULTIPLIER = _U(0x9E3779B97F4A7C15)
 _HASHED = _U(0xFF << 56)
-_BATCH = 256  # Keys are hashed and their slots prefetched this many at a time.
+KEY_BATCH = 256  # Keys are hashed and their slots prefetched this many at a time.
 
 
 class Strings(NamedTuple):
@@ -89,7 +89,7 @@ def _holds(strings: Strings, id_: int, text: NDArray[np.uint8], start: int, end:
 
 
 @kernel
-def _look_up(
+def look_up_spans(
     strings: Strings,
     count: int,
     insert: bool,
@@ -103,8 +103,8 @@ def _look_up(
     """
     text, edges, table = spans.text, spans.edges, strings.table
     slots = len(table) // 2
-    for first in range(0, len(out), _BATCH):
-        last = min(first + _BATCH, len(out))
+    for first in range(0, len(out), KEY_BATCH):
+        last = min(first + KEY_BATCH, len(out))
         for i in range(first, last):
             key = _key(text, edges[_U(2 * i)], edges[_U(2 * i + 1)])
             keys[_U(i - first)] = key
@@ -143,7 +143,9 @@ def _look_up(
 def look_up(strings: Strings, spans: Spans) -> NDArray[np.int32]:
     """The id of each span, or `ABSENT`."""
     out = np.empty(len(spans.edges) // 2, np.int32)
-    _look_up(strings, len(strings.offsets) - 1, False, spans, np.empty(_BATCH, np.uint64), out)
+    look_up_spans(
+        strings, len(strings.offsets) - 1, False, spans, np.empty(KEY_BATCH, np.uint64), out
+    )
     return out
 
 
@@ -164,11 +166,13 @@ class Interner:
     def add(self, spans: Spans) -> NDArray[np.int32]:
         """The id of each span."""
         out = np.empty(len(spans.edges) // 2, np.int32)
-        keys = np.empty(_BATCH, np.uint64)
+        keys = np.empty(KEY_BATCH, np.uint64)
         done = 0
         while True:
             rest = Spans(spans.text, spans.edges[2 * done :])
-            step, self.count = _look_up(self._strings, self.count, True, rest, keys, out[done:])
+            step, self.count = look_up_spans(
+                self._strings, self.count, True, rest, keys, out[done:]
+            )
             done += step
             if done == len(out):
                 return out

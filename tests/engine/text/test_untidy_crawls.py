@@ -10,6 +10,7 @@ import pytest
 
 from topoglot.errors import InputError
 from topoglot.text.documents import read_documents
+from topoglot.text.files import read_lines
 
 TEXT = "A ferry now carries people across the lake twice in every hour."
 BODY = TEXT.encode()
@@ -97,3 +98,5 @@ def test_an_arrow_file_is_refused_as_what_it_is(tmp_path, writer):
         file.write(table)
     with pytest.raises(InputError, match=r"(?s)an Arrow file.*export it as Parquet"):
         list(read_documents(tmp_path / "data.arrow"))
+    with pytest.raises(InputError, match="an Arrow file"):
+        list(read_lines(tmp_path / "data.arrow"))

@@ -23,25 +23,11 @@ _BY_SUFFIX: dict[str, Format] = {
 _WARC = re.compile(rb"WARC/\d\.\d+\r?\n|filedesc://")
 _SDEWAC = re.compile(rb"(<\w+>?=[^<\n]*)*<source>?=[^\n]*>[ \t]*[^<\s]")
 _STRUCTURE = re.compile(rb"<(\?xml|!--|corpus|doc|text|sentence|p|s)[ >]")
-_EXPORT = "export it as Parquet, JSON Lines or text"
-_UNREADABLE = (
-    (rb"ARROW1\0|FEA1\0|\xff{4}...\0", "an Arrow file", f"{_EXPORT}, as with Dataset.to_parquet"),
-    (rb"Obj\x01", "an Avro file", _EXPORT),
-    (rb"ORC[\0-\x08\x0e-\x1f]", "an ORC file", _EXPORT),
-    (rb"SQLite format 3\0", "an SQLite database", _EXPORT),
-    (rb"\x89HDF|\x93NUMPY|\x80[\x02-\x05]", "a file of arrays or Python objects", _EXPORT),
-    (rb"7z\xbc\xaf|Rar!\x1a|\x04\x22\x4d\x18", "a 7z, RAR or LZ4 archive", "unpack it"),
-    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image", "leave it out"),
-)
 
 
 def format_of(path: Path, given: Format = "auto") -> Format:
-    """Raises `InputError` for a file that is a compression bomb from its start, or binary."""
-    head = _head_of(path)
-    for magic, what, fix in _UNREADABLE:
-        if re.match(magic, head, re.DOTALL):
-            raise InputError(f"this is {what}, which cannot be read", fix, path)
-    head = head.removeprefix(codecs.BOM_UTF8).lstrip()[:_SNIFFED_BYTES]
+    """Raises `InputError` for a file that is a compression bomb from its start."""
+    head = _head_of(path).removeprefix(codecs.BOM_UTF8).lstrip()[:_SNIFFED_BYTES]
     if given != "auto":
         return given
     if _WARC.match(head):
