@@ -1,6 +1,7 @@
 """t5-small, through the library, the command, jobs, a worker and the server."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -163,3 +164,11 @@ def test_a_letter_that_the_model_cannot_write_is_reported(t5):
     settings = TranslationSettings(src_lang="en", tgt_lang="de")
     [passage] = Translator.load(t5).passages(["Open the file."], settings)  # T5 has no Ö.
     assert passage.lines[0][0].unknown == ("<unk>",)
+
+
+def test_threads_can_load_models_at_once(t5):
+    def translate(_):
+        return Translator.load(t5).translate(SOURCE, src_lang="en", tgt_lang="de", beams=2)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(translate, range(4))) == [PLAIN] * 4

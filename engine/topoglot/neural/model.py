@@ -18,6 +18,9 @@ from topoglot.neural.prompts import Prompt, prompt_for, stated_languages
 _BEAMS = 4  # For a model whose own settings name none.
 _BATCH_SENTENCES, _BATCH_TOKENS = 32, 6000  # The tokens are the source's, times the beams.
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+# While transformers loads a model, it patches classes for the whole process. A model that another
+# thread loads meanwhile can be left without its tied weights.
+_LOADING = threading.Lock()
 
 
 class Hypothesis(NamedTuple):
@@ -106,20 +109,23 @@ class NeuralModel:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        """Keep transformers from drawing progress bars, and name the folder in its errors."""
-        drawing = transformers.logging.is_progress_bar_enabled()
-        transformers.logging.disable_progress_bar()
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # Its readers of weights and vocabularies share no error type.
-            cause = f"transformers cannot load this model: {gist(error)}"
-            fix = "check that it is whole, and needs no code of its own"
-            raise InputError(cause, fix, self.folder) from error
-        finally:
-            if drawing:
-                transformers.logging.enable_progress_bar()
+        """Load one thing at a time, without progress bars, and name the folder in errors."""
+        with _LOADING:
+            drawing = transformers.logging.is_progress_bar_enabled()
+            transformers.logging.disable_progress_bar()
+            try:
+                yield
+            except InputError:
+                raise
+            except (
+                Exception
+            ) as error:  # Its readers of weights and vocabularies share no error type.
+                cause = f"transformers cannot load this model: {gist(error)}"
+                fix = "check that it is whole, and needs no code of its own"
+                raise InputError(cause, fix, self.folder) from error
+            finally:
+                if drawing:
+                    transformers.logging.enable_progress_bar()
 
 
 class _Scores(transformers.LogitsProcessor):
