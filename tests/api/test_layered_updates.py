@@ -41,7 +41,7 @@ def perplexity(atlas, records):
 
 def test_new_text_is_a_layer_until_it_has_grown(build):
     first, (shards,) = build(BASE)
-    assert len(shards) == 3
+    assert len(shards) == 4
     added, held_out = documents("zoo", 30), documents("zoo", 10, 1) + documents("art", 10, 1)
     second, files = build(added)
     assert files[0] == shards and len(files) == 2

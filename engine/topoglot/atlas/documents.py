@@ -56,7 +56,7 @@ def has_labels(path: Path) -> bool:
     return lines.count(b",[]]\n") < lines.count(b"\n")
 
 
-def write_assignments(path: Path, entries: Iterable[Entry], clusters: NDArray[np.int32]) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+def append_assignments(path: Path, entries: Iterable[Entry], clusters: NDArray[np.int32]) -> None:
+    with path.open("a", encoding="utf-8", newline="\n") as file:
         for entry, cluster in zip(entries, clusters.tolist(), strict=True):
             file.write(f"{entry.id.translate(_FIELD_ESCAPES)}\t{cluster}\n")

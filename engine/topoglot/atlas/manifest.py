@@ -59,11 +59,13 @@ class Details(_Record):
     scores: dict[str, int | float | None] = {}
     documents: int = 0
     words: int = 0
+    part_words: list[int] = []  # Each part has so many. Earlier releases did not record it.
     dropped: dict[str, int] = {}  # This counts documents by reason, over all versions.
     # Only a build records these two.
     languages: dict[str, int] = {}
     boilerplate_lines: int = 0
     # Only an update records the rest.
+    unmapped: int = 0  # So many of the last documents came after the map and names were learnt.
     changes: Changes | None = None
     history: list[Event] = []  # Each event here also has its `date`.
 
@@ -103,7 +105,7 @@ class Manifest:
         return int(stored["rows"]), int(stored["columns"])
 
     def to_json(self) -> dict[str, Any]:
-        unused = {"changes", "history"}
+        unused = {"changes", "history", "unmapped"}
         if self.details.changes:
             unused = {"languages", "boilerplate_lines"}
         details = self.details.model_dump(mode="json", exclude=unused)

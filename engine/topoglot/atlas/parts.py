@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile
 from topoglot.atlas import layout
-from topoglot.atlas.documents import Entry
+from topoglot.atlas.documents import Entry, read_entries
 from topoglot.text.cleaning.draft import Draft
 from topoglot.text.cleaning.fingerprints import Fingerprints
 from topoglot.text.cleaning.repeats import KEPT, Verdict
@@ -56,7 +56,8 @@ def check_part(folder: Path, n_documents: int) -> Size:
     """Make sure that a part of a user's atlas can be built upon."""
     corpus = Corpus.load(folder / layout.PART_TEXT)
     Fingerprints.load(folder / layout.PART_FINGERPRINTS, n_documents)
-    if corpus.n_documents != n_documents:
+    n_entries = sum(1 for _ in read_entries(folder / layout.PART_ENTRIES))
+    if not corpus.n_documents == n_entries == n_documents:
         raise arrayfile.damaged(folder, layout.FORMAT)
     return Size(n_documents, len(corpus.tokens))
 

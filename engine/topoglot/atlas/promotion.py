@@ -34,8 +34,11 @@ _DOCUMENT_SENTENCES = 50  # A longer document is sampled as several.
 
 
 class Text(NamedTuple):
+    """A text of so many `words`. If `parts` are only some of it, they have `words_given`."""
+
     parts: Iterable[Corpus]
     words: int
+    words_given: int | None = None
 
 
 class Decision(NamedTuple):
@@ -50,7 +53,7 @@ def compare(old: Text, added: Text, order: int) -> Decision:
     # Neither side is sampled so thinly that it cannot be judged.
     old_share = max(share, min(1.0, SAMPLE_WORDS / 4 / old.words))
     new_share = max(share, min(1.0, _LEAST_WORDS / added.words))
-    samples = _sample(old.parts, old_share), _sample(added.parts, new_share)
+    samples = _sample(old, old_share), _sample(added, new_share)
     text, n_old = Corpus.concatenate(samples).compacted(), samples[0].n_documents
     is_old = np.arange(text.n_documents) < n_old
     held = np.append(*(np.arange(s.n_documents) % HELD_OUT_EVERY == 1 for s in samples))
@@ -111,9 +114,9 @@ def _every(count: int, share: float) -> NDArray[np.bool_]:
     return np.diff(np.ceil(np.arange(count + 1) * share)) > 0
 
 
-def _sample(parts: Iterable[Corpus], share: float) -> Corpus:
-    samples = []
-    for part in parts:
+def _sample(text: Text, share: float) -> Corpus:
+    samples, share = [], min(1.0, share * text.words / (text.words_given or text.words))
+    for part in text.parts:
         documents = np.repeat(part.document_offsets[:-1], np.diff(part.document_offsets))
         starts = np.flatnonzero(
             (np.arange(part.n_sentences) - documents) % _DOCUMENT_SENTENCES == 0

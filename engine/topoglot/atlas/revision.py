@@ -20,6 +20,21 @@ from topoglot.vectors.subjects import Subjects
 _LEAST_NEW, _LEAST_NEW_SHARE = (5, 100), 0.1
 
 
+def may_have_new_subjects(
+    manifest: Manifest, rule: Rule, text: Corpus, vectors: Floats, is_new: novelty.Mask
+) -> bool:
+    """Look for new subjects in a small sample, where one of half the usual size counts too."""
+    known, hosts = vectors.any(axis=1), domains_of(rule.choose(text).topics, rule.groups)
+    room, least = MAX_CLUSTERS - len(manifest.clusters), _least_new(manifest) / 2
+    subjects, _ = novelty.find_subjects(vectors[known], is_new[known], hosts[known], least, room)
+    return bool((subjects > novelty.OUTSIDE).any())
+
+
+def _least_new(manifest: Manifest) -> float:
+    sizes = [domain.documents for domain in manifest.clusters]
+    return float(np.clip(_LEAST_NEW_SHARE * np.median(sizes), *_LEAST_NEW))
+
+
 class Revision:
     """Works on a sample of the updated crawl, in which the old documents come first.
 
@@ -85,8 +100,7 @@ class Revision:
 
     def _with_new_subjects(self, rule: Rule, topics: NDArray[np.int32]) -> Rule:
         is_new = np.arange(len(topics)) >= len(self._old_topics)
-        sizes = [domain.documents for domain in self._manifest.clusters]
-        least = float(np.clip(_LEAST_NEW_SHARE * np.median(sizes), *_LEAST_NEW))
+        least = _least_new(self._manifest)
         hosts = domains_of(topics, rule.groups)  # Merged domains still count as they were found.
         found = novelty.find_subjects(self._vectors, is_new, hosts, least, self._room)
         if not (count := np.count_nonzero(found[0] > novelty.OUTSIDE)):

@@ -41,6 +41,10 @@ _STYLE_DOCUMENTS = 200  # With fewer, it cannot be told how far style follows th
 _EXPLAINED = 0.42, 0.6
 _STYLE_WEIGHT = 0.7
 
+# These are all half-precision numbers, by their bits. NumPy converts tiny ones very slowly.
+_HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
+_HALF_ONE = np.float16(1).view(np.uint16)
+
 
 @dataclass(frozen=True, eq=False)
 class Projection:
@@ -82,12 +86,14 @@ class Projection:
         )
         arrayfile.require_array(centre, np.float32, (None,))
         arrayfile.require_array(made.table, np.float16, (len(made.vectorizer), len(centre)))
-        arrayfile.require(all(np.abs(a).max(initial=0) <= 1 for a in (made._wide_table, centre)))
+        arrayfile.require(np.abs(centre).max(initial=0) <= 1)
+        # Without its sign, a half-precision number is ordered as its bits are.
+        arrayfile.require((made.table.view(np.uint16) & 0x7FFF).max(initial=0) <= _HALF_ONE)
         return made
 
     @cached_property
     def _wide_table(self) -> Floats:
-        return self.table.astype(np.float32)
+        return _HALVES[self.table.view(np.uint16)]
 
     def _centred(self, raw: Floats) -> Floats:
         return unit_rows(raw - self.centre) * raw.any(axis=1, keepdims=True)

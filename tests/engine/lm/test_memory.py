@@ -9,7 +9,7 @@ import pytest
 from topoglot import lm, runtime
 from topoglot.atlas import layout
 from topoglot.atlas.components import Component
-from topoglot.atlas.pipeline import layers
+from topoglot.atlas.pipeline import layer_shards, layers
 from topoglot.atlas.pipeline.parts import Part
 from topoglot.cluster.labels import Labels
 from topoglot.lm.layers import outline, records
@@ -68,12 +68,14 @@ def measure_layer(folder, n_parts, tokens):
     return plan.measured
 
 
+@pytest.mark.parametrize("direct_tokens", [0, layer_shards.DIRECT_TOKENS])
 def test_no_task_of_a_layer_exceeds_its_declared_memory_or_grows_with_the_text(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, direct_tokens
 ):
+    monkeypatch.setattr(layer_shards, "DIRECT_TOKENS", direct_tokens)
     for module, name in [
         (layers, "_SHARD_TOKENS"),
-        (layers, "_WORKING_BYTES"),
+        (layer_shards, "_WORKING_BYTES"),
         (outline, "CELL_TOKENS"),
         (records, "_BLOCK_TOKENS"),
     ]:

@@ -15,6 +15,6 @@ _SAMPLED_PARTS = 24
 
 
 def spread_evenly(parts: Sequence[T]) -> list[T]:
-    """Return the parts of an atlas that the model is fitted to. Their number is limited."""
+    """Return a limited number of an atlas's parts, for a sample such as the model's."""
     count = min(len(parts), _SAMPLED_PARTS)
     return [parts[index * len(parts) // count] for index in range(count)]

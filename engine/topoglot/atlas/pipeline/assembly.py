@@ -1,17 +1,16 @@
 """Putting an atlas's folder together."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 
 import orjson
 
+from topoglot import folders
 from topoglot.atlas import layout
 from topoglot.atlas.components import Component
 from topoglot.atlas.manifest import Details, Manifest
 from topoglot.atlas.pipeline.description import DESCRIPTIONS
 from topoglot.atlas.pipeline.domains import Domains
-from topoglot.atlas.pipeline.fluency import plan_fluency
-from topoglot.atlas.pipeline.models import plan_models, unchanged_parts
+from topoglot.atlas.pipeline.models import plan_models
 from topoglot.atlas.pipeline.parts import Part, count_documents, load_entries, totals
 from topoglot.atlas.pipeline.previous import PreviousAtlas
 from topoglot.atlas.settings import AtlasSettings
@@ -21,47 +20,52 @@ from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
 
 
+def plan_files(
+    plan: Plan, domains: Domains, settings: AtlasSettings, previous: PreviousAtlas | None = None
+) -> dict[str, Ref]:
+    """Plan the files that follow from the labels, by name. The models' folder has the name ""."""
+    earlier, first = domains.listed or (None, 0)
+    n_documents = count_documents(domains.parts[first:])
+    listed = plan.add(
+        list_assignments,
+        Needs(seconds=0.05 + n_documents / 3e5, memory_bytes=20 * n_documents),
+        earlier=earlier,
+        parts=domains.parts[first:],
+        clusters=domains.clusters,
+    )
+    files = {layout.FLUENCY: domains.fluency, layout.ASSIGNMENTS: listed / layout.ASSIGNMENTS}
+    if settings.models.lms:
+        files[""] = plan_models(plan, domains, settings, previous)
+        plan.expect(0.3)
+    return files
+
+
 def plan_atlas(
     plan: Plan,
     domains: Domains,
     settings: AtlasSettings,
     sources: Sources,
     details: Details,
-    *,
-    files: Mapping[str, Ref] | None = None,
+    files: dict[str, Ref],
     previous: PreviousAtlas | None = None,
 ) -> Ref:
-    """Estimate the models, unless the settings leave them out, and return the atlas's folder.
+    """Return the atlas's folder. `files` are those of `plan_files` and any others, by name.
 
     `details` has the figures that only the caller knows. The settings and totals are added here.
-    `files` go into the atlas under their names.
     """
+    components, ngrams = [], []
+    if settings.models.lms:
+        components, ngrams = domains.components, plan.summary(files[""])["component_counts"]
+    own_settings = {"clusters": asdict(settings.clusters), "lm": asdict(settings.lm)}
     common = {
         "options": settings.to_json(),
-        "settings": {
-            "terms": asdict(domains.vector_settings),
-            "map": asdict(domains.map_settings),
-            "clusters": asdict(settings.clusters),
-            "lm": asdict(settings.lm),
-        },
-        "scores": domains.summary["scores"],
+        "settings": domains.settings | own_settings,
+        "scores": domains.summary(plan)["scores"],
+        "part_words": [part.words for part in domains.parts],
+        "unmapped": domains.unmapped,
         **totals(domains.parts),
     }
-    files, components, ngrams = dict(files or {}), [], []
-    files[layout.FLUENCY] = plan_fluency(plan, domains.parts)
     n_documents = count_documents(domains.parts)
-    needs = Needs(seconds=0.05 + n_documents / 3e5, memory_bytes=20 * n_documents)
-    listed = plan.add(list_assignments, needs, parts=domains.parts, clusters=domains.clusters)
-    files[layout.ASSIGNMENTS] = listed / layout.ASSIGNMENTS
-    if settings.models.lms:
-        unchanged = None
-        if previous and previous.manifest.components and not domains.relabelled:
-            unchanged = unchanged_parts(previous.base, previous.all_parts, domains.parts)
-        model = plan_models(plan, domains, settings, unchanged)
-        plan.expect(0.3)
-        files[""] = model
-        components = list(domains.components)
-        ngrams = plan.summary(model)["component_counts"]
     return plan.add(
         assemble,
         Needs(seconds=0.5 + n_documents / 1e6, memory_bytes=100 * n_documents),
@@ -80,12 +84,18 @@ def plan_atlas(
 
 
 @task()
-def list_assignments(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
-    from topoglot.atlas.documents import write_assignments
+def list_assignments(
+    ctx: TaskContext, *, earlier: Ref | None, parts: list[Part], clusters: Ref
+) -> Summary:
+    """List the documents of the atlas's last `parts`, after those of an `earlier` list."""
+    from topoglot.atlas.documents import append_assignments
     from topoglot.cluster.labels import Labels
 
-    domains = Labels.load(ctx.path(clusters / layout.LABELS)).domains
-    write_assignments(ctx.out / layout.ASSIGNMENTS, load_entries(ctx, parts), domains)
+    path, labels = ctx.out / layout.ASSIGNMENTS, Labels.load(ctx.path(clusters / layout.LABELS))
+    if earlier:
+        folders.copy(ctx.path(earlier), path)
+    domains = labels.domains[len(labels.domains) - count_documents(parts) :]
+    append_assignments(path, load_entries(ctx, parts), domains)
     return {}
 
 

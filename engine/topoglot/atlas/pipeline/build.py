@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from topoglot.atlas.manifest import Details
-from topoglot.atlas.pipeline.assembly import plan_atlas
+from topoglot.atlas.pipeline.assembly import plan_atlas, plan_files
 from topoglot.atlas.pipeline.domains import plan_domains
 from topoglot.atlas.pipeline.maps import read_embeddings
-from topoglot.atlas.pipeline.parts import (
-    totals,
-)
+from topoglot.atlas.pipeline.models import start_models
+from topoglot.atlas.pipeline.parts import totals
 from topoglot.atlas.pipeline.reading import plan_language, plan_reading
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.atlas.settings import AtlasSettings
@@ -48,9 +47,12 @@ def plan_build(
             reading=settings.reading,
             metric=settings.map.metric,
         )
+    files = read.atlas_files(plan)
+    start_models(plan, read.parts, settings)
     domains = plan_domains(plan, read.parts, settings, ranks, embeddings=samples)
     sources = Sources(tuple(file.digest for file in crawl), (today.isoformat(),) * len(read.parts))
     details = Details(**read.figures())
-    atlas = plan_atlas(plan, domains, settings, sources, details, files=read.atlas_files(plan))
-    summary = totals(read.parts) | read.figures() | domains.summary
+    files |= plan_files(plan, domains, settings)
+    atlas = plan_atlas(plan, domains, settings, sources, details, files)
+    summary = totals(read.parts) | read.figures() | domains.summary(plan)
     return Result(atlas, summary | {"language": settings.tokenizer.language})

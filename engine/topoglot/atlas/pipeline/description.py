@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from topoglot import arrayfile
+from topoglot.arrayfile import Arrays
 from topoglot.atlas import layout
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.pipeline.maps import load_map
@@ -56,11 +57,9 @@ def describe_domains(
     from topoglot.cluster.scores import internal_scores
     from topoglot.vectors.samples import load_either
 
-    # The arrays are copied, since each mapped file would hold a descriptor open.
-    loaded = (Labels.load(ctx.path(ref / layout.LABELS)) for ref in placed)
-    labels = Labels.concatenate([Labels._make(map(np.copy, own)) for own in loaded])
+    by_part, places = _load_placed(ctx, placed)
+    labels = Labels.concatenate(by_part)
     labels.save(ctx.out / layout.LABELS)
-    places = [{k: v.copy() for k, v in load_places(ctx, ref).items()} for ref in placed]
     units, lengths = (np.concatenate([own[k] for own in places]) for k in ("units", "lengths"))
     (text, positions), trained = Sample.load(ctx, sample), load_map(ctx, map_)
     on_map = labels.domains[positions] if guide else labels.domains
@@ -84,13 +83,75 @@ def describe_domains(
         previous = Manifest.load(ctx.path(outline))
         domains = inherit_names(domains, previous.clusters)
         topics = inherit_names(topics, previous.topics)
+    scores |= _external_scores(ctx, parts, labels.domains)
+    return _write_descriptions(ctx, domains, topics, labels) | {"scores": scores}
+
+
+@task()
+def describe_again(
+    ctx: TaskContext, *, outline: Ref, old: list[Part], new: list[Part], placed: list[Ref]
+) -> Summary:
+    """Do what `describe_domains` does for an atlas that only gains the `new` parts.
+
+    The summary also has the `largest_growth` of a domain since its name was last checked.
+    """
+    import numpy as np
+
+    from topoglot.atlas.stored import StoredAtlas
+    from topoglot.cluster.labels import Labels
+
+    atlas, (by_part, places) = StoredAtlas.load(ctx.path(outline)), _load_placed(ctx, placed)
+    labels, details = Labels.concatenate([atlas.labels, *by_part]), atlas.manifest.details
+    labels.save(ctx.out / layout.LABELS)
+    units = np.concatenate([atlas.map.units, *(own["units"] for own in places)])
+    replace(atlas.map, units=units).save(ctx.out / layout.MAP)
+    replace(atlas.partition, documents=labels.domains).save(ctx.out / layout.PARTITION)
+    ctx.link(atlas.path / layout.UNIT_TERMS)
+
+    n_old, before = len(atlas.map.units), {topic.id: topic for topic in atlas.topics}
+    lengths = np.concatenate([np.zeros(n_old, np.int64), *(own["lengths"] for own in places)])
+    topics = [
+        replace(
+            before[t.id],
+            documents=t.documents,
+            words=before[t.id].words + t.words,
+            typical=t.typical,
+        )
+        for t in _topics(labels, lengths, {})
+    ]
+    domains = [
+        replace(was, documents=now.documents, words=now.words, typical=now.typical)
+        for was, now in zip(atlas.clusters, _domains(topics, {}), strict=True)
+    ]
+    mapped = np.bincount(labels.domains[: n_old - details.unmapped])
+    scores = details.scores | _external_scores(
+        ctx, old + new if "purity" in details.scores else new, labels.domains
+    )
+    growth = max(domain.documents / mapped[domain.id] - 1 for domain in domains)
+    summary = _write_descriptions(ctx, domains, topics, labels)
+    return summary | {"scores": scores, "largest_growth": growth}
+
+
+def _load_placed(ctx: TaskContext, placed: list[Ref]) -> tuple[list["Labels"], list[Arrays]]:
+    """The arrays are copied, since each mapped file would hold a descriptor open."""
+    from topoglot.cluster.labels import Labels
+
+    loaded = (Labels.load(ctx.path(ref / layout.LABELS)) for ref in placed)
+    labels = [Labels._make(array.copy() for array in own) for own in loaded]
+    return labels, [{k: v.copy() for k, v in load_places(ctx, ref).items()} for ref in placed]
+
+
+def _write_descriptions(
+    ctx: TaskContext, domains: list[Cluster], topics: list[Topic], labels: "Labels"
+) -> Summary:
+    from topoglot.cluster.labels import NONE
+
     described = {"clusters": [*map(asdict, domains)], "topics": [*map(asdict, topics)]}
     (ctx.out / DESCRIPTIONS).write_bytes(orjson.dumps(described))
     return {
         "clusters": [domain.brief() for domain in domains],
         "topics": [topic.brief() | {"domain": topic.domain} for topic in topics],
-        "unlabelled": np.count_nonzero(labels.domains == NONE),
-        "scores": scores | _external_scores(ctx, parts, labels.domains),
+        "unlabelled": int((labels.domains == NONE).sum()),
     }
 
 
@@ -161,7 +222,10 @@ def _identity(id_: int, names: Mapping[int, "Description"]) -> dict[str, Any]:
 def _external_scores(
     ctx: TaskContext, parts: list[Part], domains: "NDArray[np.int32]"
 ) -> dict[str, float]:
-    """Score the domains against the first label of the documents that the user has labelled."""
+    """Score the domains against the first label of the documents that the user has labelled.
+
+    The `parts` hold the last of the documents that have these `domains`.
+    """
     import numpy as np
 
     from topoglot.atlas.documents import has_labels
@@ -172,4 +236,5 @@ def _external_scores(
     numbers = {"": 0}
     firsts = (entry.labels[0] if entry.labels else "" for entry in load_entries(ctx, parts))
     given = np.fromiter((numbers.setdefault(label, len(numbers)) for label in firsts), np.int32)
-    return external_scores(given[given > 0], domains[given > 0]) if given.any() else {}
+    own = domains[len(domains) - len(given) :]
+    return external_scores(given[given > 0], own[given > 0]) if given.any() else {}

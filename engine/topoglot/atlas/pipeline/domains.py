@@ -4,13 +4,16 @@ Everything is learnt from a sample of bounded size. Each part is then placed by 
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from itertools import accumulate
+from typing import Any
 
 from topoglot.atlas import layout
 from topoglot.atlas.components import Component
 from topoglot.atlas.pipeline import placing, subjects
 from topoglot.atlas.pipeline.description import describe_domains
+from topoglot.atlas.pipeline.fluency import plan_fluency
 from topoglot.atlas.pipeline.maps import load_map, plan_map, project_map
 from topoglot.atlas.pipeline.parts import Part, count_documents, count_words
 from topoglot.atlas.pipeline.previous import PreviousAtlas
@@ -21,7 +24,6 @@ from topoglot.cluster.settings import ClusterSettings
 from topoglot.errors import InputError
 from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.som.settings import SomSettings
-from topoglot.vectors.settings import VectorSettings
 
 _DENSE_WORDS = 300  # A subject vector costs the map about as much as a document of so many words.
 
@@ -33,22 +35,27 @@ class Domains:
     parts: list[Part]
     clusters: Ref  # This is the folder of `describe_domains`.
     files: dict[str, Ref]  # These go into the atlas under their names.
+    fluency: Ref
     labels: list[Ref]  # Each part has a file of `Labels`.
-    vector_settings: VectorSettings
-    map_settings: SomSettings
-    summary: Summary  # It has `clusters`, `topics`, `unlabelled` and `scores`.
-    # Whether an update has moved old documents to another domain. When it only divides a topic, the
-    # old layers of models stay, and the new topics get the old text once those are merged.
-    relabelled: bool = False
+    owners: Mapping[int, int]  # This is the domain of each topic that has documents.
+    settings: dict[str, dict[str, Any]]  # It has those of the `terms` and of the `map`.
+    unmapped: int = 0  # See `Details`.
+    # This file of assignments is still right for so many of the first parts.
+    listed: tuple[Ref, int] | None = None
 
     @property
-    def components(self) -> dict[Component, int]:
-        """The components that the mixture is to have, in order, with their numbers of words."""
-        sizes = {Component("domain", c["id"]): c["words"] for c in self.summary["clusters"]}
+    def components(self) -> list[Component]:
+        """The components that the mixture is to have, in order."""
+        siblings = Counter(self.owners.values())
         # The model of a domain's only topic would repeat the domain's.
-        siblings = Counter(topic["domain"] for topic in self.summary["topics"])
-        topics = (topic for topic in self.summary["topics"] if siblings[topic["domain"]] > 1)
-        return sizes | {Component("topic", topic["id"]): topic["words"] for topic in topics}
+        topics = (topic for topic, domain in sorted(self.owners.items()) if siblings[domain] > 1)
+        domains = [Component("domain", id_) for id_ in sorted(siblings)]
+        return domains + [Component("topic", id_) for id_ in topics]
+
+    def summary(self, plan: Plan) -> Summary:
+        """Wait for the `clusters`, `topics`, `unlabelled` and `scores`. No model needs them."""
+        found = plan.summary(self.clusters)
+        return {name: found[name] for name in ("clusters", "topics", "unlabelled", "scores")}
 
 
 def plan_domains(
@@ -98,6 +105,7 @@ def plan_domains(
             needs,
             learnt=learnt,
             outline=previous.outline,
+            old_rule=previous.files[layout.RULE] if previous.manifest.has_rule else None,
             owners=previous.owners,
             n_documents=n_documents,
             settings=map_settings,
@@ -114,7 +122,7 @@ def plan_domains(
             settings=settings.clusters,
             n_documents=n_documents,
         )
-    outcome = plan.summary(found)
+    fluency, outcome = plan_fluency(plan, parts), plan.summary(found)
     guide = placing.Guide(
         rule=found / layout.RULE,
         subjects=learnt / layout.SUBJECTS if previous else None,
@@ -143,15 +151,15 @@ def plan_domains(
         outline=previous.outline if previous else None,
     )
     files = {layout.RULE: described / layout.RULE, layout.MAP: described / layout.MAP}
+    used = {topic for own in plan.summaries(placed) for topic in own["topics"]}
     return Domains(
         parts=parts,
         clusters=described,
         files=files | ({layout.SUBJECTS: guide.subjects} if guide.subjects else {}),
+        fluency=fluency,
         labels=[ref / layout.LABELS for ref in placed],
-        vector_settings=vector_settings,
-        map_settings=map_settings,
-        summary=plan.summary(described),
-        relabelled=bool(previous and previous.edits.merges),
+        owners={topic: domain for topic, domain in guide.owners.items() if topic in used},
+        settings={"terms": asdict(vector_settings), "map": asdict(map_settings)},
     )
 
 
@@ -199,10 +207,10 @@ def _plan_by_map(
             layout.VECTORIZER: vectorizer / layout.VECTORIZER,
             layout.MAP: described / layout.MAP,
         },
+        fluency=plan_fluency(plan, parts),
         labels=[ref / layout.LABELS for ref in placed],
-        vector_settings=vector_settings,
-        map_settings=map_settings,
-        summary=plan.summary(described),
+        owners={topic["id"]: topic["domain"] for topic in plan.summary(described)["topics"]},
+        settings={"terms": asdict(vector_settings), "map": asdict(map_settings)},
     )
 
 

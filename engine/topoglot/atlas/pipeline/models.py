@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 from topoglot import runtime
 from topoglot.atlas.components import Component, memberships
 from topoglot.atlas.pipeline.domains import Domains
-from topoglot.atlas.pipeline.layers import LEAST_ORDER, Earlier, plan_layers
+from topoglot.atlas.pipeline.layers import LEAST_ORDER, Earlier, plan_layers, plan_outline
 from topoglot.atlas.pipeline.parts import Part, count_words, load_text
+from topoglot.atlas.pipeline.previous import PreviousAtlas
 from topoglot.atlas.settings import AtlasSettings
 from topoglot.lm.estimation.plan import CorpusFile, is_one_task, needs_of_one_task, plan_mixture
 from topoglot.lm.estimation.tasks import write_models
 from topoglot.lm.filetypes import MODEL_FILE
 from topoglot.lm.settings import LmSettings
-from topoglot.planning import Model, Needs, Plan, Ref, Summary, TaskContext, task
+from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -23,33 +24,54 @@ if TYPE_CHECKING:
     from topoglot.text.corpus import Corpus
 
 
+def start_models(
+    plan: Plan, parts: list[Part], settings: AtlasSettings, previous: PreviousAtlas | None = None
+) -> None:
+    """Plan the steps of `plan_models` that need no labels, to run while those are found."""
+    if settings.models.lms and _is_layered(settings):
+        plan_outline(plan, parts, _lm_settings(settings), _unchanged(previous, parts))
+
+
 def plan_models(
-    plan: Plan, domains: Domains, settings: AtlasSettings, unchanged: Earlier | None = None
+    plan: Plan, domains: Domains, settings: AtlasSettings, previous: PreviousAtlas | None = None
 ) -> Ref:
     """Return a folder of the files that hold the models, to be included in the atlas as it is.
 
-    The summary has their `component_counts`. `unchanged` comes from `unchanged_parts`.
+    The summary has their `component_counts`.
     """
-    settings.lm.check_for_mixture()
-    lm = LmSettings(order=settings.lm.order, prune=settings.lm.prune, shards=settings.lm.shards)
-    if settings.lm.exact_lms or lm.order < LEAST_ORDER:
+    lm = _lm_settings(settings)
+    if not _is_layered(settings):
         return _plan_exact(plan, domains, lm, settings.tokenizer)
-    text = domains.parts, domains.labels, list(domains.components)
-    return plan_layers(plan, *text, lm, settings.tokenizer, unchanged)
+    text = domains.parts, domains.labels, domains.components
+    return plan_layers(plan, *text, lm, settings.tokenizer, _unchanged(previous, domains.parts))
 
 
-def unchanged_parts(atlas: Model, before: Sequence[Part], after: Sequence[Part]) -> Earlier:
-    """Say how many of an atlas's first parts its next version keeps whole.
+def _lm_settings(settings: AtlasSettings) -> LmSettings:
+    settings.lm.check_for_mixture()
+    return LmSettings(order=settings.lm.order, prune=settings.lm.prune, shards=settings.lm.shards)
 
-    Their documents must also keep their domains.
+
+def _is_layered(settings: AtlasSettings) -> bool:
+    return not settings.lm.exact_lms and settings.lm.order >= LEAST_ORDER
+
+
+def _unchanged(previous: PreviousAtlas | None, parts: Sequence[Part]) -> Earlier | None:
+    """Say how many of an atlas's first parts its next version keeps whole and in their domains.
+
+    When an update only divides a topic, the new topics get the old text once its layers are merged.
     """
-    differ = (old != new for old, new in zip(before, after, strict=False))
-    return Earlier(atlas, [*differ, True].index(True))
+    if not previous or not previous.manifest.components or previous.edits.merges:
+        return None
+    differ = (old != new for old, new in zip(previous.all_parts, parts, strict=False))
+    return Earlier(previous.base, [*differ, True].index(True))
 
 
 def _plan_exact(plan: Plan, domains: Domains, settings: LmSettings, tokenizer: Tokenizer) -> Ref:
-    parts, components, n_words = domains.parts, list(domains.components), count_words(domains.parts)
-    all_words = n_words + sum(domains.components.values())
+    parts, components, n_words = domains.parts, domains.components, count_words(domains.parts)
+    described = domains.summary(plan)
+    groups = {"domain": described["clusters"], "topic": described["topics"]}
+    words_of = {(kind, g["id"]): g["words"] for kind, own in groups.items() for g in own}
+    all_words = n_words + sum(words_of[component] for component in components)
     if is_one_task(plan, n_words, settings):
         return plan.add(
             estimate_models,
@@ -62,7 +84,7 @@ def _plan_exact(plan: Plan, domains: Domains, settings: LmSettings, tokenizer: T
         )
     needs = Needs(seconds=all_words / 6e7, memory_bytes=10 * n_words)
     texts = plan.add(gather_text, needs, parts=parts, labels=domains.labels, components=components)
-    sizes = {"total": n_words} | {str(name): words for name, words in domains.components.items()}
+    sizes = {"total": n_words} | {str(component): words_of[component] for component in components}
     total, *own = (
         CorpusFile(artifact=texts, name=text_of(name), tokens=words)
         for name, words in sizes.items()

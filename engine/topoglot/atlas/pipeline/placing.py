@@ -40,7 +40,10 @@ def needs_of(part: Part) -> Needs:
 
 @task()
 def place_part(ctx: TaskContext, *, part: Part, guide: Guide, before: Ref | None = None) -> Summary:
-    """Place a part by the rule. Old documents keep the domains of their labels `before`."""
+    """Place a part by the rule. Old documents keep the domains of their labels `before`.
+
+    The summary lists the `topics` that the part has.
+    """
     import numpy as np
 
     from topoglot.cluster.labels import Labels, domains_of
@@ -66,7 +69,7 @@ def place_part(ctx: TaskContext, *, part: Part, guide: Guide, before: Ref | None
     codebook, owners = load_map(ctx, guide.map_).codebook, Partition.load(ctx.path(guide.partition))
     units = units_within(codebook, DenseSamples(vectors), labels.domains, owners.units)
     _save_places(ctx, text, units, rule.terms_in(text) if guide.doubtful else np.empty(0, bool))
-    return {"unlabelled": np.count_nonzero(labels.domains == 0)}
+    return {"topics": np.unique(labels.topics).tolist()}
 
 
 @task()

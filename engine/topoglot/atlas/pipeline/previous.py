@@ -1,6 +1,8 @@
 """What an update takes over from the previous version of its atlas."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +26,12 @@ if TYPE_CHECKING:
 
 DROPPED = "domain dropped"  # This is the reason for which the documents of such a domain go.
 
-_OUTLINE = "outline"  # This folder holds the manifest, the rule and the `Remaining` documents.
+_OUTLINE = "outline"  # This folder holds the atlas's small files and the `Remaining` documents.
+_OUTLINE_FILES = (
+    *(layout.MANIFEST, layout.SOURCES, layout.BARS),
+    *(layout.MAP, layout.PARTITION, layout.LABELS, layout.UNIT_TERMS),
+)
+_LARGER_FILES = layout.RULE, layout.SUBJECTS, layout.FLUENCY, layout.ASSIGNMENTS
 _REMAINING = "remaining.bin"
 _REMAINING_FORMAT = arrayfile.Format("set of remaining documents", 1)
 
@@ -58,6 +65,7 @@ class PreviousAtlas:
 
     base: Model
     outline: Ref
+    files: dict[str, Ref]  # These are the atlas's own files by name, without models or documents.
     manifest: Manifest
     edits: Edits
     all_parts: list[Part]
@@ -104,6 +112,8 @@ def plan_previous(plan: Plan, base: Model, removal: Removal, edits: Edits) -> Pr
     return PreviousAtlas(
         base=base,
         outline=opened / _OUTLINE,
+        files={name: opened / _OUTLINE / name for name in found["small_files"]}
+        | {name: opened / name for name in found["larger_files"]},
         manifest=Manifest.from_json(found["manifest"]),
         edits=edits,
         all_parts=all_parts,
@@ -121,64 +131,75 @@ def plan_screening(plan: Plan, previous: PreviousAtlas, read: CleanCrawl) -> Cle
     """Return a new crawl without the documents that belong to dropped domains."""
     if not previous.barred_topics:
         return read
-    rule, barred = previous.outline / layout.RULE, previous.barred_topics
+    rule, barred = previous.files[layout.RULE], previous.barred_topics
     refs = [plan.add(screen_part, part=part, rule=rule, barred=barred) for part in read.parts]
     return screened(plan, read, refs, DROPPED)
 
 
 @task()
 def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) -> Summary:
-    """Take over the parts of an atlas, and write those that lose documents anew."""
+    """Take over the files of an atlas, and write the parts that lose documents anew.
+
+    A part of a stored atlas is read only if it may lose documents, and the models are not read.
+    """
     import numpy as np
 
-    from topoglot.atlas.documents import read_entries
-    from topoglot.atlas.parts import check_part, write_subset
+    from topoglot.atlas.parts import Size, check_part, write_subset
     from topoglot.atlas.stored import StoredAtlas
+    from topoglot.cluster.rule import Rule
     from topoglot.text.corpus import Corpus
 
-    folder = ctx.path(base)
-    atlas = StoredAtlas.load(folder)
-    atlas.require_documents()
-    sources = Sources.load(folder)
-    manifest, rule = atlas.manifest, atlas.rule
-    with arrayfile.checking(folder, layout.FORMAT):
-        arrayfile.require(len(sources.dates) == len(manifest.parts))
-        arrayfile.require(manifest.settings and manifest.grid == atlas.map.grid.shape)
-    ids, hosts = frozenset(removal.ids), frozenset(removal.hosts + removal.future_hosts)
-    bars = Bars.load(folder / layout.BARS)
+    members = ctx.members(base)
+    small_files = [name for name in _OUTLINE_FILES if name in members]
+    (ctx.out / _OUTLINE).mkdir()
+    for name in small_files:
+        ctx.link(ctx.path(base, name), f"{_OUTLINE}/{name}")
+    with _named(base, ctx.out / _OUTLINE) as folder:
+        atlas = StoredAtlas.load(folder)
+        atlas.require_documents()
+        manifest, sources, bars = (
+            atlas.manifest,
+            Sources.load(folder),
+            Bars.load(folder / layout.BARS),
+        )
+        with arrayfile.checking(folder, layout.FORMAT):
+            arrayfile.require(len(sources.dates) == len(manifest.parts))
+            arrayfile.require(manifest.settings and manifest.grid == atlas.map.grid.shape)
+            arrayfile.require(manifest.has_rule <= (layout.RULE in members))
+            arrayfile.require(0 <= manifest.details.unmapped < len(atlas.labels.topics))
+    rule = Rule.load(ctx.path(base, layout.RULE)) if manifest.has_rule else None
+    larger_files = [name for name in _LARGER_FILES if name in members]
+    for name in larger_files:
+        ctx.include(base, name, name)
+    words = manifest.details.part_words
+    is_sound = base.ref is not None and len(words) == len(manifest.parts)  # It has checksums.
     removed: Counter[str] = Counter()
-    whole, left, masks, doubtful, missing, start = [], [], [], [], set(ids), 0
-    missing -= bars.pages.keys()  # A removal may be repeated.
+    missing = set(removal.ids) - bars.pages.keys()  # A removal may be repeated.
+    whole, left, masks, doubtful, start = [], [], [], [], 0
     for index, (count, date) in enumerate(zip(manifest.parts, sources.dates, strict=True)):
         name, labels = layout.part_folder(index), atlas.labels.take(slice(start, start + count))
-        size, start = check_part(folder / name, count), start + count
+        size = Size(count, words[index]) if is_sound else check_part(ctx.path(base, name), count)
         whole.append({"name": name, **size._asdict()})
-        reasons = []
-        for entry in read_entries(folder / name / layout.PART_ENTRIES):
-            missing.discard(entry.id)
-            reason = "by host" if barring_hosts(entry.url, hosts) else ""
-            reason = "by id" if entry.id in ids else reason
-            reasons.append(reason or ("aged out" if date < removal.before else ""))
-        if len(reasons) != count:
-            raise arrayfile.damaged(folder, layout.FORMAT)
+        ctx.include(base, name, name)
+        reasons, start = ["aged out" if date < removal.before else ""] * count, start + count
+        if removal.changes_bars:
+            reasons = _removed(ctx.path(base, name), reasons, removal, missing)
         erased = np.array(reasons) != ""
         masks.append(kept := ~erased & ~np.isin(labels.domains, edits.drops))
         removed += Counter(filter(None, reasons)) + Counter({DROPPED: int((~kept & ~erased).sum())})
         if rule and erased.any():
-            text = Corpus.load(folder / name / layout.PART_TEXT)
+            text = Corpus.load(ctx.path(base, name) / layout.PART_TEXT)
             doubtful.append(rule.terms_in(text.take_documents(erased)))
-        ctx.link(folder / name, name)
         if kept.any() and not kept.all():
-            size, name = write_subset(folder / name, kept, ctx.out / "left" / name), f"left/{name}"
+            size = write_subset(ctx.path(base, name), kept, ctx.out / "left" / name)
+            name = f"left/{name}"
         if kept.any():
             labels.take(kept).save(ctx.out / (file := f"{index}-{layout.LABELS}"))
             left.append({"name": name, "date": date, "labels": file, **size._asdict()})
         runtime.checkpoint(index / len(manifest.parts))
-    if ids and missing == ids:
+    if removal.ids and missing == set(removal.ids):
         cause = f"this atlas has no document {min(missing)!r}"
         raise InputError(cause, f"give ids as they stand in its {layout.ASSIGNMENTS}", base.name)
-    for name in (layout.MANIFEST, layout.RULE) if rule else (layout.MANIFEST,):
-        ctx.link(folder / name, f"{_OUTLINE}/{name}")
     kept, terms = (
         np.concatenate(masks),
         np.any(doubtful or [np.empty(0, bool)], axis=0).view(np.uint8),
@@ -188,6 +209,8 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
     return {
         "whole": whole,
         "left": left,
+        "small_files": small_files,
+        "larger_files": larger_files,
         "removed": dict(removed),
         "unknown_ids": len(missing),
         "has_bars": bool(bars.names()),
@@ -195,6 +218,31 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         "digests": sources.digests,
         "barred_topics": sorted(rule.groups.keys() - edits.owners(manifest.owners)) if rule else [],
     }
+
+
+@contextmanager
+def _named(base: Model, folder: Path) -> Iterator[Path]:
+    """Yield a folder of some of an atlas's files. An error then names the atlas instead."""
+    try:
+        yield folder
+    except InputError as error:
+        error.path = error.path and error.path.replace(str(folder), base.name)
+        raise
+
+
+def _removed(part: Path, reasons: list[str], removal: Removal, missing: set[str]) -> list[str]:
+    """Return why each document goes, given any other `reasons`. Its ids are no longer `missing`."""
+    from topoglot.atlas.documents import read_entries
+
+    ids, hosts = frozenset(removal.ids), frozenset(removal.hosts + removal.future_hosts)
+    entries = list(read_entries(part / layout.PART_ENTRIES))
+    if len(entries) != len(reasons):
+        raise arrayfile.damaged(part, layout.FORMAT)
+    missing.difference_update(entry.id for entry in entries)
+    return [
+        "by id" if entry.id in ids else "by host" if barring_hosts(entry.url, hosts) else other
+        for entry, other in zip(entries, reasons, strict=True)
+    ]
 
 
 @task()

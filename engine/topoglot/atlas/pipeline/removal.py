@@ -75,7 +75,8 @@ class Barring:
 @task()
 def record_bars(ctx: TaskContext, *, base: Model, parts: list[Part], removal: Removal) -> Summary:
     """Write the next version's bars, given the parts from which documents are being removed."""
-    old = Bars.load(ctx.path(base) / layout.BARS).without(removal.lifts, base.name)
+    old = Bars.load(ctx.path(base, layout.BARS)) if layout.BARS in ctx.members(base) else Bars()
+    old = old.without(removal.lifts, base.name)
     present = {host_of(entry.url) for entry in load_entries(ctx, parts) if entry.url}
     covered = {above for host in present for above in hosts_above(host)}
     hosts = tuple(sorted({*old.hosts, *removal.hosts, *removal.future_hosts}))

@@ -72,6 +72,7 @@ def count_hashes(
     ctx: TaskContext, *, hashes: list[Ref], starts: list[int], first_new: int
 ) -> Summary:
     """Tell each group which of its lines are boilerplate, and which of its documents are copies."""
+    from topoglot.text.cleaning.hashing import look_up
     from topoglot.text.cleaning.repeats import Boilerplate, Pairs
 
     got = _received(ctx, hashes)
@@ -79,7 +80,7 @@ def count_hashes(
     copies = Pairs.with_equal_keys(got["texts"], got["documents"])
     copy_groups = _groups_of(copies.later, starts)
     for index, message in enumerate(hashes):
-        own = np.isin(boilerplate.lines, _received(ctx, [message])["lines"])
+        own = np.setdiff1d(look_up(boilerplate.lines, _received(ctx, [message])["lines"]), -1)
         lines = {"lines": boilerplate.lines[own], "keepers": boilerplate.keepers[own]}
         _send(ctx, "repeated", index, lines | {"copies": copies.later[copy_groups == index]})
     _send_pairs(ctx, copies, starts, first_new, are_copies=True)
@@ -213,7 +214,13 @@ def _groups_of(documents: NDArray[np.int64], starts: list[int]) -> NDArray[np.in
 def _fingerprints(ctx: TaskContext, group: Group) -> list["Fingerprints"]:
     from topoglot.text.cleaning.fingerprints import Fingerprints
 
-    return [Fingerprints.load(ctx.path(p.folder / layout.PART_FINGERPRINTS)) for p in group.parts]
+    return [
+        Fingerprints.load(
+            ctx.path(part.folder / layout.PART_FINGERPRINTS),
+            part.documents if group.is_old else None,
+        )
+        for part in group.parts
+    ]
 
 
 def _verdicts(ctx: TaskContext, group: Group, signed: Ref) -> list["Verdict"]:

@@ -63,6 +63,7 @@ def revise_rule(
     *,
     learnt: Ref,
     outline: Ref,
+    old_rule: Ref | None,
     owners: Mapping[int, int],
     n_documents: int,
     settings: SomSettings,
@@ -90,11 +91,11 @@ def revise_rule(
     manifest, remaining = Manifest.load(base), Remaining.load(base)
     is_new = positions >= len(remaining.topics)
     old_topics, n_old = remaining.topics[positions[~is_new]], len(remaining.topics)
-    before = Rule.load(base / layout.RULE) if manifest.has_rule else None
+    before = Rule.load(ctx.path(old_rule)) if old_rule else None
     revision = Revision(manifest, owners, text, subjects, vectors, old_topics, n_old, n_documents)
     rule, domains, divided = revision.revise(before)
-    if before and rule.subjects is before.subjects and rule.groups == before.groups:
-        ctx.link(base / layout.RULE)  # The versions of an atlas then share the file.
+    if old_rule and before and rule.subjects is before.subjects and rule.groups == before.groups:
+        ctx.link(old_rule)  # The versions of an atlas then share the file.
     else:
         rule.save(ctx.out / layout.RULE)
     arrayfile.save(ctx.out / _START_DOMAINS, FORMAT, {"domains": domains})

@@ -6,10 +6,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from topoglot.atlas.fluency import spread_evenly
 from topoglot.atlas.lineage import events_between
 from topoglot.atlas.manifest import Changes, ClusterChange, Details
-from topoglot.atlas.pipeline.assembly import plan_atlas
-from topoglot.atlas.pipeline.domains import Domains, plan_domains
+from topoglot.atlas.pipeline.assembly import plan_atlas, plan_files
+from topoglot.atlas.pipeline.domains import plan_domains
+from topoglot.atlas.pipeline.extension import plan_extension
+from topoglot.atlas.pipeline.models import start_models
 from topoglot.atlas.pipeline.parts import (
     Part,
     count_documents,
@@ -89,17 +92,21 @@ def plan_update(
     if is_same and settings == previous.manifest.settings:
         return Result(plan.add(keep_base, base=base), summary | _unchanged(previous, read))
 
-    domains = plan_domains(plan, parts, settings, ranks, previous=previous)
-    decision, date = decide(comparison), today.isoformat()
-    details = _details(previous, read, domains, decision, date)
+    listed = read.atlas_files(plan, None if files or previous.removed else base) | barring.files
+    extension = plan_extension(plan, previous, read.parts, settings)
+    start_models(plan, parts, settings, previous)
+    domains = extension.domains(plan) if extension else None
+    domains = domains or plan_domains(plan, parts, settings, ranks, previous=previous)
+    listed |= plan_files(plan, domains, settings, previous)
+    described, decision, date = domains.summary(plan), decide(comparison), today.isoformat()
+    details = _details(previous, read, described["clusters"], decision, date)
     sources = Sources(
         tuple(dict.fromkeys([*previous.sources.digests, *(file.digest for file in files)])),
         (*previous.sources.dates, *[date] * len(read.parts)),
     )
-    listed = read.atlas_files(plan, None if files or previous.removed else base) | barring.files
-    atlas = plan_atlas(plan, domains, settings, sources, details, files=listed, previous=previous)
+    atlas = plan_atlas(plan, domains, settings, sources, details, listed, previous)
     outcome = {"changed": True, "changes": details.model_dump()["changes"]}
-    return Result(atlas, summary | domains.summary | decision | outcome)
+    return Result(atlas, summary | described | decision | outcome)
 
 
 def _sift(
@@ -128,11 +135,14 @@ def _unchanged(previous: PreviousAtlas, read: CleanCrawl) -> Summary:
 
 
 def _details(
-    previous: PreviousAtlas, read: CleanCrawl, domains: Domains, decision: Summary, date: str
+    previous: PreviousAtlas, read: CleanCrawl, new: list[Summary], decision: Summary, date: str
 ) -> Details:
-    """Record what this update changed, and add it to the atlas's history."""
+    """Record what this update changed, and add it to the atlas's history.
+
+    `new` has the brief of each of its domains.
+    """
     past = previous.manifest.details
-    old, new = [c.brief() for c in previous.manifest.clusters], domains.summary["clusters"]
+    old = [cluster.brief() for cluster in previous.manifest.clusters]
     before, after = ({c["id"]: c["documents"] for c in clusters} for clusters in (old, new))
     old_names, names = ({c["id"]: c["name"] for c in clusters} for clusters in (old, new))
     events = events_between(old_names, names, previous.edits)
@@ -168,10 +178,14 @@ def keep_base(ctx: TaskContext, *, base: Model) -> Summary:
 def compare_perplexity(
     ctx: TaskContext, *, old: list[Part], added: list[Part], order: int
 ) -> Summary:
-    """Decide whether the added text makes the atlas's models better or worse."""
+    """Decide whether the added text makes the atlas's models better or worse.
+
+    Only some of many parts are read, since the test needs only a sample.
+    """
     from topoglot.atlas.promotion import Text, compare
 
     def text(parts: list[Part]) -> Text:
-        return Text((load_text(ctx, part) for part in parts), count_words(parts))
+        some = spread_evenly(parts)
+        return Text((load_text(ctx, p) for p in some), count_words(parts), count_words(some))
 
     return compare(text(old), text(added), order)._asdict()

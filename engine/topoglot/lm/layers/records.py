@@ -32,7 +32,6 @@ _SPARE = 8  # So many bytes are written or read at a time.
 # tallies that stop at this count. Without a limit, one cell would get every full stop of the text.
 _EQUAL_ENDS = 5
 _END_SLOTS = 1 << 13
-_UNSENT = 2**32 - 1  # This is the cell of a record that is left out.
 
 
 def records_file(shard: int) -> str:
@@ -40,12 +39,19 @@ def records_file(shard: int) -> str:
 
 
 def scatter(
-    texts: Iterable[tuple[Corpus, NDArray[np.int32]]], outline: Outline, order: int, out: Path
+    texts: Iterable[tuple[Corpus, NDArray[np.int32]]],
+    outline: Outline,
+    order: int,
+    out: Path,
+    shards: range | None = None,
 ) -> NDArray[np.int64]:
     """Write a file of records for each shard, and return the number of records in each cell.
 
     Each text comes with the components of its documents: a row for each, with -1 for none.
+    If only some `shards` are wanted, the records of the others are not made.
     """
+    shards = shards or range(len(outline.first_cells) - 1)
+    is_sent = (outline.shards >= shards[0]) & (outline.shards <= shards[-1])
     n_cells = int(outline.first_cells[-1])
 
     def encode(item: tuple[Corpus, NDArray[np.int32]]) -> list[tuple[Bytes, NDArray[np.int64]]]:
@@ -55,18 +61,20 @@ def scatter(
         blocks = []
         for block in range(len(marked)):
             text, own = marked.block(block), by_sentence[marked.first_sentences[block] :]
-            cells, sizes = np.zeros(len(text), np.uint32), np.zeros((2, n_cells), np.int64)
-            _mark_equal_ends(text, own, _EQUAL_ENDS, np.zeros((_END_SLOTS, 3), np.int64), cells)
-            _route(text, own, order, *outline[1:], cells, sizes)
+            sent = np.empty((len(text) + 1, 3), np.int32)
+            seen, sizes = np.zeros((_END_SLOTS, 3), np.int64), np.zeros((2, n_cells), np.int64)
+            sent = sent[: _choose(text, own, is_sent, _EQUAL_ENDS, seen, sent)]
+            cells = np.empty(len(sent), np.uint32)
+            _route(text, sent, own, order, *outline[1:], cells, sizes)
             starts = offsets_of(sizes[0] + _SPARE)
             data = np.empty(starts[-1], np.uint8)
-            _write(text, own, order, cells, starts[:-1].copy(), data)
+            _write(text, sent, own, order, cells, starts[:-1].copy(), data)
             blocks.append((data, np.stack([starts[:-1], *sizes])))
         return blocks
 
     blocks = [block for own in runtime.parallel_map(encode, texts) for block in own]
     totals = sum((at[1:] for _, at in blocks), np.zeros((2, n_cells), np.int64))
-    for shard in range(len(outline.first_cells) - 1):
+    for shard in shards:
         cells = slice(*outline.first_cells[shard : shard + 2])
         sizes = totals[:, cells]
         arrays = {"offsets": offsets_of(sizes[0]), "counts": sizes[1]}
@@ -105,23 +113,27 @@ def _word(text: NDArray[np.int32], at: int, start: int) -> int:
 
 
 @kernel
-def _mark_equal_ends(
+def _choose(
     text: NDArray[np.int32],
     components: NDArray[np.int32],
+    is_sent: NDArray[np.bool_],
     limit: int,
     seen: NDArray[np.int64],
-    cells: NDArray[np.uint32],
-) -> None:
-    """Mark as `_UNSENT` ends that follow `limit` others with the same last word and components.
+    sent: NDArray[np.int32],
+) -> int:
+    """List the anchors that get a record, with their sentence and its start; return their number.
 
-    A row of `seen` has such a word, a sentence with those components, and a count. A row that is
+    An end gets none if it follows `limit` others with the same last word and components. A row of
+    `seen` has such a word, a sentence with those components, and a count. A row that is
     overwritten only lets more ends through.
     """
-    sentence = -1
+    count, sentence, start = 0, 0, 0
     for at in range(len(text)):
-        if text[at] != EOS:
+        anchor, listed = np.uint32(text[at]), sent[np.uint64(count)]
+        listed[0], listed[1], listed[2] = at, sentence, start
+        count += is_sent[anchor]
+        if anchor != EOS:
             continue
-        sentence += 1
         mixed = to_int(text[at - 1]) * SPREAD
         for kind in range(components.shape[1]):
             mixed = (mixed + to_int(components[sentence, kind])) * SPREAD
@@ -130,13 +142,15 @@ def _mark_equal_ends(
         for kind in range(components.shape[1]):
             is_equal &= components[row[1], kind] == components[sentence, kind]
         row[0], row[1], row[2] = text[at - 1], sentence, row[2] * is_equal + 1
-        if row[2] > limit:
-            cells[at] = _UNSENT
+        count -= is_sent[anchor] & (row[2] > limit)
+        sentence, start = sentence + 1, at + 1
+    return count
 
 
 @kernel
 def _route(
     text: NDArray[np.int32],
+    sent: NDArray[np.int32],
     components: NDArray[np.int32],
     order: int,
     shards: Bytes,
@@ -146,25 +160,21 @@ def _route(
     sizes: NDArray[np.int64],
 ) -> None:
     """Write each record's cell, and add up the bytes and the records of each cell in `sizes`."""
-    sentence, start = -1, 0
-    for at in range(len(text)):
+    for record in range(len(sent)):
+        at, sentence, start = sent[record, 0], sent[record, 1], sent[record, 2]
         anchor = np.uint32(text[at])
-        if anchor == BOS:
-            sentence, start = sentence + 1, at
-        if cells[at] == _UNSENT:
-            continue
         # A frequent anchor's cell depends on the word before it, which keeps longer contexts whole.
         other = _word(text, at + 1 if anchor == BOS else at - 1, start) * is_frequent[anchor]
         first, stop = first_cells[shards[anchor]], first_cells[np.uint32(shards[anchor] + 1)]
         mixed = (other << 32 | to_int(anchor)) * SPREAD
-        cells[at] = first + multiply_high((mixed ^ mixed >> 32) * SPREAD, stop - first)
+        cells[record] = first + multiply_high((mixed ^ mixed >> 32) * SPREAD, stop - first)
         size = 0
         for back in range(-1, order - 1):
             size += _size(_word(text, at - back, start))
         for kind in range(components.shape[1]):
             size += _size(components[sentence, kind])
-        sizes[0, cells[at]] += size
-        sizes[1, cells[at]] += 1
+        sizes[0, cells[record]] += size
+        sizes[1, cells[record]] += 1
 
 
 @inline
@@ -176,24 +186,21 @@ def _put(data: Bytes, at: int, number: int) -> int:
 @kernel
 def _write(
     text: NDArray[np.int32],
+    sent: NDArray[np.int32],
     components: NDArray[np.int32],
     order: int,
     cells: NDArray[np.uint32],
     cursors: NDArray[np.int64],
     data: Bytes,
 ) -> None:
-    sentence, start = -1, 0
-    for at in range(len(text)):
-        if text[at] == BOS:
-            sentence, start = sentence + 1, at
-        if cells[at] == _UNSENT:
-            continue
-        cursor = cursors[cells[at]]
+    for record in range(len(sent)):
+        at, sentence, start = sent[record, 0], sent[record, 1], sent[record, 2]
+        cursor = cursors[cells[record]]
         for back in range(-1, order - 1):
             cursor = _put(data, cursor, _word(text, at - back, start))
         for kind in range(components.shape[1]):
             cursor = _put(data, cursor, components[sentence, kind])
-        cursors[cells[at]] = cursor
+        cursors[cells[record]] = cursor
 
 
 @kernel

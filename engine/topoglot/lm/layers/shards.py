@@ -1,6 +1,6 @@
 """From a shard's records to its file of the finished model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,18 +25,24 @@ _PRIOR_NGRAMS = 1000
 _MERGED_CELLS = 24
 
 
-def write_cell(
+def write_cells(
     path: Path,
     records: Sequence[Path],
-    cell: int,
+    cells: range,
     thresholds: Sequence[int],
     kind_orders: Sequence[int],
     n_components: int,
 ) -> None:
-    """Count one cell of a shard ahead of `write_shard`."""
+    """Count a run of a shard's cells ahead of `write_shard`, and write them as one."""
     source = ShardRecords(records, len(thresholds) + len(kind_orders))
     n_owners = FIRST_COMPONENT + n_components
-    count_cell(source.cell(cell), thresholds, kind_orders, n_owners).save(path)
+    bigrams, longer, distinct = _count_all(
+        lambda cell: count_cell(source.cell(cell), thresholds, kind_orders, n_owners), cells
+    )
+    levels = [bigrams.level]
+    while longer[0]:
+        levels.append(Level.concatenate([own.pop(0) for own in longer], longer))
+    Counted(levels, bigrams.counts, distinct).save(path)
 
 
 def write_shard(
@@ -46,38 +52,31 @@ def write_shard(
     kind_orders: Sequence[int],
     n_components: int,
     arena: Arena,
-    counted: Mapping[int, Path] = {},
+    counted: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Estimate a shard from the files of its records. See `count_cell` for the settings.
 
-    `counted` has the files that `write_cell` has made of some cells.
+    In place of records, `counted` may have the files that `write_cells` has made of them all.
 
     Returns the `counts` of n-grams that it holds, with a row for each component and then one for
     the total model, and the number of `distinct` n-grams in its text.
     """
-    source = ShardRecords(records, len(thresholds) + len(kind_orders))
     n_owners = FIRST_COMPONENT + n_components
-
-    def count(cell: int) -> Counted:
-        runtime.checkpoint(0.7 * cell / source.n_cells)
-        if cell in counted:
-            return Counted.load(counted[cell])
-        return count_cell(source.cell(cell), thresholds, kind_orders, n_owners)
-
-    longer: list[list[Level]] = []  # Each cell's levels that are still to be written
-    bigrams, distinct = None, 0
-    for first in range(0, source.n_cells, _MERGED_CELLS):
-        cells = runtime.parallel_map(count, range(source.n_cells)[first : first + _MERGED_CELLS])
-        bigrams = _add_bigrams(bigrams, cells)
-        longer += [cell.levels for cell in cells]
-        distinct += sum(cell.distinct for cell in cells)
-    assert bigrams is not None
+    if counted:
+        found = _count_all(lambda run: Counted.load(counted[run]), range(len(counted)))
+    else:
+        source = ShardRecords(records, len(thresholds) + len(kind_orders))
+        found = _count_all(
+            lambda cell: count_cell(source.cell(cell), thresholds, kind_orders, n_owners),
+            range(source.n_cells),
+        )
+    bigrams, longer, distinct = found
     anchors, is_real = bigrams.level.contexts, bigrams.level.ngrams.parents != BOS
     unigrams = anchors.take((anchors.counts > 0) & (anchors.owners != NOBODY))[0]
     # The end of a sentence is an anchor only to be counted as a unigram.
     is_kept = is_real & (bigrams.counts > thresholds[1])
     level, *numbers = bigrams.level.pruned(is_kept[bigrams.level.ngrams.entries])
-    del bigrams, anchors, cells
+    del found, bigrams, anchors
     for levels in longer:
         levels[0] = levels[0].with_parents(*numbers)
 
@@ -100,6 +99,26 @@ def write_shard(
 class _Bigrams(NamedTuple):
     level: Level
     counts: Rows  # How often each entry occurs
+
+
+def _count_all(
+    count: Callable[[int], Counted], cells: range
+) -> tuple[_Bigrams, list[list[Level]], int]:
+    """Return the sum of the cells' bigrams, each cell's longer levels, and the `distinct` ones."""
+    longer: list[list[Level]] = []
+    bigrams, distinct = None, 0
+
+    def reported(cell: int) -> Counted:
+        runtime.checkpoint(0.7 * cells.index(cell) / len(cells))
+        return count(cell)
+
+    for first in range(0, len(cells), _MERGED_CELLS):
+        counted = runtime.parallel_map(reported, cells[first : first + _MERGED_CELLS])
+        bigrams = _add_bigrams(bigrams, counted)
+        longer += [cell.levels for cell in counted]
+        distinct += sum(cell.distinct for cell in counted)
+    assert bigrams is not None
+    return bigrams, longer, distinct
 
 
 def _add_bigrams(before: _Bigrams | None, cells: Sequence[Counted]) -> _Bigrams:
