@@ -12,10 +12,20 @@ def require_bars(store: Store, current: Version, key: str, member: str, is_new: 
 
     A version that `is_new` may lack those that it has just lifted.
     """
-    if current.kind != "atlas" or not (held := _bars(store, current.key, current.member).names()):
+    if current.kind == "atlas":
+        bars = _bars(store, key, member)
+        _require(store, current, bars.names() | set(bars.lifted if is_new else ()))
+
+
+def require_no_bars(store: Store, current: Version | None) -> None:
+    """Raise if an atlas that is built afresh, and so has no bars, could not replace `current`."""
+    _require(store, current, set())
+
+
+def _require(store: Store, current: Version | None, kept: set[str]) -> None:
+    if not current or current.kind != "atlas":
         return
-    bars = _bars(store, key, member)
-    if lost := held - bars.names() - set(bars.lifted if is_new else ()):
+    if lost := _bars(store, current.key, current.member).names() - kept:
         name, more = current.name, f" and {len(lost) - 1:,} more" if len(lost) > 1 else ""
         raise Conflict(
             f"{current} bars {min(lost)}{more}, and the version that would replace it does not",

@@ -78,6 +78,10 @@ class Coordinator:
         self.backend.keep_reserve()
         if name is not None:
             self.names.check(name, spec.produces)
+            if spec.kind == "build":
+                from topoglot_tasks.bars import require_no_bars
+
+                require_no_bars(self.backend.store, self.names.find(name))
         job_id = self.jobs.create(
             kind=spec.kind,
             spec_type=address_of(type(spec)),

@@ -96,6 +96,9 @@ def test_no_rejected_crawl_and_no_other_version_undoes_a_removal(topoglot, tmp_p
         update("--remove-id", "art-0-0", base="web@1"),
     ):
         assert refused.code and "web@3 bars cars.example" in refused.err
+    jobs = topoglot("jobs", "list", "--json").json
+    assert "web@3 bars cars.example" in topoglot("build", crawl, "--name", "web").err
+    assert topoglot("jobs", "list", "--json").json == jobs  # A fresh build does not even start.
     assert topoglot("domains", "rename", "web", 1, "mine", "--name", "web").code == 0
     assert topoglot("bars", "web", "--json").json == {"hosts": ["cars.example"], "ids": []}
 

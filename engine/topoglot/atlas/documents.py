@@ -1,6 +1,6 @@
 """An atlas's documents: their tokens, and what identifies each to people."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +48,21 @@ def read_entries(path: Path, wanted: Iterable[bool] | None = None) -> Iterator[E
             entry = Entry(str(id_), str(title), url and str(url), tuple(map(str, labels)))
             # Release 0.2.0 stored URLs whole.
             yield entry.public() if b"@" in line or b"=" in line or b"eyJ" in line else entry
+
+
+def entries_at(
+    files: Iterable[Path], sizes: Sequence[int], positions: NDArray[np.int64]
+) -> dict[int, Entry]:
+    """Return the entries at some positions in parts of these sizes, without parsing the others."""
+    wanted = np.zeros(sum(sizes), bool)
+    wanted[positions] = True
+    marks = np.split(wanted, np.cumsum(sizes)[:-1])
+    found = (
+        entry
+        for file, own in zip(files, marks, strict=True)
+        for entry in read_entries(file, own.tolist())
+    )
+    return dict(zip(np.flatnonzero(wanted).tolist(), found, strict=False))
 
 
 def has_labels(path: Path) -> bool:

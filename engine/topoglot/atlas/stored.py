@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from topoglot import arrayfile
 from topoglot.atlas import layout
-from topoglot.atlas.documents import Entry, read_entries
+from topoglot.atlas.documents import Entry, entries_at, read_entries
 from topoglot.atlas.fluency import spread_evenly
 from topoglot.atlas.manifest import Manifest
 from topoglot.errors import InputError
@@ -191,15 +191,8 @@ class StoredAtlas:
 
     def entries_at(self, positions: NDArray[np.int64]) -> dict[int, Entry]:
         """Return the `entries` at some positions, by position, without parsing the others."""
-        wanted = np.zeros(sum(self.manifest.parts), bool)
-        wanted[positions] = True
-        marks = np.split(wanted, np.cumsum(self.manifest.parts)[:-1])
-        found = (
-            entry
-            for folder, own in zip(self._part_folders(), marks, strict=True)
-            for entry in read_entries(folder / layout.PART_ENTRIES, own.tolist())
-        )
-        return dict(zip(np.flatnonzero(wanted).tolist(), found, strict=False))
+        files = (folder / layout.PART_ENTRIES for folder in self._part_folders())
+        return entries_at(files, self.manifest.parts, positions)
 
     def corpora(self) -> Iterator[Corpus]:
         """The text of the `entries`, part by part. Each part has its own vocabulary."""

@@ -11,6 +11,7 @@ import Stemmer
 from numpy.typing import NDArray
 from scipy import sparse
 
+from topoglot.cluster.summary import UNNAMED
 from topoglot.jit import kernel
 from topoglot.kernels.ragged import offsets_of
 from topoglot.text.corpus import Corpus
@@ -18,8 +19,6 @@ from topoglot.text.detokenizer import detokenize
 from topoglot.text.languages import language as rules_of
 from topoglot.text.lemmas import stop_words_of
 from topoglot.text.marks import JOINER
-
-UNNAMED = "unnamed"
 
 _OPENING = 600  # Only so many tokens at the start of a document are read.
 # A word's weight in a document follows from its count. A subject's words come again and again,

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+UNNAMED = "unnamed"  # This is the name of a cluster that has no telling word.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:

@@ -15,6 +15,7 @@ Floats = NDArray[np.float32]
 _PIECE_VALUES = 1 << 17
 _POWER_ITERATIONS = 5
 _SPARE = 16  # Iterating on more directions makes those that are wanted converge sooner.
+_HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)  # By their bits
 
 
 def project(rows: Sparse, table: Floats) -> Floats:
@@ -44,6 +45,19 @@ def unit_rows(vectors: NDArray[np.floating]) -> Floats:
     """Scale each row to length one. Rows of zeros stay as they are."""
     lengths = np.sqrt(np.square(vectors).sum(axis=1, keepdims=True))
     return (vectors / np.maximum(lengths, 1e-18)).astype(np.float32, copy=False)
+
+
+def widened(table: NDArray[np.float16]) -> Floats:
+    """Return a table in single precision. NumPy's own conversion is very slow for tiny numbers."""
+    out = np.empty(table.shape, np.float32)
+    _look_up(table.view(np.uint16).ravel(), _HALVES, out.ravel())
+    return out
+
+
+@kernel
+def _look_up(keys: NDArray[np.uint16], values: Floats, out: Floats) -> None:
+    for at in range(len(keys)):
+        out[at] = values[keys[at]]
 
 
 def _orthonormal(columns: Floats) -> Floats:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from topoglot import arrayfile
 from topoglot.errors import InputError
 from topoglot.text.corpus import Corpus
-from topoglot.vectors.projection import Floats, main_axes, project, unit_rows
+from topoglot.vectors.projection import Floats, main_axes, project, unit_rows, widened
 from topoglot.vectors.samples import Sparse, SparseSamples
 from topoglot.vectors.settings import VectorSettings
 from topoglot.vectors.vectorizer import Vectorizer
@@ -41,8 +41,6 @@ _STYLE_DOCUMENTS = 200  # With fewer, it cannot be told how far style follows th
 _EXPLAINED = 0.42, 0.6
 _STYLE_WEIGHT = 0.7
 
-# These are all half-precision numbers, by their bits. NumPy converts tiny ones very slowly.
-_HALVES = np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
 _HALF_ONE = np.float16(1).view(np.uint16)
 
 
@@ -93,7 +91,7 @@ class Projection:
 
     @cached_property
     def _wide_table(self) -> Floats:
-        return _HALVES[self.table.view(np.uint16)]
+        return widened(self.table)
 
     def _centred(self, raw: Floats) -> Floats:
         return unit_rows(raw - self.centre) * raw.any(axis=1, keepdims=True)

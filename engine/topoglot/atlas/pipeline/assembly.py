@@ -1,6 +1,7 @@
 """Putting an atlas's folder together."""
 
 from dataclasses import asdict
+from functools import partial
 
 import orjson
 
@@ -10,6 +11,7 @@ from topoglot.atlas.components import Component
 from topoglot.atlas.manifest import Details, Manifest
 from topoglot.atlas.pipeline.description import DESCRIPTIONS
 from topoglot.atlas.pipeline.domains import Domains
+from topoglot.atlas.pipeline.maps import load_map
 from topoglot.atlas.pipeline.models import plan_models
 from topoglot.atlas.pipeline.parts import Part, count_documents, load_entries, totals
 from topoglot.atlas.pipeline.previous import PreviousAtlas
@@ -18,6 +20,8 @@ from topoglot.atlas.sources import Sources
 from topoglot.cluster.summary import Cluster, Topic
 from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 from topoglot.text.tokenizer import Tokenizer
+
+_LISTING = "listing.json"
 
 
 def plan_files(
@@ -33,11 +37,21 @@ def plan_files(
         parts=domains.parts[first:],
         clusters=domains.clusters,
     )
-    files = {layout.FLUENCY: domains.fluency, layout.ASSIGNMENTS: listed / layout.ASSIGNMENTS}
+    _plan_listing(plan, domains)
+    files = domains.files | {layout.ASSIGNMENTS: listed / layout.ASSIGNMENTS}
     if settings.models.lms:
         files[""] = plan_models(plan, domains, settings, previous)
         plan.expect(0.3)
     return files
+
+
+def _plan_listing(plan: Plan, domains: Domains) -> Ref:
+    """Return the file of the documents that the report lists. A second call adds no task."""
+    n_documents = count_documents(domains.parts)
+    needs = Needs(seconds=0.2 + n_documents / 2e6, memory_bytes=(50 << 20) + 100 * n_documents)
+    return (
+        plan.add(list_for_report, needs, parts=domains.parts, clusters=domains.clusters) / _LISTING
+    )
 
 
 def plan_atlas(
@@ -71,7 +85,7 @@ def plan_atlas(
         Needs(seconds=0.5 + n_documents / 1e6, memory_bytes=100 * n_documents),
         parts=domains.parts,
         clusters=domains.clusters,
-        shown=domains.files,
+        listing=_plan_listing(plan, domains),
         files=files,
         components=components,
         ngrams=ngrams,
@@ -100,12 +114,25 @@ def list_assignments(
 
 
 @task()
+def list_for_report(ctx: TaskContext, *, parts: list[Part], clusters: Ref) -> Summary:
+    from topoglot.atlas.documents import entries_at
+    from topoglot.atlas.report.listing import documents
+    from topoglot.cluster.labels import Labels
+
+    files = (ctx.path(part.folder / layout.PART_ENTRIES) for part in parts)
+    entries = partial(entries_at, files, [part.documents for part in parts])
+    labels, units = Labels.load(ctx.path(clusters / layout.LABELS)), load_map(ctx, clusters).units
+    (ctx.out / _LISTING).write_bytes(orjson.dumps(documents(labels, units, entries)))
+    return {}
+
+
+@task()
 def assemble(
     ctx: TaskContext,
     *,
     parts: list[Part],
     clusters: Ref,
-    shown: dict[str, Ref],
+    listing: Ref,
     files: dict[str, Ref],
     components: list[Component],
     ngrams: list[list[int]],
@@ -117,21 +144,18 @@ def assemble(
 ) -> Summary:
     """Gather the atlas's files, and write its manifest and report.
 
-    The report may read the files that are `shown`. The other `files` are not even fetched.
+    The `files` are not even fetched.
     """
     from topoglot.atlas.report import write_report
     from topoglot.atlas.stored import StoredAtlas
 
-    for name in (layout.PARTITION, layout.LABELS, layout.UNIT_TERMS):
+    for name in (layout.MAP, layout.PARTITION, layout.LABELS, layout.UNIT_TERMS):
         ctx.link(clusters / name)
-    for name, file in shown.items():
-        ctx.link(file, name)
     for name, file in files.items():
         ctx.include(file, name)
     for index, part in enumerate(parts):
         folder = layout.part_folder(index)
-        ctx.link(part.folder / layout.PART_ENTRIES, f"{folder}/{layout.PART_ENTRIES}")
-        for name in (layout.PART_TEXT, layout.PART_FINGERPRINTS):
+        for name in (layout.PART_ENTRIES, layout.PART_TEXT, layout.PART_FINGERPRINTS):
             ctx.include(part.folder / name, f"{folder}/{name}")
     sources.save(ctx.out)
     described = orjson.loads(ctx.path(clusters / DESCRIPTIONS).read_bytes())
@@ -142,12 +166,14 @@ def assemble(
         clusters=domains,
         topics=topics,
         components=tuple(components),
-        has_rule=layout.RULE in shown,
+        has_rule=layout.RULE in files,
         next_cluster_id=max(next_cluster_id, *(domain.id + 1 for domain in domains)),
         next_topic_id=max(next_topic_id, *(topic.id + 1 for topic in topics)),
         parts=tuple(part.documents for part in parts),
         details=details,
     ).save(ctx.out)
     atlas = StoredAtlas.load(ctx.out)
-    write_report(atlas, ctx.out / layout.REPORT, ngrams)
+    write_report(
+        atlas, ctx.out / layout.REPORT, ngrams, orjson.loads(ctx.path(listing).read_bytes())
+    )
     return {"clusters": len(atlas.clusters)}

@@ -14,7 +14,7 @@ from topoglot.atlas.pipeline.maps import load_map
 from topoglot.atlas.pipeline.parts import Part, load_entries
 from topoglot.atlas.pipeline.placing import Guide, load_places
 from topoglot.atlas.pipeline.sample import Sample
-from topoglot.cluster.summary import Cluster, Topic
+from topoglot.cluster.summary import UNNAMED, Cluster, Topic
 from topoglot.planning import Ref, Summary, TaskContext, task
 
 if TYPE_CHECKING:
@@ -213,8 +213,6 @@ def _domains(topics: list[Topic], names: Mapping[int, "Description"]) -> list[Cl
 
 
 def _identity(id_: int, names: Mapping[int, "Description"]) -> dict[str, Any]:
-    from topoglot.cluster.names import UNNAMED
-
     name, terms = names.get(id_, (UNNAMED, ()))
     return {"id": id_, "name": name, "terms": terms}
 

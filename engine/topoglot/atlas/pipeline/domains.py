@@ -35,7 +35,6 @@ class Domains:
     parts: list[Part]
     clusters: Ref  # This is the folder of `describe_domains`.
     files: dict[str, Ref]  # These go into the atlas under their names.
-    fluency: Ref
     labels: list[Ref]  # Each part has a file of `Labels`.
     owners: Mapping[int, int]  # This is the domain of each topic that has documents.
     settings: dict[str, dict[str, Any]]  # It has those of the `terms` and of the `map`.
@@ -150,13 +149,12 @@ def plan_domains(
         language=settings.tokenizer.language,
         outline=previous.outline if previous else None,
     )
-    files = {layout.RULE: described / layout.RULE, layout.MAP: described / layout.MAP}
+    files = {layout.RULE: described / layout.RULE, layout.FLUENCY: fluency}
     used = {topic for own in plan.summaries(placed) for topic in own["topics"]}
     return Domains(
         parts=parts,
         clusters=described,
         files=files | ({layout.SUBJECTS: guide.subjects} if guide.subjects else {}),
-        fluency=fluency,
         labels=[ref / layout.LABELS for ref in placed],
         owners={topic: domain for topic, domain in guide.owners.items() if topic in used},
         settings={"terms": asdict(vector_settings), "map": asdict(map_settings)},
@@ -205,9 +203,8 @@ def _plan_by_map(
         clusters=described,
         files={
             layout.VECTORIZER: vectorizer / layout.VECTORIZER,
-            layout.MAP: described / layout.MAP,
+            layout.FLUENCY: plan_fluency(plan, parts),
         },
-        fluency=plan_fluency(plan, parts),
         labels=[ref / layout.LABELS for ref in placed],
         owners={topic["id"]: topic["domain"] for topic in plan.summary(described)["topics"]},
         settings={"terms": asdict(vector_settings), "map": asdict(map_settings)},

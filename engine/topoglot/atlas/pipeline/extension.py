@@ -41,13 +41,11 @@ class Extension:
         if summary["largest_growth"] >= _DOMAIN_GROWTH or any(f["subjects"] for f in found):
             return None
         previous, details = self.previous, self.previous.manifest.details
-        shown = {layout.RULE, layout.SUBJECTS} & previous.files.keys()
+        kept = {layout.RULE, layout.SUBJECTS, layout.FLUENCY} & previous.files.keys()
         return Domains(
             parts=previous.kept_parts + self.new,
             clusters=self.described,
-            files={name: previous.files[name] for name in sorted(shown)}
-            | {layout.MAP: self.described / layout.MAP},
-            fluency=previous.files[layout.FLUENCY],
+            files={name: previous.files[name] for name in sorted(kept)},
             labels=previous.kept_labels + [ref / layout.LABELS for ref in self.placed],
             owners=previous.owners,
             settings={name: details.settings[name] for name in ("terms", "map")},

@@ -125,8 +125,9 @@ def plan_layers(
 
 def _shards(tokens: int) -> int:
     """Return the number of a layer's shards. An even number keeps pairs of cores busy."""
-    count = math.ceil(tokens / _SHARD_TOKENS)
-    return min(count + count % 2, _MAX_SHARDS) if count > 1 else 1
+    if tokens <= _SHARD_TOKENS / 5:
+        return 1
+    return min(2 * math.ceil(tokens / _SHARD_TOKENS / 2), _MAX_SHARDS)
 
 
 def _batches(parts: list[Part], first: int) -> list[slice]:

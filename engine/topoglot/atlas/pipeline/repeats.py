@@ -10,7 +10,8 @@ groups and of the shards write files for each other:
 5. Each group sends the ids and signatures of its documents to the groups of their later partners.
 6. Each group compares the pairs, and gives a verdict on each of its drafts.
 
-A small crawl goes through the same rounds within one task.
+A small crawl goes through the same rounds within one task. If one group is added to an atlas, the
+old groups send on only the lines and keys that it may have too.
 """
 
 import math
@@ -93,13 +94,22 @@ def _plan_rounds(
     def inbox(senders: list[Ref], kind: str, receiver: int) -> list[Ref]:
         return [sender / rounds.message_name(kind, receiver) for sender in senders]
 
-    sent = [add(rounds.send_hashes, group=g, n_shards=n_shards, settings=settings) for g in groups]
+    def sending(step: Task[...], kind: str, inputs: list[dict[str, Any]]) -> list[Ref]:
+        """Add a round in which the groups send to the shards. A lone new group goes first."""
+        send = partial(add, step, n_shards=n_shards, settings=settings)
+        if not groups[0].is_old or groups[-1].start != first_new:
+            return [send(**own) for own in inputs]
+        new = send(**inputs[-1])
+        only = [new / rounds.message_name(kind, shard) for shard in range(n_shards)]
+        return [*(send(**own, only=only) for own in inputs[:-1]), new]
+
+    sent = sending(rounds.send_hashes, "hashes", [{"group": group} for group in groups])
     counted = [
         add(rounds.count_hashes, hashes=inbox(sent, "hashes", shard), **layout)
         for shard in range(n_shards)
     ]
-    sign = partial(add, rounds.sign_documents, n_shards=n_shards, settings=settings)
-    signed = [sign(group=g, repeated=inbox(counted, "repeated", i)) for i, g in enumerate(groups)]
+    inputs = [{"group": g, "repeated": inbox(counted, "repeated", i)} for i, g in enumerate(groups)]
+    signed = sending(rounds.sign_documents, "keys", inputs)
     paired = [
         add(rounds.pair_documents, keys=inbox(signed, "keys", shard), **layout)
         for shard in range(n_shards)

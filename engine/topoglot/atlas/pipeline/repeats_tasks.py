@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from topoglot import arrayfile, runtime
 from topoglot.arrayfile import Arrays
 from topoglot.atlas import layout
-from topoglot.atlas.pipeline.parts import Part, load_entries
+from topoglot.atlas.documents import read_entries
+from topoglot.atlas.pipeline.parts import Part
 from topoglot.planning import Ref, Summary, TaskContext, task
 from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.documents.dropped import DropLog, Dropped
@@ -50,14 +51,25 @@ def verdict_name(index: int) -> str:
 
 @task()
 def send_hashes(
-    ctx: TaskContext, *, group: Group, n_shards: int, settings: CleanSettings
+    ctx: TaskContext,
+    *,
+    group: Group,
+    n_shards: int,
+    settings: CleanSettings,
+    only: list[Ref] | None = None,
 ) -> Summary:
-    """Send the hash of each document, and of each of its distinct lines, to its shard."""
+    """Send the hash of each document, and of each of its distinct lines, to its shard.
+
+    Given the messages of another group as `only`, lines that those lack may be left out.
+    """
     prints = _fingerprints(ctx, group)
     texts = np.concatenate([part.texts for part in prints])
     firsts = (np.int64(group.start + run.start) for run in group.runs())
     holders = np.concatenate([p.holders + first for p, first in zip(prints, firsts, strict=True)])
     lines = np.concatenate([part.lines for part in prints])
+    if only:
+        shared = _may_be_among(lines, _received(ctx, only)["lines"])
+        lines, holders = lines[shared], holders[shared]
     line_shards, text_shards = lines % np.uint64(n_shards), texts % np.uint64(n_shards)
     for shard in range(n_shards):
         own_lines = (line_shards == shard) & settings.boilerplate
@@ -89,9 +101,18 @@ def count_hashes(
 
 @task()
 def sign_documents(
-    ctx: TaskContext, *, group: Group, repeated: list[Ref], n_shards: int, settings: CleanSettings
+    ctx: TaskContext,
+    *,
+    group: Group,
+    repeated: list[Ref],
+    n_shards: int,
+    settings: CleanSettings,
+    only: list[Ref] | None = None,
 ) -> Summary:
-    """Write a first verdict on each draft, and send the keys of its documents to their shards."""
+    """Write a first verdict on each draft, and send the keys of its documents to their shards.
+
+    Given the messages of another group as `only`, keys that those lack may be left out.
+    """
     from topoglot.text.cleaning.draft import Draft
     from topoglot.text.cleaning.repeats import BANDS, DUPLICATE, Boilerplate, Verdict, band_keys
 
@@ -115,8 +136,14 @@ def sign_documents(
         signatures = np.concatenate(runtime.parallel_map(sign, range(len(runs))))
     has_words = np.concatenate([part.texts for part in prints]) != _NO_WORDS
     compared = np.flatnonzero(has_words & ~is_copy & settings.near_duplicates)
-    keys = band_keys(signatures[compared]).ravel()
-    documents, shards = np.repeat(compared + group.start, BANDS), keys % np.uint64(n_shards)
+    keys, documents = (
+        band_keys(signatures[compared]).ravel(),
+        np.repeat(compared + group.start, BANDS),
+    )
+    if only:
+        shared = _may_be_among(keys, _received(ctx, only)["keys"])
+        keys, documents = keys[shared], documents[shared]
+    shards = keys % np.uint64(n_shards)
     for shard in range(n_shards):
         own = shards == shard
         _send(ctx, "keys", shard, {"keys": keys[own], "documents": documents[own]})
@@ -207,6 +234,14 @@ def _received(ctx: TaskContext, messages: list[Ref]) -> Arrays:
     return {name: np.concatenate([arrays[name] for arrays in loaded]) for name in loaded[0]}
 
 
+def _may_be_among(hashes: NDArray[np.uint64], others: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """Return the positions of the hashes that are among the others, and of a few more."""
+    bits = (32 * len(others) + 1).bit_length()
+    marked, shift = np.zeros(1 << bits, bool), np.uint64(64 - bits)
+    marked[(others >> shift).view(np.int64)] = True
+    return np.flatnonzero(marked[(hashes >> shift).view(np.int64)])
+
+
 def _groups_of(documents: NDArray[np.int64], starts: list[int]) -> NDArray[np.int64]:
     return np.searchsorted(starts, documents, "right") - 1
 
@@ -239,7 +274,10 @@ def _names(
         if not wanted[run].any():
             continue
         if group.is_old:
-            yield from ((e.id, e.url) for e in compress(load_entries(ctx, [part]), wanted[run]))
+            entries = read_entries(
+                ctx.path(part.folder / layout.PART_ENTRIES), wanted[run].tolist()
+            )
+            yield from ((entry.id, entry.url) for entry in entries)
         else:
             with ctx.path(part.folder / NAMES_FILE).open("rb") as file:
                 yield from map(orjson.loads, compress(file, wanted[run]))

@@ -1,11 +1,14 @@
 """The domains, topics and documents that the report lets a reader browse."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from topoglot.atlas.documents import Entry
 from topoglot.atlas.stored import StoredAtlas
+from topoglot.cluster.labels import Labels
 
 MOST_DOCUMENTS = 50_000  # This keeps the file at about ten megabytes for any crawl.
 _MOST_CHARACTERS = 500  # A longer id is cut, and a longer URL is left out.
@@ -29,18 +32,20 @@ def groups(atlas: StoredAtlas, palette: dict[int, str]) -> dict[str, list[dict[s
     }
 
 
-def documents(atlas: StoredAtlas) -> list[list[Any]]:
+def documents(
+    labels: Labels,
+    units: NDArray[np.int32],
+    entries_at: Callable[[NDArray[np.int64]], dict[int, Entry]],
+) -> list[list[Any]]:
     """Return the id, title, URL, topic and unit of the documents to list, in the order of a list.
 
     Every topic's most typical document comes first. The rest follow in proportion to the topics'
     sizes, so the start of a domain's list shows all its sides.
     """
-    if not atlas.manifest.has_documents:
-        return []
-    topics, units = atlas.labels.topics, atlas.map.units
-    chosen = _typical_first(topics, atlas.labels.typicality)[:MOST_DOCUMENTS]
+    topics = labels.topics
+    chosen = _typical_first(topics, labels.typicality)[:MOST_DOCUMENTS]
     rows: dict[int, list[Any]] = {at: [] for at in chosen.tolist()}
-    for at, entry in atlas.entries_at(chosen).items():
+    for at, entry in entries_at(chosen).items():
         url = entry.url if entry.url and len(entry.url) <= _MOST_CHARACTERS else ""
         rows[at] = [entry.id[:_MOST_CHARACTERS], entry.title, url, int(topics[at]), int(units[at])]
     return [row for row in rows.values() if row]

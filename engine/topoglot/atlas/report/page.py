@@ -4,6 +4,7 @@ import base64
 import hashlib
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -16,12 +17,23 @@ from topoglot.atlas.stored import StoredAtlas
 _SCRIPTS = "common.js", "map.js", "search.js", "panel.js"  # Each uses only those before it.
 
 
-def write_report(atlas: StoredAtlas, path: Path, ngrams: list[list[int]] | None = None) -> None:
-    """Given the model's `component_counts` as `ngrams`, this does not open the model."""
+def write_report(
+    atlas: StoredAtlas,
+    path: Path,
+    ngrams: list[list[int]] | None = None,
+    documents: list[list[Any]] | None = None,
+) -> None:
+    """Write an atlas's report.
+
+    Given the model's `component_counts` as `ngrams`, this does not open the model. Given the
+    `documents` of `listing`, it does not open the parts.
+    """
+    if documents is None and atlas.manifest.has_documents:
+        documents = listing.documents(atlas.labels, atlas.map.units, atlas.entries_at)
     map_ = MapFigure(atlas)
     data = {
         **listing.groups(atlas, map_.palette),
-        "documents": listing.documents(atlas),
+        "documents": documents or [],
         "total": len(atlas.map.units),
         "language": atlas.tokenizer.without_region().language,
         "columns": atlas.map.grid.columns,

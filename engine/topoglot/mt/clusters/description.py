@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topoglot.cluster.names import UNNAMED, Namer
+from topoglot.cluster.names import Namer
+from topoglot.cluster.summary import UNNAMED
 from topoglot.mt.clusters.model import Clusters
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.text.corpus import Corpus
