@@ -83,7 +83,7 @@ def test_no_task_of_a_layer_exceeds_its_declared_memory_or_grows_with_the_text(
     monkeypatch.setattr(layers, "_BATCH_TOKENS", (300_000, 300_000))
     with runtime.use(threads=2):
         measure_layer(tmp_path / "warm", 1, 2000)  # Loading kernels takes memory too.
-        small, large = (measure_layer(tmp_path / str(n), n, 100_000) for n in (3, 12))
+        small, large = (measure_layer(tmp_path / str(n), n, 100_000) for n in (6, 18))
     assert [row for row in small + large if row[1] > row[2]] == []
     assert max(row[1] for row in large) < 1.3 * max(row[1] for row in small)
 
