@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,3 +47,15 @@ class NgramSource(Protocol):
 
     def block(self, order: int, index: int) -> Ngrams:
         """Return one block of an order's n-grams. Several threads may call this at once."""
+
+
+@runtime_checkable
+class TextOrdered(Protocol):
+    """An `NgramSource` whose blocks are stretches of a text, the same ones for each order from 2.
+
+    A block has the n-grams that first occur in its stretch. So if an n-gram and one of the order
+    below end at the same position, the shorter is the suffix of the longer.
+    """
+
+    def block_with_ends(self, order: int, index: int) -> tuple[Ngrams, NDArray[np.uint32]]:
+        """Return a block, and the ascending positions in its stretch at which its n-grams end."""

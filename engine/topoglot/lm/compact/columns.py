@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numpy.typing import NDArray
 
-from topoglot import arrayfile
+from topoglot import arrayfile, runtime
 from topoglot.jit import inline, kernel
 from topoglot.kernels.intrinsics import instruction, load_u64, store_u64, to_int
 from topoglot.lm.arena import Arena, chunks
@@ -47,12 +47,18 @@ def pack(
     widths = np.array([coding.width for coding in codings])
     rows, stride = max(map(len, columns)), int(widths.sum())
     out = arena.zeros(_size(rows, stride), np.uint8)
-    for chunk in chunks(rows):
+
+    def pack_chunk(chunk: slice) -> None:
         stored = np.zeros((len(columns), chunk.stop - chunk.start), np.int64)
         for row, values, coding in zip(stored, columns, codings, strict=True):
             distances = _above_line(values, chunk, coding.slope)
             np.subtract(distances, coding.base, out=row[: len(distances)], dtype=np.int64)
-        _pack(stored, widths, out[chunk.start * stride // 8 :])
+        start, stop = chunk.start * stride // 8, -(-chunk.stop * stride // 8)
+        packed = np.empty(stop - start + 8, np.uint8)  # The kernel writes past the last row.
+        _pack(stored, widths, packed)
+        out[start:stop] = packed[:-8]
+
+    runtime.parallel_map(pack_chunk, chunks(rows))
     return out, codings
 
 

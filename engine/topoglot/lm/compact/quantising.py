@@ -13,10 +13,10 @@ _BINS = 1 << 32 - _LEFT_OUT
 
 
 class Quantiser(NamedTuple):
-    by_bin: NDArray[np.uint32]  # The code of each fine bin
+    by_bin: NDArray[np.uint16]  # The code of each fine bin
     codebook: NDArray[np.float32]  # The value of each code
 
-    def codes(self, values: NDArray[np.float32]) -> NDArray[np.uint32]:
+    def codes(self, values: NDArray[np.float32]) -> NDArray[np.uint16]:
         return self.by_bin.take(values.view(np.uint32) >> _LEFT_OUT)
 
 
@@ -25,6 +25,7 @@ def quantise(values: NDArray[np.float32], bits: int) -> Quantiser:
 
     Codes are as dense as the cube root of the values' density, which minimises the squared error
     (Panter and Dite 1951). Code 0 is kept for +0.0, the backoff of an n-gram that is no context.
+    The values of a fine bin share an exponent, so their sum is the same in any order.
     """
     counts, sums = np.zeros((2, _BINS))
     _tally(values, values.view(np.uint32), counts, sums)
@@ -38,7 +39,7 @@ def quantise(values: NDArray[np.float32], bits: int) -> Quantiser:
         middles = (np.cumsum(shares) - shares / 2) / shares.sum()
         groups = np.minimum(middles * ((1 << bits) - 1), (1 << bits) - 2).astype(np.intp)
         groups = np.unique(groups, return_inverse=True)[1]
-    by_bin = np.zeros(_BINS, np.uint32)
+    by_bin = np.zeros(_BINS, np.uint16)
     by_bin[used] = groups + 1
     means = np.bincount(groups, sums[used]) / np.bincount(groups, counts[used])
     return Quantiser(by_bin, np.append(0, np.where(means == 0, -0.0, means)).astype(np.float32))

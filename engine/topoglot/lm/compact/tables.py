@@ -9,7 +9,7 @@ Besides its key, an entry has two values and a list of *postings*. Each posting 
 that component's own two values. Columns that a table does not use take no room.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,23 +84,30 @@ class Table(NamedTuple):
     meta: dict[str, Any]
 
 
-def place(parents: Rows, words: Rows, arena: Arena) -> Placement:
-    """Find a slot for each n-gram, given its parent and its first word."""
-    count = len(words)
+def choose_buckets(count: int, n_parents: int, n_words: int) -> tuple[int, int, int]:
+    """Return the modulus, the shift and the number of buckets for a table of `count` n-grams."""
     if count > _MAX_ROWS:
         raise InputError(f"one order has over {_MAX_ROWS:,} n-grams", "prune the model")
-    modulus = max(int(parents.max(initial=0)) + 1, count // (2 * _LEAST_LOAD))
+    modulus = max(n_parents, count // (2 * _LEAST_LOAD), 1)
     shift = (-(-_LEAST_LOAD * modulus // max(count, 1)) - 1).bit_length()
-    shift = min(shift, 32 - int(words.max(initial=1)).bit_length())
-    directory = arena.zeros((modulus - 1 >> shift) + 2, np.uint32)
+    shift = min(shift, 32 - max(n_words - 1, 1).bit_length())
+    return modulus, shift, (modulus - 1 >> shift) + 1
+
+
+def place(parents: Rows, words: Rows, arena: Arena) -> Placement:
+    """Find a slot for each n-gram, given its parent and its first word."""
+    count, n_parents, n_words = len(words), parents.max(initial=0), words.max(initial=0)
+    modulus, shift, n_buckets = choose_buckets(count, int(n_parents) + 1, int(n_words) + 1)
+    directory = arena.zeros(n_buckets + 1, np.uint32)
     keys, rows = (arena.zeros(count, np.uint32) for _ in range(2))
-    _place(parents, words, modulus, shift, arena.zeros(count, np.uint64), directory, keys, rows)
+    hash_ngrams(parents, words, modulus, shift, rows, keys)
+    sort_keys(arena.zeros(count, np.uint64), directory, keys, rows)
     return Placement(modulus, shift, directory, keys, rows)
 
 
 def pack_table(
     placed: Placement,
-    values: tuple[Rows, Rows],
+    values: Sequence[NDArray[np.integer]],
     arena: Arena,
     starts: NDArray[np.integer] = NO_ROWS,
     postings: tuple[Rows, Rows, Rows] = (NO_ROWS, NO_ROWS, NO_ROWS),
@@ -145,27 +152,29 @@ def _bucket_and_key(parent: int, word: int, modulus: int, shift: int) -> tuple[i
 
 
 @kernel
-def _place(
-    parents: Rows,
-    words: Rows,
-    modulus: int,
-    shift: int,
-    pairs: NDArray[np.uint64],
-    directory: Rows,
-    keys: Rows,
-    rows: Rows,
+def hash_ngrams(
+    parents: Rows, words: Rows, modulus: int, shift: int, buckets: Rows, keys: Rows
 ) -> None:
-    """Sort by bucket and key. `directory` arrives full of zeros, and `pairs` is scratch."""
-    ends, last = directory[1:], len(words) - 1
+    """Write each n-gram's bucket and key."""
     for row in range(len(words)):
-        rows[row], keys[row] = _bucket_and_key(
+        buckets[row], keys[row] = _bucket_and_key(
             to_int(parents[row]), to_int(words[row]), modulus, shift
         )
-    for row in range(len(words)):
+
+
+@kernel
+def sort_keys(pairs: NDArray[np.uint64], directory: Rows, keys: Rows, rows: Rows) -> None:
+    """Sort `keys` by bucket and then by value, and fill `directory`, which arrives as zeros.
+
+    `rows` arrives with each key's bucket, and gets the row that each slot's key came from. `pairs`
+    is scratch.
+    """
+    ends, last = directory[1:], len(keys) - 1
+    for row in range(len(keys)):
         prefetch(ends, rows[min(row + _AHEAD, last)])
         ends[rows[row]] += 1
     counts_to_starts(ends)
-    for row in range(len(words)):
+    for row in range(len(keys)):
         prefetch(ends, rows[min(row + 2 * _AHEAD, last)])
         prefetch(pairs, ends[rows[min(row + _AHEAD, last)]])
         pairs[ends[rows[row]]] = np.uint64(keys[row]) << np.uint64(32) | np.uint64(row)

@@ -18,6 +18,7 @@ from topoglot.lm.preparation.vocabularies import subset
 from topoglot.text.corpus import Corpus
 
 _ABSENT = np.uint32(2**32 - 1)  # These bits are a NaN, so no probability has them.
+_ENDS = 2  # A block's values have this row after `PROBS` and `BACKOFFS`.
 
 
 class Estimates:
@@ -59,6 +60,9 @@ class Estimates:
                 np.log10(self._unigram_probs[self._is_kept]),
                 self._values.unigram_backoffs[self._is_kept],
             )
+        return self.block_with_ends(order, index)[0]
+
+    def block_with_ends(self, order: int, index: int) -> tuple[Ngrams, NDArray[np.uint32]]:
         text = self._text.block(index)
         if self._new_ids is not None:
             text = self._new_ids[text]
@@ -66,10 +70,10 @@ class Estimates:
         if self._reads and next(self._reads[order - 1]) == len(self._text):
             self._values.delete(order)
         words = np.empty((len(probs), order), np.int32)
-        values = np.empty((2, len(probs) + 1), np.uint32)
+        values = np.empty((3, len(probs) + 1), np.uint32)
         first = int(self._text.first_positions[index])
         _join(text, first, probs, backoffs, np.empty((len(text), 2), np.uint32), words, values)
-        return Ngrams(words, *values[:, :-1].view(np.float32))
+        return Ngrams(words, *values[:_ENDS, :-1].view(np.float32)), values[_ENDS, :-1]
 
 
 @kernel
@@ -82,7 +86,7 @@ def _join(
     words: NDArray[np.int32],
     values: NDArray[np.uint32],
 ) -> None:
-    """Write the words and values of the n-grams that end in a block of text, in text order."""
+    """Write the words, values and ends of the n-grams that end in a block of text, in text order."""
     for index in range(len(text)):
         by_position[index, PROBS], by_position[index, BACKOFFS] = _ABSENT, 0
     for row in range(len(probs)):
@@ -91,11 +95,11 @@ def _join(
         by_position[np.uint64(backoffs[row, 0] - first_position), BACKOFFS] = backoffs[row, 1]
     count = np.uint64(0)
     for index in range(len(text)):
-        values[0, count] = index
+        values[_ENDS, count] = index
         count += np.uint64(by_position[index, PROBS] != _ABSENT)
     order = words.shape[1]
     for row in range(len(words)):
-        end = values[0, row]
+        end = values[_ENDS, row]
         values[0, row], values[1, row] = by_position[end, PROBS], by_position[end, BACKOFFS]
         for column in range(order):
             words[row, column] = text[np.uint64(end - order + 1 + column)]

@@ -15,6 +15,7 @@ _WRAPPED = (
     rf"{_BLANK}*\r?$"
 )
 _WRAPPED_LINE, _WRAPPED_BYTES = re.compile(_WRAPPED), re.compile(_WRAPPED.encode())
+_MARKER_BYTES = re.compile(rb"</?[sS]>")  # This is many times as quick to search for.
 _MARKED_BYTES = re.compile(rb"(?im)^(?:[ \t]*<s>|.*</s>[ \t\r]*$)")
 
 log = logging.getLogger("topoglot")
@@ -27,7 +28,7 @@ def unwrapped_blocks(blocks: Iterable[bytes], source: object) -> Iterator[bytes]
     """
     wrapped, mostly_marked = 0, False
     for block in blocks:
-        if b">" in block and (b"s>" in block or b"S>" in block):
+        if b"<" in block and _MARKER_BYTES.search(block):
             block, count = _WRAPPED_BYTES.subn(rb"\1", block)
             wrapped += count
             mostly_marked |= 2 * len(_MARKED_BYTES.findall(block)) > block.count(b"\n")
