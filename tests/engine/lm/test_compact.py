@@ -4,8 +4,11 @@ import pytest
 from tests.engine.lm.reference import backed_off, entries_of, random_sentences
 from tests.engine.lm.test_layers import build
 from tests.engine.lm.test_scoring import stateful
-from topoglot import lm
+from topoglot import lm, runtime
 from topoglot.errors import InputError
+from topoglot.lm import arena
+from topoglot.lm.compact import sorting
+from topoglot.lm.estimation.pipeline import estimate_all
 from topoglot.text.corpus import Corpus
 
 TEXT = random_sentences(1, 2000, 300)
@@ -36,6 +39,20 @@ def test_a_compact_model_has_the_same_ngrams_with_rounded_values(tmp_path, order
     assert (signatures == stateful(exact, HELD_OUT)[1]).all()
     lines = [" ".join(words) for words in HELD_OUT]
     assert model.perplexity(lines) == pytest.approx(exact.perplexity(lines), 0.005)
+
+
+@pytest.mark.parametrize("prune", [(), (1, 1, 2)])
+def test_building_and_converting_give_the_same_bytes_however_divided(tmp_path, monkeypatch, prune):
+    corpus = Corpus.from_sentences(random_sentences(3, 6000, 500))
+    exact = lm.train(corpus, 5, prune=prune)
+    expected = compacted(exact, tmp_path / "converted").path.read_bytes()
+    monkeypatch.setattr(sorting, "_PART_ENTRIES", 500)
+    monkeypatch.setattr(arena, "CHUNK", 1024)
+    with runtime.use(threads=3, memory_bytes=2**18):
+        [estimates] = estimate_all([corpus], lm.LmSettings(prune=prune), tmp_path)
+        assert estimates.n_blocks(2) > 2
+        lm.write_ngrams(tmp_path / "built", estimates, exact.tokenizer, compact=True)
+    assert (tmp_path / "built").read_bytes() == expected
 
 
 def test_a_compact_model_can_be_mixed_pruned_and_saved(tmp_path):

@@ -1,4 +1,6 @@
 import tracemalloc
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,6 +8,10 @@ import pytest
 from tests.engine.lm.reference import ReferenceModel, random_sentences
 from topoglot import lm, runtime
 from topoglot.errors import InputError
+from topoglot.lm.estimation import count, files, merge, partition
+from topoglot.lm.estimation.names import TOTALS
+from topoglot.lm.estimation.reduce import reduce
+from topoglot.lm.marked import MarkedText
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import Vocabulary
 
@@ -44,6 +50,43 @@ def test_shards_threads_and_memory_do_not_change_a_byte(tmp_path):
             lm.train(corpus, 4, prune=(0, 0, 0, 1), shards=shards).save(tmp_path / "model")
         stored.add((tmp_path / "model").read_bytes())
     assert len(stored) == 1
+
+
+@pytest.mark.parametrize(("order", "prune"), [(1, ()), (2, ()), (4, (0, 0, 1))])
+def test_positions_beyond_32_bits_do_not_change_a_byte(tmp_path, monkeypatch, order, prune):
+    """The text is numbered as if billions of tokens came before it."""
+    corpus = Corpus.from_sentences(random_sentences(3, count=6000, words=500))
+    lm.train(corpus, order, prune=prune).save(tmp_path / "short")
+    for start in (2**32 - 20_000, 3 * 2**32 - 7):
+        monkeypatch.setattr(partition, "MarkedText", partial(LateText, start))
+        monkeypatch.setattr(merge, "MarkedText", partial(LateText, start))
+        with runtime.use(memory_bytes=2**18):  # This makes several blocks.
+            lm.train(corpus, order, prune=prune, shards=3).save(tmp_path / "long")
+        assert (tmp_path / "long").read_bytes() == (tmp_path / "short").read_bytes()
+
+
+class LateText(MarkedText):
+    def __init__(self, start, *arguments):
+        super().__init__(*arguments)
+        assert len(self) > 2
+        self.first_positions += start
+
+
+def test_a_word_may_occur_more_often_than_32_bits_can_count(tmp_path):
+    outline = partition.partition(
+        Corpus.from_sentences([["a", "b"]]), lm.LmSettings(order=1), 1, tmp_path
+    )
+    counts = np.array([0, 0, 2**32 + 5, 6 * 2**32, 2**32 + 5])
+    outline = replace(outline, word_counts=counts, block_starts=np.array([0, counts.sum()]))
+    reduce(outline, [], tmp_path)
+    probs = files.load(tmp_path / TOTALS).arrays["unigram_probs"]
+    np.testing.assert_allclose(probs[2:], [1 / 8, 6 / 8, 1 / 8], 1e-6)
+
+
+def test_a_pair_of_words_too_frequent_for_one_cell_is_refused(monkeypatch):
+    monkeypatch.setattr(count, "_MAX_CELL_RECORDS", 100)
+    with pytest.raises(InputError, match="one pair of tokens"):
+        lm.train([["a", "a"]] * 101, 3)
 
 
 @pytest.mark.parametrize("sentences", [[[]], [["a"]], [["a", "b"], ["b"], [], ["a", "b"]]])

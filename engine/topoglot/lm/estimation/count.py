@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from topoglot.arrayfile import Arrays
+from topoglot.errors import InputError
 from topoglot.lm.estimation import files
 from topoglot.lm.estimation.files import Outline
 from topoglot.lm.estimation.grouping import group, group_ids, number_groups, shared_rows
@@ -15,16 +16,18 @@ from topoglot.lm.estimation.names import SUMMARIES
 from topoglot.lm.estimation.records import (
     ANCHOR,
     BUCKETS_PER_WORD,
-    POSITION,
     WORD,
     Rows,
     sort_into_buckets,
+    whole_positions,
 )
 from topoglot.lm.estimation.smoothing import adjust_counts, counts_of_counts
 
+_MAX_CELL_RECORDS = 2**31 - 1  # Within a cell, rows and counts have 32 bits.
+
 
 def count_cell(outline: Outline, cell: int, records_folder: Path, out: Path) -> None:
-    columns, ends = _read_columns(records_folder / f"{cell}.records", outline.order)
+    columns, ends = _read_columns(records_folder / f"{cell}.records", outline)
     arrays, raw_bigrams, anchors = _count(columns, ends, outline)
 
     # A split word's bigrams are only parts of counts. The reduce sums and estimates them.
@@ -46,13 +49,17 @@ def count_cell(outline: Outline, cell: int, records_folder: Path, out: Path) -> 
     files.save(out / SUMMARIES / f"{cell}.summary", summary)
 
 
-def _read_columns(path: Path, order: int) -> tuple[Rows, Rows]:
-    records = np.fromfile(path, np.uint32).reshape(-1, order + 1)
+def _read_columns(path: Path, outline: Outline) -> tuple[Rows, Rows]:
+    width = outline.order + 1 + outline.is_long
+    if path.stat().st_size > 4 * width * _MAX_CELL_RECORDS:
+        cause = f"one pair of tokens occurs about {_MAX_CELL_RECORDS:,} times or more"
+        raise InputError(cause, "build models of parts of the text, and mix them")
+    records = np.fromfile(path, np.uint32).reshape(-1, width)
     columns, ends = (
         np.empty(records.shape[::-1], np.uint32),
         np.zeros(BUCKETS_PER_WORD * BUCKETS_PER_WORD, np.uint32),
     )
-    sort_into_buckets(records, np.empty((2, len(records)), np.uint32), ends, columns)
+    sort_into_buckets(records, outline.order, np.empty((2, len(records)), np.uint32), ends, columns)
     return columns, ends
 
 
@@ -63,7 +70,7 @@ def _count(columns: Rows, ends: Rows, outline: Outline) -> tuple[Arrays, Rows, R
     contexts = group(columns[ANCHOR], np.zeros_like(everything), everything, anchor_ends)
     ngrams = group(columns[WORD], contexts.leaders, everything, anchor_ends)
     arrays: Arrays = {}
-    raw_counts = []
+    positions, raw_counts = whole_positions(columns, outline.order), []
     suffixes, suffix_ids = ngrams, everything
     for order in range(2, outline.order + 1):
         words = columns[order]
@@ -78,12 +85,12 @@ def _count(columns: Rows, ends: Rows, outline: Outline) -> tuple[Arrays, Rows, R
         context_leaders, context_ids = number_groups(words, contexts)
         arrays[f"{order}.contexts"] = group_ids(contexts, context_ids, leaders)
         if order > 2:
-            arrays[f"{order}.positions"] = columns[POSITION].take(leaders)
+            arrays[f"{order}.positions"] = positions.take(leaders)
             arrays[f"{order}.suffixes"] = group_ids(suffixes, suffix_ids, leaders)
         else:
             # Records are in text order only within a bucket, and those of a bigram fill several.
-            earliest = columns[POSITION].copy()
-            np.minimum.at(earliest, ngrams.leaders, columns[POSITION])
+            earliest = positions.copy()
+            np.minimum.at(earliest, ngrams.leaders, positions)
             arrays["2.positions"], arrays["2.suffixes"] = earliest[leaders], columns[WORD][leaders]
             anchors = words[context_leaders]
         suffixes, suffix_ids = ngrams, ids

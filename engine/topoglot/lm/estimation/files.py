@@ -12,6 +12,8 @@ from topoglot.arrayfile import ArrayFile, Arrays, Format
 
 FORMAT = Format("language model in the making", 2)
 
+MOST_SHORT_POSITIONS = 2**31 - 1  # A count is signed, and cannot exceed the number of positions.
+
 
 def save(path: Path, arrays: Arrays, meta: dict[str, Any] | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -45,6 +47,16 @@ class Outline:
     word_counts: NDArray[np.int64]
     is_split: NDArray[np.bool_]
     is_kept: NDArray[np.bool_]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the text's positions and counts need 64 bits."""
+        return bool(self.block_starts[-1] > MOST_SHORT_POSITIONS)
+
+    @property
+    def count_type(self) -> type[np.signedinteger]:
+        """The type of a count that is summed over cells."""
+        return np.int64 if self.is_long else np.int32
 
     def cells(self, shard: int) -> range:
         return range(shard * self.cells_per_shard, (shard + 1) * self.cells_per_shard)

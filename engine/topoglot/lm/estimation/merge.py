@@ -86,13 +86,13 @@ def _join(
     words: NDArray[np.int32],
     values: NDArray[np.uint32],
 ) -> None:
-    """Write the words, values and ends of the n-grams that end in a block of text, in text order."""
+    """Write the words, values and ends of the n-grams of a block of text, in text order."""
     for index in range(len(text)):
         by_position[index, PROBS], by_position[index, BACKOFFS] = _ABSENT, 0
     for row in range(len(probs)):
-        by_position[np.uint64(probs[row, 0] - first_position), PROBS] = probs[row, 1]
+        by_position[np.uint32(probs[row, 0] - first_position), PROBS] = probs[row, 1]
     for row in range(len(backoffs)):
-        by_position[np.uint64(backoffs[row, 0] - first_position), BACKOFFS] = backoffs[row, 1]
+        by_position[np.uint32(backoffs[row, 0] - first_position), BACKOFFS] = backoffs[row, 1]
     count = np.uint64(0)
     for index in range(len(text)):
         values[_ENDS, count] = index

@@ -13,13 +13,11 @@ from topoglot.lm.estimation.balance import assign_cells, split_words
 from topoglot.lm.estimation.files import Outline
 from topoglot.lm.estimation.last_ngram import last_counts
 from topoglot.lm.estimation.names import OUTLINE, shard_folder
-from topoglot.lm.estimation.records import Records, Rows, route, write_records
+from topoglot.lm.estimation.records import Records, Rows, route, with_high_halves, write_records
 from topoglot.lm.marked import MarkedText
 from topoglot.lm.settings import LmSettings
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import BOS, EOS
-
-MAX_POSITIONS = 2**32 - 2
 
 # At its peak, writing unpruned prose as ARPA takes about this much disk per token and order.
 _LIKELY_DISK_BYTES = 24
@@ -30,11 +28,6 @@ def partition(corpus: Corpus, settings: LmSettings, shards: int, out: Path) -> O
     if not corpus.n_sentences:
         raise InputError("there is no text to estimate a language model from", "give some text")
     positions = len(corpus.tokens) + 2 * corpus.n_sentences
-    if positions > MAX_POSITIONS:
-        raise InputError(
-            f"the text has {positions:,} tokens with its sentence markers",
-            f"build models of at most {MAX_POSITIONS:,} tokens, and mix them",
-        )
     records = positions * 4 * (settings.order + 1) if settings.order > 1 else 0
     require_room(out, records, "counting", positions * (settings.order - 1) * _LIKELY_DISK_BYTES)
     size = _piece_tokens(positions, settings.order)
@@ -120,7 +113,10 @@ def _write_cells(
         routes, sizes = _routed(tokens, units_of, cells, len(paths))
         cursors = np.cumsum(sizes, dtype=np.uint32) - sizes
         records = np.empty((sizes.sum(), outline.order + 1), np.uint32)
-        write_records(tokens, int(text.first_positions[block]), routes, cursors, records)
+        first = int(text.first_positions[block])
+        write_records(tokens, first, routes, cursors, records)
+        if outline.is_long:
+            records = with_high_halves(records, first)
         return np.split(records, cursors[:-1])
 
     def append(runs: list[Records]) -> None:

@@ -2,6 +2,9 @@
 
 A row holds the token's position, the token, then the words before it, newest first. Those from
 before the start of the sentence are `NONE`. So columns 1 to n are the n-gram that ends there.
+
+`POSITION` has the low 32 bits of the position. A long text's records have the high 32 in one more
+column at the end.
 """
 
 import numpy as np
@@ -14,6 +17,7 @@ from topoglot.text.vocabulary import BOS
 
 Records = NDArray[np.uint32]  # (n, order + 1)
 Rows = NDArray[np.uint32]
+Positions = NDArray[np.uint32 | np.int64]
 
 POSITION, WORD, ANCHOR = range(3)
 NONE = np.uint32(2**32 - 1)
@@ -61,15 +65,30 @@ def write_records(
             record[np.uint64(back + 1)] = word if index - back >= start else NONE
 
 
+def with_high_halves(records: Records, first_position: int) -> Records:
+    """Add the column of a long text to the records of the block that starts at `first_position`."""
+    high, low = divmod(first_position, 2**32)
+    return np.column_stack([records, (records[:, POSITION] < low) + np.uint32(high)])
+
+
+def whole_positions(columns: Rows, order: int) -> Positions:
+    """Return the positions of transposed records, in 64 bits only if the text is long."""
+    if len(columns) == order + 1:
+        return columns[POSITION]
+    return columns[-1].astype(np.int64) << 32 | columns[POSITION]
+
+
 @kernel
-def sort_into_buckets(records: Records, scratch: Rows, ends: Rows, columns: Rows) -> None:
+def sort_into_buckets(
+    records: Records, order: int, scratch: Rows, ends: Rows, columns: Rows
+) -> None:
     """Transpose the records into `columns`, stably bucketed by anchor, then by the word before it.
 
     Records that share a context then lie close together, so grouping them stays in the cache.
     `scratch` is (2, records). `ends` arrives as a zero for each bucket and gets each bucket's end.
     """
     buckets, rows = scratch[0], scratch[1]
-    before = min(ANCHOR + 1, records.shape[1] - 1)
+    before = min(ANCHOR + 1, order)
     for row in range(len(records)):
         major = multiply_high(np.uint64(records[row, ANCHOR]) * _ODD, BUCKETS_PER_WORD)
         buckets[row] = major * BUCKETS_PER_WORD + multiply_high(

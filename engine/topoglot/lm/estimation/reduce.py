@@ -33,7 +33,7 @@ def reduce(outline: Outline, summary_folders: Sequence[Path], out: Path) -> dict
         bigrams, merged_rows = _sum_bigrams(parts, outline)
         tallies[1] += counts_of_counts(bigrams["counts"])
         np.add.at(unigrams, bigrams["words"], 1)
-    counts = np.where(outline.is_kept, unigrams, -unigrams).astype(np.int32)
+    counts = np.where(outline.is_kept, unigrams, -unigrams).astype(outline.count_type)
     tallies[0] = counts_of_counts(counts)
     tallies[0, KEPT] = outline.is_kept.sum()
     for row, (adjusted, raw) in zip(tallies, outline.last_counts, strict=False):
@@ -70,7 +70,7 @@ def _sum_bigrams(parts: list[Arrays], outline: Outline) -> tuple[Arrays, list[ND
     adjusted, raw = (np.bincount(merged, rows[name], len(distinct)) for name in ("adjusted", "raw"))
     bigrams = {name: rows[name][distinct] for name in ("positions", "words", "anchors")}
     is_kept = raw > outline.thresholds[1]
-    bigrams["counts"] = np.where(is_kept, adjusted, -adjusted).astype(np.int32)
+    bigrams["counts"] = np.where(is_kept, adjusted, -adjusted).astype(outline.count_type)
     return bigrams, np.split(merged, cuts)
 
 

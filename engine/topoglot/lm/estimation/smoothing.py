@@ -28,7 +28,7 @@ def adjust_counts(
         counts[ngram] = count if raw[ngram] > threshold else -count
 
 
-def counts_of_counts(counts: NDArray[np.int32]) -> NDArray[np.int64]:
+def counts_of_counts(counts: NDArray[np.signedinteger]) -> NDArray[np.int64]:
     """Tally the adjusted counts of one order.
 
     Indices 1 to 4 of the result say how many n-grams have that count, pruned or not. Index `KEPT`
@@ -67,7 +67,7 @@ class Interpolated(NamedTuple):
 
 
 def interpolate(
-    counts: NDArray[np.int32],
+    counts: NDArray[np.signedinteger],
     contexts: NDArray[np.uint32],
     suffixes: NDArray[np.uint32],
     lower_probs: NDArray[np.float32],
@@ -84,7 +84,7 @@ def interpolate(
 
 @kernel
 def _interpolate(
-    counts: NDArray[np.int32],
+    counts: NDArray[np.signedinteger],
     contexts: NDArray[np.uint32],
     suffixes: NDArray[np.uint32],
     lower_probs: NDArray[np.float32],

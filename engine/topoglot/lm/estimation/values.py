@@ -1,7 +1,8 @@
 """A cell's finished log10 values, each beside the position that names its n-gram.
 
 `NAME.ORDER` is rows of (position, value), in two runs: that order's probabilities and its backoffs.
-Each run is grouped by block of text, and `NAME.index` says where the groups start.
+Each run is grouped by block of text, and `NAME.index` says where the groups start. Only a
+position's low 32 bits are stored, which is enough within a block.
 """
 
 import os
@@ -16,7 +17,7 @@ from topoglot.lm.buckets import counts_to_starts
 from topoglot.lm.disk import read_into
 from topoglot.lm.estimation import files
 from topoglot.lm.estimation.files import Outline
-from topoglot.lm.estimation.records import Rows
+from topoglot.lm.estimation.records import Positions, Rows
 from topoglot.lm.estimation.smoothing import Interpolated
 
 PROBS, BACKOFFS = range(2)
@@ -33,7 +34,7 @@ class ValueWriter:
     """Writes the values of one cell."""
 
     def __init__(self, path: Path, outline: Outline) -> None:
-        self.path, self.block_starts = path, outline.block_starts.astype(np.uint32)
+        self.path, self.block_starts = path, outline.block_starts
         self.cuts = np.zeros((outline.order + 1, 2, len(self.block_starts)), np.int64)
         coarse = np.arange(0, self.block_starts[-1], 1 << _COARSE)
         self.blocks = np.searchsorted(self.block_starts[1:], coarse, "right").astype(np.uint32)
@@ -43,8 +44,8 @@ class ValueWriter:
     def add(
         self,
         order: int,
-        positions: NDArray[np.uint32],
-        counts: NDArray[np.int32],
+        positions: Positions,
+        counts: NDArray[np.signedinteger],
         estimated: Interpolated,
         anchors: NDArray[np.uint32],
     ) -> None:
@@ -66,13 +67,11 @@ class ValueWriter:
         files.save(self.path.with_suffix(".index"), self.index)
 
     def _append(
-        self, order: int, kind: int, positions: NDArray[np.uint32], values: NDArray[np.float32]
+        self, order: int, kind: int, positions: Positions, values: NDArray[np.float32]
     ) -> None:
         cuts, rows = self.cuts[order, kind], np.empty((len(positions), 2), np.uint32)
-        blocks = self.blocks, self.block_starts
-        _by_block(
-            positions, values.view(np.uint32), *blocks, np.empty_like(positions), cuts[1:], rows
-        )
+        blocks = self.blocks, self.block_starts, np.empty(len(positions), np.uint32)
+        _by_block(positions, values.view(np.uint32), *blocks, cuts[1:], rows)
         cuts += self.rows[order]
         self.rows[order] += len(rows)
         with self.path.with_suffix(f".{order}").open("ab") as file:
@@ -81,10 +80,10 @@ class ValueWriter:
 
 @kernel
 def _by_block(
-    positions: Rows,
+    positions: Positions,
     values: Rows,
     coarse_blocks: Rows,
-    block_starts: Rows,
+    block_starts: NDArray[np.int64],
     blocks: Rows,
     ends: NDArray[np.int64],
     rows: Rows,
