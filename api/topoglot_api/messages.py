@@ -50,6 +50,14 @@ class Upload:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Received:
+    """How many bytes of a file the server has, and the `upload` once it has them all."""
+
+    size: int
+    upload: Upload | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Listing:
     """The files of a model or result. `entry` names the main one, unless it is a folder."""
 

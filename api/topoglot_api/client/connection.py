@@ -1,11 +1,12 @@
 """Requests to the service, with its answers as typed values and its refusals as our errors."""
 
+import os
 import ssl
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 from urllib.parse import quote, unquote
 
 import httpx
@@ -13,7 +14,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from topoglot.errors import InputError, TopoglotError
-from topoglot_api.messages import Problem
+from topoglot_api.messages import Problem, Received, Upload
 from topoglot_api.tokens import find_token, is_loopback
 from topoglot_storage.checksums import new_checksum
 from topoglot_storage.errors import Conflict, Damaged, NotFound, Unavailable
@@ -23,7 +24,9 @@ T = TypeVar("T")
 
 TRANSFER_ATTEMPTS = 3  # A file that arrives changed is sent up to so many times.
 
+_PIECE_BYTES = 16 << 20
 _STALL_S = 60.0
+_STORING_S = 3600.0  # A large file is stored before the answer.
 _SLOWEST_FETCH_BYTES_PER_S = 10 << 20
 _ERRORS = {404: NotFound, 409: Conflict, 429: Unavailable, 503: Unavailable}
 _PASSING = (502, 503, 504)
@@ -54,7 +57,7 @@ class Connection:
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {token.strip()}"},
-            timeout=httpx.Timeout(3600, connect=5),  # A large file is stored before the answer.
+            timeout=httpx.Timeout(_STORING_S, connect=5),
             limits=httpx.Limits(max_connections=None, keepalive_expiry=30),
             trust_env=not local,
             # Loading certificates takes a while. These are the system's, or SSL_CERT_FILE's.
@@ -78,21 +81,52 @@ class Connection:
         headers: dict[str, str] | None = None,
         repeatable: bool = True,
     ) -> T:
-        """Send `body`, a `Path` to stream or else JSON data, and read the answer as `kind`."""
+        """Send `body` as JSON, and read the answer as `kind`."""
         query = {name: value for name, value in (query or {}).items() if value is not None}
-
-        def send() -> httpx.Response:
-            if isinstance(body, Path):
-                with body.open("rb") as file:
-                    return self._http.request(method, path, params=query, content=file)
-            typed = {"Content-Type": "application/json", **(headers or {})}
-            return self._http.request(method, path, params=query, content=data, headers=typed)
-
+        typed = {"Content-Type": "application/json", **(headers or {})}
         try:
-            data = None if body is None or isinstance(body, Path) else orjson.dumps(body)
+            data = None if body is None else orjson.dumps(body)
         except TypeError as error:
             raise InputError(f"the request cannot be sent as JSON: {error}") from error
+        send = partial(self._http.request, method, path, params=query, content=data, headers=typed)
         return self._decode(kind, self._persist(send, repeatable))
+
+    def upload(self, source: Path, size: int, id_: str) -> Upload:
+        """Send a file. A large one goes in pieces, so that a break costs at most one of them."""
+
+        def send_whole() -> httpx.Response:
+            file.seek(0)
+            return self._http.post("/uploads", params={"filename": source.name}, content=file)
+
+        with source.open("rb") as file:
+            if size > _PIECE_BYTES and (done := self._send_pieces(file, source.name, size, id_)):
+                return done
+            return self._decode(Upload, self._persist(send_whole, repeatable=True))
+
+    def _send_pieces(self, file: BinaryIO, filename: str, size: int, id_: str) -> Upload | None:
+        """Go on from what the server has, even of an earlier process's attempt.
+
+        Returns None if the earlier pieces are lost, as when a restarted or another server answers.
+        """
+
+        def send(offset: int, length: int) -> Received:
+            piece = os.pread(file.fileno(), min(length, size - offset), offset)
+            # After the last piece, the file is stored. Before it, silence means a stall.
+            read_s = _STALL_S if offset + length < size else _STORING_S
+            request = partial(
+                self._http.put,
+                f"/uploads/{id_}",
+                params={"filename": filename, "size": size, "offset": offset},
+                content=piece,
+                timeout=httpx.Timeout(_STALL_S, read=read_s, connect=5),
+            )
+            return self._decode(Received, self._persist(request, repeatable=True))
+
+        offset, received = -1, send(0, 0)
+        while received.upload is None and offset < received.size < size:
+            offset = received.size
+            received = send(offset, _PIECE_BYTES)
+        return received.upload
 
     def download(self, path: str, target: Path, size: int, checksum: str | None) -> None:
         """Write a file of the server to `target`. After a break it goes on from where it was."""

@@ -87,14 +87,14 @@ def _send(connection: Connection, path: Path) -> Upload:
         file = fingerprint(File(name=str(path)), path)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}", path=path) from error
-    query, id_ = {"filename": path.name}, upload_id(file.digest, path.name)
+    id_ = upload_id(file.digest, path.name)
     try:
         if file.size >= _ASK_FIRST_BYTES:
             address = f"/uploads/{id_}"
             if known := unless_missing(lambda: connection.get(Upload, address, size=file.size)):
                 return known
         for _ in range(TRANSFER_ATTEMPTS):
-            done = connection.call(Upload, "POST", "/uploads", path, query=query)
+            done = connection.upload(path, file.size, id_)
             require_unchanged(file)
             if done.reference == UPLOAD + id_:  # The server derives it from the bytes that arrived.
                 return done

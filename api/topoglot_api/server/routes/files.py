@@ -1,26 +1,31 @@
 """Uploads and downloads, streamed through the disk."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Annotated, Any
 from urllib.parse import quote
+from weakref import WeakValueDictionary
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from topoglot.errors import InputError
-from topoglot_api.messages import UPLOAD, Listing, Upload, is_plain_path
+from topoglot_api.messages import UPLOAD, Listing, Received, Upload, is_plain_path
 from topoglot_api.server.archives import zipped
 from topoglot_api.server.service import Body, Service, api_router
+from topoglot_api.server.uploads import ID_PATTERN
 from topoglot_storage.errors import NotFound
 
 _BYTES = "application/octet-stream"
 _BINARY = {"content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}}
 _WRITE_BYTES = 4 << 20
+
+Filename = Annotated[str, Query(description="Such as train.de.gz; it tells the format.")]
 
 
 class ModelFiles(Body):
@@ -57,17 +62,18 @@ class StoredFile(FileResponse):
 
 def router(service: Service) -> APIRouter:
     api, uploads, limits = api_router("files"), service.uploads, service.limits
+    turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    @api.post("/uploads", status_code=201, openapi_extra={"requestBody": _BINARY})
-    async def upload_file(
-        request: Request,
-        filename: Annotated[str, Query(description="Such as train.de.gz; it tells the format.")],
-    ) -> Upload:
-        """Send one file as the body. Its reference can then stand for a file in any job."""
+    def admit(filename: str, size: int) -> None:
         if "/" in filename or not is_plain_path(filename):
             fix = "give a name of up to 200 bytes, without a folder"
             raise InputError("this cannot be a file's name", fix, filename)
-        limits.check_upload(int(request.headers.get("content-length", 0)), filename)
+        limits.check_upload(size, filename)
+
+    @api.post("/uploads", status_code=201, openapi_extra={"requestBody": _BINARY})
+    async def upload_file(request: Request, filename: Filename) -> Upload:
+        """Send one file as the body. Its reference can then stand for a file in any job."""
+        admit(filename, int(request.headers.get("content-length", 0)))
         with service.backend.store.workspace.folder() as draft:
             with (draft / filename).open("wb") as file:
                 pending = bytearray()
@@ -79,6 +85,22 @@ def router(service: Service) -> APIRouter:
                         pending.clear()
                 file.write(pending)
             return await run_in_threadpool(uploads.keep, draft / filename)
+
+    @api.put("/uploads/{upload_id}", openapi_extra={"requestBody": _BINARY})
+    async def upload_piece(
+        request: Request,
+        upload_id: Annotated[str, Path(pattern=ID_PATTERN, description="It names the transfer.")],
+        filename: Filename,
+        size: Annotated[int, Query(ge=0, description="The size of the whole file.")],
+        offset: Annotated[int, Query(ge=0, description="Where this piece starts.")] = 0,
+    ) -> Received:
+        """Send up to 16 MB of a file, and learn where to go on. An empty body only asks."""
+        admit(filename, size)
+        piece = await request.body()
+        async with turns.setdefault(upload_id, asyncio.Lock()):
+            return await run_in_threadpool(
+                uploads.add_piece, upload_id, filename, size, offset, piece
+            )
 
     @api.post("/uploads/models", status_code=201)
     def upload_model(model: ModelFiles) -> Upload:
