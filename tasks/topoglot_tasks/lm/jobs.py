@@ -1,6 +1,7 @@
 """Plans for the `lm` commands."""
 
 from topoglot.lm.estimation.plan import MODEL_FILE, CorpusFile, plan_language_model
+from topoglot.lm.preparation.tokenizer import Units
 from topoglot.planning import Needs, Plan, Ref, Result, Summary
 from topoglot_tasks.lm import editing, text
 from topoglot_tasks.lm.spec import (
@@ -51,8 +52,11 @@ def plan_edit(plan: Plan, spec: LmConvertSpec | LmPruneSpec | LmMixSpec) -> Resu
 def _tokenize(plan: Plan, spec: TextSpec) -> Ref:
     size = sum(file.size for file in spec.text)
     plan.expect(size * _ESTIMATE_S)
-    needs = Needs(seconds=0.05 + size * _TOKENIZE_S, memory_bytes=min(10 * size, 200 << 20) + size)
-    return plan.add(text.tokenize, needs, text=spec.text, preparation=spec.preparation)
+    # Tokens stay on disk unless they are recoded. Words and the lengths of sentences are held.
+    chosen = spec.preparation
+    held = size if chosen.vocab or chosen.vocab_size or chosen.units is Units.SUBWORD else size // 4
+    needs = Needs(seconds=0.05 + size * _TOKENIZE_S, memory_bytes=min(10 * size, 200 << 20) + held)
+    return plan.add(text.tokenize, needs, text=spec.text, preparation=chosen)
 
 
 def _estimate(

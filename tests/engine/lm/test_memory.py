@@ -12,6 +12,7 @@ from topoglot.atlas.components import Component
 from topoglot.atlas.pipeline import layer_shards, layers
 from topoglot.atlas.pipeline.parts import Part
 from topoglot.cluster.labels import Labels
+from topoglot.lm.estimation.plan import CorpusFile, plan_language_model
 from topoglot.lm.layers import outline, records
 from topoglot.planning import Ref
 from topoglot.planning.local import LocalPlan
@@ -86,6 +87,34 @@ def test_no_task_of_a_layer_exceeds_its_declared_memory_or_grows_with_the_text(
         small, large = (measure_layer(tmp_path / str(n), n, 100_000) for n in (6, 18))
     assert [row for row in small + large if row[1] > row[2]] == []
     assert max(row[1] for row in large) < 1.3 * max(row[1] for row in small)
+
+
+@pytest.mark.parametrize(("shards", "compact"), [(3, False), (1, True)])
+def test_no_task_of_a_single_model_exceeds_its_declared_memory(tmp_path, shards, compact):
+    for tokens in (2000, 1_000_000):  # The first run loads the kernels, which takes memory too.
+        (folder := tmp_path / str(tokens) / "text").mkdir(parents=True)
+        zipfian_text(0, tokens).save(folder / "corpus")
+        with runtime.use(threads=2):
+            plan = MeasuredPlan(folder.parent)
+            plan._done["text"] = {}
+            corpus = CorpusFile(artifact=Ref("text"), name="corpus", tokens=tokens)
+            settings = lm.LmSettings(shards=shards)
+            plan_language_model(plan, corpus, settings, Tokenizer(), compact=compact)
+    assert plan.measured and [row for row in plan.measured if row[1] > row[2]] == []
+
+
+@pytest.mark.parametrize("options", [(), ("--compact", "--shards", 3)])
+def test_the_memory_option_bounds_a_build(tmp_path, topoglot, options):
+    def build(tokens, *limit):
+        words = zipfian_text(tokens, tokens).tokens.reshape(-1, 20).tolist()
+        (tmp_path / "text").write_text("".join(f"{' '.join(map(str, row))}\n" for row in words))
+        command = "lm", "build", tmp_path / "text", "--out", tmp_path / "model", "--threads", 2
+        return peak_of(lambda: outcomes.append(topoglot(*command, *options, *limit)))
+
+    outcomes = []
+    build(2000)
+    assert build(1_500_000, "--memory", "64M") < 64 << 20 < build(1_500_020)
+    assert [outcome.code for outcome in outcomes] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("compact", [False, True])

@@ -1,7 +1,9 @@
 import pytest
 
 from topoglot.errors import InputError
+from topoglot.lm.preparation.reading import collect, text_pieces
 from topoglot.lm.preparation.tokenizer import UnitTokenizer, tokenizer_from_json
+from topoglot.text.documents import ReadSettings
 from topoglot.text.tokenizer import Tokenizer
 
 
@@ -52,3 +54,18 @@ def test_settings_survive_json():
         assert tokenizer_from_json(tokenizer.to_json()) == tokenizer
     with pytest.raises(InputError, match="no cleaning step 'soap'"):
         UnitTokenizer(cleaning=["soap"])
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\n\n"])
+@pytest.mark.parametrize("size", [1, 7, 30])
+def test_the_size_of_the_pieces_does_not_change_the_text(tmp_path, size, ending):
+    (path := tmp_path / "text").write_text(
+        "A b, c.\n\nlonger than a piece\r\nb a\n" * 3 + "z" + ending
+    )
+    whole, cut = (
+        collect(text_pieces([path], Tokenizer(), ReadSettings(), n), tmp_path / str(n))
+        for n in (1000, size)
+    )
+    assert cut.vocabulary.words() == whole.vocabulary.words()
+    assert cut.tokens.tolist() == whole.tokens.tolist()
+    assert cut.sentence_offsets.tolist() == whole.sentence_offsets.tolist()

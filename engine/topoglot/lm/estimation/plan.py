@@ -17,7 +17,7 @@ _SHARD_TOKENS = 100_000_000
 # CPU seconds per million tokens and order.
 _PARTITION_S, _COUNT_S, _REDUCE_S, _ESTIMATE_S, _MERGE_S = 0.005, 0.015, 0.001, 0.008, 0.025
 
-_CELL_BYTES, _MERGE_BYTES = 100, 20  # Per token.
+_CELL_BYTES, _MERGE_BYTES, _COMPACT_BYTES = 100, 20, 50  # Per token.
 _MOST_CELL_BYTES = 500 << 20
 _SHARED_TOKENS = 2_000_000  # Fewer take under two seconds on one core.
 
@@ -79,10 +79,16 @@ def _plan(
     shards = _shards(whole.tokens, settings)
     is_whole = is_one_task(plan, whole.tokens, settings) or shards == len(corpora) == 1
     settings = replace(settings, shards=None)
+
+    def with_output(needs: Needs) -> Needs:
+        """A compact model is put together in up to half of a runner's memory."""
+        held = min(_COMPACT_BYTES * tokens, plan.memory_bytes // 2) if compact else 0
+        return replace(needs, memory_bytes=max(needs.memory_bytes, held + _cell_bytes(tokens)))
+
     if is_whole:
         return plan.add(
             tasks.build_model,
-            needs_of_one_task(tokens, settings),
+            with_output(needs_of_one_task(tokens, settings)),
             corpora=[corpus.ref for corpus in corpora],
             settings=settings,
             tokenizer=tokenizer,
@@ -93,7 +99,7 @@ def _plan(
         _estimate(plan, corpus, settings, math.ceil(shards * corpus.tokens / max(whole.tokens, 1)))
         for corpus in corpora
     ]
-    needs = _needs(tokens, settings, _MERGE_S, merges=True)
+    needs = with_output(_needs(tokens, settings, _MERGE_S, merges=True))
     return plan.add(
         tasks.merge_model, needs, parts=parts, tokenizer=tokenizer, name=name, compact=compact
     )
@@ -159,7 +165,11 @@ def _estimate(plan: Plan, corpus: CorpusFile, settings: LmSettings, shards: int)
 def _needs(tokens: int, settings: LmSettings, rate_s: float, merges: bool = False) -> Needs:
     """The steps take less memory than this if the runner's limit is lower."""
     seconds = 0.05 + rate_s * settings.order * tokens / 1e6
-    memory_bytes = min(_CELL_BYTES * tokens, _MOST_CELL_BYTES)
+    memory_bytes = _cell_bytes(tokens)
     if merges:
         memory_bytes += min(_MERGE_BYTES * tokens, MOST_HELD_BYTES)
     return Needs(seconds=seconds, memory_bytes=memory_bytes)
+
+
+def _cell_bytes(tokens: int) -> int:
+    return min(_CELL_BYTES * tokens, _MOST_CELL_BYTES)

@@ -26,14 +26,21 @@ from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import Vocabulary
 
 _WITH_SENTENCES = ("text", "lines", "vertical", "sdewac")
+_BYTES_PER_BYTE = 64  # Tokenising takes at most half of this much memory for each byte of text.
+_LEAST_PIECE_BYTES = 1 << 16
 
 log = logging.getLogger("topoglot")
 
 
 def text_pieces(
-    paths: Sequence[Path], tokenizer: Tokenizer, reading: ReadSettings
+    paths: Sequence[Path], tokenizer: Tokenizer, reading: ReadSettings, size: int = BLOCK_BYTES
 ) -> Iterator[Callable[[], Corpus]]:
-    """Yield functions that each tokenise the next few megabytes of the files."""
+    """Yield functions that each tokenise about the next `size` bytes of the files.
+
+    They take less if the memory limit cannot hold such a piece on every thread.
+    """
+    share = runtime.current().memory_bytes // runtime.thread_count()
+    size = min(size, max(share // _BYTES_PER_BYTE, _LEAST_PIECE_BYTES))
     for path in paths:
         if (kind := type_of(path)) is not FileType.OTHER:
             fix = "give text here; `topoglot lm convert` changes a model's format"
@@ -43,8 +50,8 @@ def text_pieces(
     dropped: Counter[str] | None = Counter() if reading.skip_bad else None
     for path, (start, stop) in zip(paths, pairwise(starts), strict=True):
         count = 0
-        for count, piece in enumerate(_pieces(path, tokenizer, reading, dropped), 1):
-            runtime.checkpoint(min(start + (count - 1) * BLOCK_BYTES, stop) / max(starts[-1], 1))
+        for count, piece in enumerate(_pieces(path, tokenizer, reading, size, dropped), 1):
+            runtime.checkpoint(min(start + (count - 1) * size, stop) / max(starts[-1], 1))
             yield piece
         if not count and dropped is None:
             raise InputError("this file is empty", "give a file that holds text", path)
@@ -84,13 +91,22 @@ def collect(pieces: Iterator[Callable[[], Corpus]], spill: Path) -> Corpus:
 
 
 def _pieces(
-    path: Path, tokenizer: Tokenizer, reading: ReadSettings, dropped: Counter[str] | None
+    path: Path, tokenizer: Tokenizer, reading: ReadSettings, size: int, dropped: Counter[str] | None
 ) -> Iterator[Callable[[], Corpus]]:
     if format_of(path, reading.format) in _WITH_SENTENCES:
         blocks = filter(None, sentence_blocks(path, reading, dropped))
         for block in unwrapped_blocks(blocks, path.name):
-            yield partial(tokenizer.encode_bytes, block)
+            yield from (partial(tokenizer.encode_bytes, lines) for lines in _cut(block, size))
     else:
         texts = (document.text for document in read_documents(path, None, reading, dropped))
-        for batch in batched(texts, len, BLOCK_BYTES):
+        for batch in batched(texts, len, size):
             yield partial(tokenizer.encode_documents, batch)
+
+
+def _cut(block: bytes, size: int) -> Iterator[bytes]:
+    """Cut a block at the first end of a line after each `size` bytes."""
+    start = 0
+    while 0 < (stop := block.find(b"\n", start + size) + 1) < len(block):
+        yield block[start:stop]
+        start = stop
+    yield block[start:]
