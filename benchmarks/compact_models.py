@@ -68,7 +68,8 @@ def score(options, folder):
     query = [options.kenlm / "query", "-v", "summary", folder / "trie.bin"]
     for text in (folder / "test.txt", folder / "longer.txt"):
         command = "score", folder / "compact.lm", text, "--threads", 1
-        own, peer = min(ours(folder, *command) for _ in range(2)), run(query, stdin=text)
+        own = min(ours(folder, *command) for _ in range(2))
+        peer = min(run(query, stdin=text) for _ in range(2))
         report, theirs = json.loads(own.stdout), float(peer.stdout.split("\t")[1].split()[0])
         changes = (f"{found / exact - 1:+.2%}" for found in (report["perplexity"], theirs))
         seconds = own.seconds, peer.seconds, peer.seconds / own.seconds

@@ -151,7 +151,7 @@ def score(bench):
     longer.write_bytes(bench.test.read_bytes() * 10)
     for text in (bench.test, longer):
         own = min(bench.ours("lm", "score", ours, text, "--threads", 1, "--json") for _ in range(3))
-        peer = min(bench.peer("query", "-v", "summary", theirs, stdin=text) for _ in range(2))
+        peer = min(bench.peer("query", "-v", "summary", theirs, stdin=text) for _ in range(3))
         report, perplexity = json.loads(own.stdout), float(peer.stdout.split("\t")[1].split()[0])
         name = f"File of {report['tokens'] / 1e6:.0f}M tokens, whole command"
         rows.append([name, own.seconds, peer.seconds, report["perplexity"], perplexity])

@@ -12,7 +12,6 @@ import orjson
 from topoglot import runtime
 from topoglot.errors import InputError, TopoglotError
 from topoglot_api.progress import progress_bar
-from topoglot_tasks.backend import Backend
 from topoglot_tasks.settings import parse_size
 
 if TYPE_CHECKING:
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from topoglot_api.client.remote import RemoteJobs, RemoteNames
     from topoglot_storage.jobs import Jobs
     from topoglot_storage.names import Names
+    from topoglot_tasks.backend import Backend
     from topoglot_tasks.context import TaskContext
     from topoglot_tasks.resolve import Resolver
 
@@ -56,7 +56,9 @@ class Invocation:
                 raise InputError(f"--memory: {memory} is too little", fix="give a unit, as in 2G")
 
     @cached_property
-    def backend(self) -> Backend:
+    def backend(self) -> "Backend":
+        from topoglot_tasks.backend import Backend
+
         return self.resources.enter_context(Backend())
 
     @cached_property

@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 
 _FICLONE = 0x40049409  # The Linux request that makes one file a copy-on-write clone of another.
+# Linux caches a file that is written in such blocks as huge pages. A model is quicker to map and
+# to query from those than from the small pages that `shutil.copyfile` leaves.
+_COPY_BYTES = 2 << 20
 
 
 def files_under(folder: Path) -> dict[str, os.stat_result]:
@@ -29,11 +32,11 @@ def with_companions(path: Path) -> list[Path]:
 def copy(source: Path, target: Path) -> None:
     """Make `target` an independent copy of a file, instantly where the file system can clone."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with source.open("rb") as original, target.open("wb") as clone:
+    with source.open("rb") as original, target.open("wb") as clone:
+        try:
             fcntl.ioctl(clone, _FICLONE, original.fileno())
-    except OSError:
-        shutil.copyfile(source, target)
+        except OSError:
+            shutil.copyfileobj(original, clone, _COPY_BYTES)
 
 
 def link(source: Path, target: Path) -> None:

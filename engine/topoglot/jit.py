@@ -44,7 +44,10 @@ class _CacheFiles:
         return self._file(key).load(key)
 
     def save(self, key: Any, data: Any) -> None:
-        self._file(key).save(key, data)
+        # The last field has the Python environments of the callees. Kernels never use those of
+        # Numba's own functions, and loading them would import much of its compiler.
+        kept = [env for env in data[-1] if not env.globals["__name__"].startswith("numba.")]
+        self._file(key).save(key, (*data[:-1], kept))
 
     def _file(self, key: Any) -> IndexDataCacheFile:
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]

@@ -23,7 +23,8 @@ def run(tmp_path):
 
     def run(value, program, **variables):
         (package / "callee.py").write_text(
-            f"from topoglot.jit import inline\n@inline\ndef value():\n    return {value}\n"
+            "import numpy\nfrom topoglot.jit import inline\nONES = numpy.ones(3)\n"
+            f"@inline\ndef value():\n    return {value}\n"
         )
         program = (
             "import logging, sys; logging.basicConfig(level=logging.INFO)\n"
@@ -53,9 +54,9 @@ def test_each_type_of_processor_has_its_own_folder_of_kernels(run, tmp_path):
 
 
 def test_loading_a_kernel_does_not_set_up_the_compiler(run):
-    program = "call(); print('numba.np.linalg' in sys.modules)"
-    results = [run(1, program), run(1, program)]
-    assert results == [("True", True), ("False", False)], "Numba changed: revise jit._QuickCache"
+    program = "print(call(), len({'numba.np.linalg', 'numba.np.arrayobj'} & set(sys.modules)))"
+    results = [run("len(ONES[1:])", program) for _ in range(2)]
+    assert results == [("2 2", True), ("2 0", False)], "Numba changed: revise jit.py"
 
 
 def test_other_code_can_compile_a_function_of_no_module(run):

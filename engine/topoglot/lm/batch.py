@@ -19,7 +19,7 @@ from topoglot.lm.table import (
 from topoglot.text.vocabulary import BOS, EOS
 
 WINDOW = 2048  # This many tokens are scored together, so their scratch stays in the cache.
-_AHEAD = 32
+_AHEAD = 64
 _MISSED = LOW_HALF  # These bits mean no backoff, and a probability that is not a number.
 _ALL = np.uint64(2**64 - 1)
 
@@ -63,6 +63,8 @@ def score_text(
             for item in range(count):
                 at = waiting[item] >> HALF
                 wanted[item] = keys[at] = extend_key(keys[at], words[at - np.uint64(order - 1)])
+            for item in range(min(_AHEAD, count)):
+                prefetch_key(lm, order, wanted[item])
             for item in range(count):
                 prefetch_key(lm, order, load_u64(wanted, min(item + _AHEAD, count - 1)))
                 slot = seek_slot(lm, order, wanted[item])

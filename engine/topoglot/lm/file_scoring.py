@@ -1,4 +1,4 @@
-"""Scoring files of any size with a model in any format, a few megabytes at a time."""
+"""Scoring files of any size with a model in any format, a piece at a time."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -19,6 +19,8 @@ from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.vocabulary import EOS
 
 Describe = Callable[[Corpus, Scores], list[Any]]
+
+_PIECE_BYTES = 3 << 19  # The arrays of such a piece are small enough for the next to reuse them.
 
 
 def score_files(
@@ -48,7 +50,7 @@ def score_files(
         totals += scored[0]
         consume(scored[1])
 
-    runtime.parallel_stream(score, text_pieces(paths, tokenizer, reading), add)
+    runtime.parallel_stream(score, text_pieces(paths, tokenizer, reading, _PIECE_BYTES), add)
     if not totals.tokens:
         raise InputError("there is no text to score", "give a file that holds text", paths[0])
     return totals

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,12 +12,9 @@ from topoglot.errors import InputError
 from topoglot.kernels.pages import populate
 from topoglot.lm import layout
 from topoglot.lm.batch import WINDOW, score_text
-from topoglot.lm.compact.storage import CompactStorage
-from topoglot.lm.components import score_text_mixed
 from topoglot.lm.evaluation import Scores
 from topoglot.lm.filetypes import is_arpa_name
 from topoglot.lm.hashed import HashedStorage
-from topoglot.lm.lanes import score_in_lanes
 from topoglot.lm.marked import MarkedText
 from topoglot.lm.preparation.markers import unwrapped_lines
 from topoglot.lm.preparation.tokenizer import tokenizer_from_json
@@ -25,6 +23,9 @@ from topoglot.text.corpus import Corpus
 from topoglot.text.documents.given import texts_of
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.text.vocabulary import BOS, EOS, UNK
+
+if TYPE_CHECKING:  # Each kind of model imports its own kernels, which shortens a command's start.
+    from topoglot.lm.compact.storage import CompactStorage
 
 _BLOCK_TOKENS = 1 << 16
 _BYTES_PER_QUERY = 1 << 13  # With more queries than this rate, mapping all pages beats faulting.
@@ -41,6 +42,16 @@ def normalised_weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
     return shares / shares.sum()
 
 
+def _open_storage(
+    stored: arrayfile.ArrayFile, path: Path | None
+) -> "CompactStorage | HashedStorage":
+    if "layers" not in stored.meta:
+        return HashedStorage(stored)
+    from topoglot.lm.compact.storage import CompactStorage
+
+    return CompactStorage(stored, path)
+
+
 class LanguageModel:
     """A backoff n-gram model with its vocabulary and tokenizer.
 
@@ -53,9 +64,7 @@ class LanguageModel:
 
     def __init__(self, stored: arrayfile.ArrayFile, path: Path | None = None) -> None:
         self.path, self._n_queries = path, 0
-        self.storage = (
-            CompactStorage(stored, path) if "layers" in stored.meta else HashedStorage(stored)
-        )
+        self.storage = _open_storage(stored, path)
         self.vocabulary = self.storage.vocabulary
         described = stored.meta["tokenizer"]  # Another program's ARPA file comes without one.
         self.stated_tokenizer = None if described is None else tokenizer_from_json(described)
@@ -236,10 +245,14 @@ class LanguageModel:
 
         def score_block(block: int) -> None:
             text, rows = marked.block(block), marked.predicted(block)
-            if isinstance(self.storage, CompactStorage):
+            if not isinstance(self.storage, HashedStorage):
+                from topoglot.lm.lanes import score_in_lanes
+
                 out = log10_probs[rows], lengths[rows], probs[rows]
                 score_in_lanes(scorer, text, text == BOS, text != BOS, *out)
             elif scorer.header[WIDTH]:
+                from topoglot.lm.components import score_text_mixed
+
                 slots = np.zeros(self.order + 1, np.int64)
                 score_text_mixed(scorer, text, slots, log10_probs[rows], probs[rows])
             else:
