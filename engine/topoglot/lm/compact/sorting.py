@@ -120,8 +120,8 @@ def _group(
     for bucket in buckets:
         cursors[np.uint32(bucket >> part_bits)] += 1
     counts_to_starts(cursors)
-    for part in range(len(cursors)):
-        cursors[part] += cuts[0]
+    for index in range(len(cursors)):
+        cursors[index] += cuts[0]
     for row in range(len(buckets)):
         part = np.uint32(buckets[row] >> part_bits)
         at = places[row] = cursors[part]
