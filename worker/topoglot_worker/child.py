@@ -14,6 +14,7 @@ import orjson
 from celery import current_app, shared_task, signals
 
 from topoglot.errors import Cancelled, InputError, TopoglotError
+from topoglot.runtime import reuse_freed_memory
 from topoglot_storage.records import PLAN
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
@@ -150,6 +151,7 @@ def _set_up_logging(**_: Any) -> None:
 @signals.worker_process_init.connect
 def _prepare(**_: Any) -> None:
     configure_logging()
+    reuse_freed_memory()  # A child is a new program, so it does not inherit the command's choice.
     try:
         _child()
     except TopoglotError as error:  # The first message tries again.

@@ -26,6 +26,7 @@ from topoglot_worker.child import LIMITS_VARIABLE, WorkerLimits
 from topoglot_worker.logs import configure_logging
 
 _UPKEEP_EVERY_S = 1.0
+_CODE_CHECK_EVERY_S = 5.0  # It reads all the source. Each task makes sure for itself besides.
 _MAX_DRAIN_S = 600.0
 _CODE_CHANGED = "its code was changed on disk"
 
@@ -127,6 +128,7 @@ class _Supervisor(threading.Thread):
         self.ready = threading.Event()
         self._closed = threading.Event()
         self._busy_at = 0.0
+        self._code_checked_at = time.monotonic()
         self._idle = False
 
     def run(self) -> None:
@@ -169,6 +171,8 @@ class _Supervisor(threading.Thread):
     def _reason_to_leave(self) -> str | None:
         if self.drain_at is not None and time.time() > self.drain_at:
             return "its wall time is nearly over"
-        if code_has_changed():
-            return _CODE_CHANGED
+        if time.monotonic() >= self._code_checked_at + _CODE_CHECK_EVERY_S:
+            self._code_checked_at = time.monotonic()
+            if code_has_changed():
+                return _CODE_CHANGED
         return "no job is running" if self._idle else None

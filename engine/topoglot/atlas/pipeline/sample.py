@@ -42,12 +42,13 @@ class Sample(NamedTuple):
 
     @classmethod
     def concatenate(cls, samples: Sequence["Sample"]) -> "Sample":
+        """Words stay numbered by their first occurrence, if they are in each of the samples."""
         import numpy as np
 
         from topoglot.text.corpus import Corpus
 
         texts, positions = zip(*samples, strict=True)
-        return cls(Corpus.concatenate(texts).compacted(), np.concatenate(positions))
+        return cls(Corpus.concatenate(texts), np.concatenate(positions))
 
 
 @dataclass(frozen=True)
