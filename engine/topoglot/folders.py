@@ -6,9 +6,6 @@ import shutil
 from pathlib import Path
 
 _FICLONE = 0x40049409  # The Linux request that makes one file a copy-on-write clone of another.
-# Linux caches a file that is written in such blocks as huge pages. A model is quicker to map and
-# to query from those than from the small pages that `shutil.copyfile` leaves.
-_COPY_BYTES = 2 << 20
 
 
 def files_under(folder: Path) -> dict[str, os.stat_result]:
@@ -32,11 +29,11 @@ def with_companions(path: Path) -> list[Path]:
 def copy(source: Path, target: Path) -> None:
     """Make `target` an independent copy of a file, instantly where the file system can clone."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with source.open("rb") as original, target.open("wb") as clone:
-        try:
+    try:
+        with source.open("rb") as original, target.open("wb") as clone:
             fcntl.ioctl(clone, _FICLONE, original.fileno())
-        except OSError:
-            shutil.copyfileobj(original, clone, _COPY_BYTES)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def link(source: Path, target: Path) -> None:
