@@ -19,17 +19,22 @@ class HashedStorage:
     Attributes:
         unseen: Each component's probability of a word that it lacks.
         component_counts: For each component, its n-grams of each order.
-        mapped: The arrays of all the tables.
+        mapped: The arrays that queries read, which leaves out the n-grams' first words.
     """
 
     def __init__(self, stored: arrayfile.ArrayFile) -> None:
         self._stored, counts, postings = stored, stored.meta["counts"], stored.meta["postings"]
         self.vocabulary = Vocabulary.from_arrays(arrayfile.section("vocabulary", stored.arrays))
         self.data, self.unseen = stored.arrays["data"], stored.arrays["unseen"]
-        self.component_counts, self.mapped = stored.meta["component_counts"], [self.data]
+        self.component_counts = stored.meta["component_counts"]
         self.sections = layout.all_sections(counts, len(self.unseen) > 0, postings)
         self.size_bytes = self.data.nbytes
         arrayfile.require(self._is_safe_to_search(counts, postings))
+        self.mapped = [
+            self.data[start:stop]
+            for part in self.sections
+            for start, stop in ((part.start, part.words_start), (part.postings_start, part.end))
+        ]
 
     def scorer(self, weights: NDArray[np.float64]) -> Scorer:
         shares = weights if weights[:-1].any() else None
