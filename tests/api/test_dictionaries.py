@@ -38,6 +38,19 @@ def test_translate_with_a_dictionary_and_a_glossary(topoglot, monkeypatch, as_jo
     assert (done.code, done.out) == (0, "The HQ is steep.\n")
 
 
+@pytest.mark.parametrize("option", ["--tm", "--glossary", "--dictionary"])
+def test_a_bad_unit_is_refused_or_skipped(topoglot, tmp_path, option):
+    unit = '<tu><tuv lang="de"><seg>{}</seg></tuv><tuv lang="en"><seg>{}</seg></tuv></tu>\n'
+    units = unit.format("Rat & Tat", "help") + unit.format("steil", "steep")
+    (tmp_path / "a.tmx").write_text(f"<tmx>\n{units}</tmx>")
+    refused = topoglot("translate", "system", option, "a.tmx", stdin="steil\n")
+    assert refused.code == 2
+    assert "--skip-bad" in refused.err
+    done = topoglot("translate", "system", option, "a.tmx", "--skip-bad", stdin="steil\n")
+    assert (done.code, done.out) == (0, "steep\n")
+    assert "a.tmx:2: skipped" in done.err
+
+
 def test_tuning_makes_the_dictionary_part_of_the_system(topoglot, tmp_path):
     dev = ["--src", "dev.de", "--tgt", "dev.en"]
     assert topoglot("tune", "system", *dev, "--dictionary", "ding.txt", "--out", "tuned").code == 0

@@ -16,9 +16,8 @@ from topoglot_storage.artifacts import Store
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
-    from topoglot.dictionary.loading import Entries, Pairs
     from topoglot.lm.model import LanguageModel
-    from topoglot.translate.loading import Source
+    from topoglot.translate.loading import Load, Source
     from topoglot.translate.translator import Translator
 
 T = TypeVar("T")
@@ -75,31 +74,20 @@ class WarmModels:
 
         return self._model(atlas, "atlas", load)
 
-    def terms(self, files: Sequence["Source"], languages: tuple[str, str]) -> "Entries":
-        from topoglot.dictionary.loading import load_dictionary
-
-        return self._entries(files, languages, load_dictionary)
-
-    def pairs(self, files: Sequence["Source"], languages: tuple[str, str]) -> "Pairs":
-        from topoglot.dictionary.loading import load_memory
-
-        return self._entries(files, languages, load_memory)
-
-    def _entries(
-        self,
-        files: Sequence["Source"],
-        languages: tuple[str, str],
-        load: Callable[[list[Path], tuple[str, str]], T],
+    def entries(
+        self, files: Sequence["Source"], load: "Load[T]", languages: tuple[str, str], skip_bad: bool
     ) -> T | dict[str, str]:
         """Return the entries of uploaded files, or those that the request itself holds."""
-        if not files or isinstance(files[0].place, dict):
-            return files[0].place if files else {}
+        if isinstance(files[0].place, dict):
+            return files[0].place
 
         def open_and_load() -> T:
             with ExitStack() as opened:
-                return load([opened.enter_context(self._file(f.place)) for f in files], languages)
+                paths = [opened.enter_context(self._file(file.place)) for file in files]
+                return load(paths, languages, skip_bad)
 
-        return self._cached((load, languages, *(file.place.ref for file in files)), open_and_load)
+        key = load, languages, skip_bad, *(file.place.ref for file in files)
+        return self._cached(key, open_and_load)
 
     def texts(self, file: "Source") -> list[str]:
         from topoglot.text.documents import read_documents

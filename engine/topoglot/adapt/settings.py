@@ -45,6 +45,7 @@ class TranslationSettings(Settings):
     choose: Choice = option("perplexity", "How a document's system is chosen among several.")
     copy_unknown: bool = option(False, "Copy unknown words instead of guessing at them.")
     retranslate: bool = option(False, "Translate anew the sentences that the training text holds.")
+    skip_bad: bool = option(False, "Pass over bad records of a memory, glossary or dictionary.")
     pop_limit: int | None = _search_limit("pop_limit")
     distortion_limit: int | None = _search_limit("distortion_limit")
     table_limit: int | None = _search_limit("table_limit")

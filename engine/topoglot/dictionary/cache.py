@@ -13,12 +13,15 @@ from platformdirs import user_cache_path
 from topoglot.codedigest import ENGINE, digest_of_code
 from topoglot.errors import InputError
 from topoglot.text.files import plain_name
+from topoglot.text.parallel.faults import Reject, refuse
 
 _CACHED_FROM_BYTES = 50_000
 _KEPT = 8  # The cache keeps this many of each kind, and drops the least recently used.
+_MAX_NAMED = 5  # So many skipped records get a warning of their own.
 _COMPILING = threading.Lock()
 # Taken on import, so that it describes the running code even if an upgrade follows.
 _CODE = digest_of_code(ENGINE / "dictionary", ENGINE / "kernels", ENGINE / "text")
+_log = logging.getLogger("topoglot")
 
 
 class _Stored(Protocol):
@@ -35,29 +38,58 @@ def compiled(
     folder: str,
     files: list[Path],
     languages: tuple[str, str],
-    build: Callable[[], T],
+    build: Callable[[Reject], T],
+    skip_bad: bool,
 ) -> T:
-    """Return what `build` makes of the files, from the cache's `folder` if it was made before."""
+    """Return what `build` makes of the files, from the cache's `folder` if it was made before.
+
+    With `skip_bad`, the records that `build` rejects are named in warnings, also on later calls.
+    """
     digest, size = _fingerprint(files, languages)
+    cached = user_cache_path("topoglot") / folder / f"{digest}{'-lenient' * skip_bad}.bin"
+    name = kind.__name__.lower()
     if size < _CACHED_FROM_BYTES:
-        return build()
-    cached = user_cache_path("topoglot") / folder / f"{digest}.bin"
-    with _COMPILING:
-        with suppress(InputError):
-            found = kind.load(cached)
-            with suppress(OSError):
-                cached.touch()
-            return found
-        message = "Compiling the %s; this happens only once."
-        logging.getLogger("topoglot").info(message, kind.__name__.lower())
-        found = build()
-        with suppress(OSError):
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            found.save(cached)
-            by_age = sorted(cached.parent.glob("[!.]*.bin"), key=lambda path: path.stat().st_mtime)
-            for path in by_age[:-_KEPT]:
-                path.unlink()
-        return found
+        found, warnings = _built(build, name, skip_bad)
+    else:
+        with _COMPILING:
+            try:
+                found, warnings = kind.load(cached), cached.with_suffix(".txt").read_text("utf-8")
+                with suppress(OSError):
+                    cached.touch()
+            except (InputError, OSError):
+                _log.info("Compiling the %s; this happens only once.", name)
+                found, warnings = _built(build, name, skip_bad)
+                with suppress(OSError):
+                    _keep(found, warnings, cached)
+    for warning in warnings.splitlines():
+        _log.warning("%s", warning)
+    return found
+
+
+def _built(build: Callable[[Reject], T], name: str, skip_bad: bool) -> tuple[T, str]:
+    """Return the result of `build`, and lines that tell which records it skipped."""
+    warnings, count = [], 0
+
+    def skip(error: InputError) -> None:
+        nonlocal count
+        if (count := count + 1) <= _MAX_NAMED:
+            place = Path(error.path or name).name + (f":{error.line}" if error.line else "")
+            warnings.append(f"{place}: skipped, because {error.cause}")
+
+    found = build(skip if skip_bad else refuse)
+    if count > _MAX_NAMED:
+        warnings.append(f"In all, {count:,} records of the {name} were skipped.")
+    return found, "\n".join(warnings)
+
+
+def _keep(found: _Stored, warnings: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.with_suffix(".txt").write_text(warnings, "utf-8", errors="replace")
+    found.save(path)
+    by_age = sorted(path.parent.glob("[!.]*.bin"), key=lambda other: other.stat().st_mtime)
+    for old in by_age[:-_KEPT]:
+        old.unlink()
+        old.with_suffix(".txt").unlink(missing_ok=True)
 
 
 def _fingerprint(files: list[Path], languages: tuple[str, str]) -> tuple[str, int]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from topoglot.errors import InputError
 from topoglot.text.cleaning.language import are_swapped
 from topoglot.text.files import plain_name, read_lines
 from topoglot.text.languages import best_match, primary_code
+from topoglot.text.lemmas import stop_words_of
+from topoglot.text.parallel.faults import Reject, refuse
 from topoglot.text.parallel.reading import CATALOGUE_READERS, read_pairs
 from topoglot.text.parallel.tables import read_csv, read_tsv
 from topoglot.text.parallel.xmlfile import elements, language_tag, text_of
@@ -22,6 +24,7 @@ _NOTE = re.compile(r"\(([^()]*)\)")
 _SLOT = re.compile(r"(?<![\w.])(?:(?:etw|jd[mns]?|sth|sb)\.(?:[’']s)?/?)+")
 _INFINITIVE = re.compile(r"^to (?=\S)")
 _MOST_VARIANTS = 4
+_SAMPLE_PAIRS = 200
 _OTHER_PAIRS = (".tmx", ".jsonl", ".json", *CATALOGUE_READERS)
 
 
@@ -46,18 +49,19 @@ def is_ding(path: Path) -> bool:
     return any("::" in line and "\t" not in line for line in islice(lines, 5))
 
 
-def read_articles(path: Path, languages: tuple[str, str]) -> list[Article]:
+def read_articles(path: Path, languages: tuple[str, str], reject: Reject = refuse) -> list[Article]:
     suffix = plain_name(path).suffix
     if suffix in (".tbx", ".xml"):
         found = _read_tbx(path, languages)
     elif is_ding(path):
-        found = _read_ding(path, languages)
+        found = _read_ding(path, languages, reject)
     else:
         if suffix in _OTHER_PAIRS:
-            pairs = read_pairs(path, languages)
+            pairs = read_pairs(path, languages, reject=reject)
         else:
             read = read_csv if suffix == ".csv" else read_tsv
-            pairs = read(path, languages, swapped=_are_terms_swapped)
+            pairs = read(path, languages, reject)
+        pairs = in_order(pairs, languages, path)
         found = (Article([Sense(_words(source), _words(target))]) for source, target in pairs)
     articles = [a for a in found if any(sense.source and sense.target for sense in a.senses)]
     if not articles:
@@ -66,12 +70,28 @@ def read_articles(path: Path, languages: tuple[str, str]) -> list[Article]:
     return articles
 
 
-def _are_terms_swapped(columns: tuple[str, str], languages: tuple[str, str]) -> bool:
+def in_order(
+    pairs: Iterator[tuple[str, str]], languages: tuple[str, str], path: Path
+) -> Iterator[tuple[str, str]]:
+    """Return the pairs, unless the first ones plainly have each side in the other's language."""
+    head = list(islice(pairs, _SAMPLE_PAIRS))
+    sources, targets = (" ".join(pair[side] for pair in head) for side in range(2))
+    if len({*map(primary_code, languages)}) > 1 and _are_swapped((sources, targets), languages):
+        cause = f"this text suggests that {languages[1]} is the first column, not {languages[0]}"
+        fix = "add or correct a header row that names the columns' languages"
+        raise InputError(cause, f"{fix}, or correct the file's language tags", path)
+    return chain(head, pairs)
+
+
+def _are_swapped(columns: tuple[str, str], languages: tuple[str, str]) -> bool:
     """Whether the columns' words belong to each other's language. A few terms are enough."""
     if are_swapped(columns, languages):
         return True
     first, second = (set(re.findall(r"[^\W\d_]{3,}", column)) for column in columns)
     first, second = first - second, second - first  # Names stand in both, and tell nothing.
+    ours, theirs = map(stop_words_of, languages)
+    if len(first & ours) + len(second & theirs) > 2 * (len(first & theirs) + len(second & ours)):
+        return False  # Most sentences are settled so, without loading a lexicon.
     known = _known(first | second, languages[0])
     if known and len(known & first) * len(second) > 1.5 * len(known & second) * len(first):
         return False  # This spares loading the second lexicon.
@@ -113,7 +133,7 @@ def _read_tbx(path: Path, languages: tuple[str, str]) -> Iterator[Article]:
         yield Article([Sense(*sides)])
 
 
-def _read_ding(path: Path, languages: tuple[str, str]) -> Iterator[Article]:
+def _read_ding(path: Path, languages: tuple[str, str], reject: Reject) -> Iterator[Article]:
     """`German :: English`, where `|` parts related senses and `;` their synonyms.
 
     If neither language is German, the source is on the left.
@@ -124,7 +144,8 @@ def _read_ding(path: Path, languages: tuple[str, str]) -> Iterator[Article]:
             continue
         sides = line.split(" :: " if " :: " in line else "::")[::step]
         if len(sides) != 2:
-            raise InputError("this line is not 'German :: English'", "correct it", path, number)
+            reject(InputError("this line is not 'German :: English'", "correct it", path, number))
+            continue
         (sources, source_notes), (targets, target_notes) = map(_ding_side, sides)
         if len(sources) != len(targets):  # Only the headwords surely correspond.
             sources, targets = sources[:1], targets[:1]

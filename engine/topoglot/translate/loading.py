@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import topoglot
 from topoglot.adapt.settings import TranslationSettings
@@ -13,8 +13,8 @@ from topoglot.text.documents import read_documents
 from topoglot.translate.translator import Translator, open_folder
 from topoglot.translate.window_translator import WindowTranslator
 
-if TYPE_CHECKING:
-    from topoglot.dictionary.loading import Entries, Pairs
+T = TypeVar("T")
+Load = Callable[[list[Path], tuple[str, str], bool], T]  # `load_dictionary` or `load_memory`
 
 
 class Source(NamedTuple):
@@ -28,8 +28,9 @@ class Loader(Protocol):
     """Opens sources. A server has its own, which keeps them in memory between requests."""
 
     def translators(self, systems: Sequence[Source], atlas: Source | None) -> list[Translator]: ...
-    def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries: ...
-    def pairs(self, files: Sequence[Source], languages: tuple[str, str]) -> Pairs: ...
+    def entries(
+        self, files: Sequence[Source], load: Load[T], languages: tuple[str, str], skip_bad: bool
+    ) -> T | dict[str, str]: ...
     def texts(self, file: Source) -> list[str]: ...
 
 
@@ -41,11 +42,10 @@ class PathLoader:
         loaded = (open_folder(s.place) if isinstance(s.place, Path) else s.place for s in systems)
         return [Translator.load(system, shared) for system in loaded]
 
-    def terms(self, files: Sequence[Source], languages: tuple[str, str]) -> Entries:
-        return [file.place for file in files]
-
-    def pairs(self, files: Sequence[Source], languages: tuple[str, str]) -> Pairs:
-        return [file.place for file in files]
+    def entries(
+        self, files: Sequence[Source], load: Load[T], languages: tuple[str, str], skip_bad: bool
+    ) -> T:
+        return load([file.place for file in files], languages, skip_bad)
 
     def texts(self, file: Source) -> list[str]:
         return [document.text for document in read_documents(file.place)]
@@ -77,10 +77,15 @@ def load_translation(
         systems, loader.translators(systems, atlas[0] if atlas else None), strict=True
     ):
         plain = plain.with_languages(settings.src_lang, settings.tgt_lang)
-        terms = (loader.terms(files, plain.languages) for files in (dictionary, glossary))
-        translators[source.name] = (
-            plain.with_sample(texts)
-            .with_terms(*terms)
-            .with_memory(loader.pairs(tm, plain.languages))
-        )
+        translator, reading = plain.with_sample(texts), (plain.languages, settings.skip_bad)
+        if dictionary or glossary or tm:
+            from topoglot.dictionary.loading import load_dictionary, load_memory
+
+            offered, required = (
+                loader.entries(files, load_dictionary, *reading) if files else None
+                for files in (dictionary, glossary)
+            )
+            memory = loader.entries(tm, load_memory, *reading) if tm else None
+            translator = translator.with_terms(offered, required).with_memory(memory)
+        translators[source.name] = translator
     return WindowTranslator(translators, settings)

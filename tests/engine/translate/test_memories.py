@@ -7,6 +7,8 @@ import pytest
 
 from tests.engine.adapt.toy import toy_system
 from topoglot import Translator, mt
+from topoglot.dictionary import cache
+from topoglot.dictionary.loading import load_memory
 from topoglot.dictionary.memory import Memory
 from topoglot.errors import InputError
 from topoglot.text.parallel.reading import read_pairs
@@ -99,3 +101,32 @@ def test_training_sentences_come_back_as_their_most_frequent_translation(tmp_pat
     assert translator.translate("Das Haus.", retranslate=True) != "My ’Home’ !"
     assert "%s" in translator.translate("Es ist %s alt.")
     assert "bench" in translator.with_terms(glossary={"Bank": "bench"}).translate(sources[-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "The house is old.\tDas Haus ist alt.\n"),
+        ("a.csv", "source,target\nSave file,Datei speichern\n"),
+        ("a.po", 'msgid "The house is old."\nmsgstr "Das Haus ist alt."\n'),
+        ("a.jsonl", '{"de": "The house is old.", "en": "Das Haus ist alt."}\n'),
+    ],
+)
+def test_a_memory_with_swapped_languages_is_refused(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="en is the first column, not de"):
+        load_memory(tmp_path / name, ("de", "en"))
+
+
+def test_a_cached_memory_still_tells_what_it_skipped(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(cache, "_CACHED_FROM_BYTES", 0)
+    path = tmp_path / "a.tsv"
+    path.write_text("Das Haus\tHome\n" + "a\tb\tc\n" * 7)
+    for _ in range(2):
+        caplog.clear()
+        assert load_memory(path, ("de", "en"), skip_bad=True).translations(["Das Haus"]) == ["Home"]
+        assert "a.tsv:2: skipped" in caplog.text
+        assert "7 records of the memory" in caplog.text
+    with pytest.raises(InputError, match="3 columns"):
+        load_memory(path, ("de", "en"))

@@ -10,5 +10,5 @@ Reject = Callable[[InputError], None]
 
 def refuse(error: InputError) -> None:
     """Raise the error, with the way to skip the record."""
-    error.fix = f"{error.fix}; `train` and `align` pass over it with --skip-bad"
+    error.fix = f"{error.fix}; `train`, `align` and `translate` pass over it with --skip-bad"
     raise error

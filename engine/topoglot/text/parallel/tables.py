@@ -1,7 +1,7 @@
 """Sentence pairs as the rows of a TSV, CSV, JSON Lines or `source ||| target` file."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
@@ -27,9 +27,6 @@ _CODES_BY_NAME = {
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 
-# Given the text of two columns and the languages that they should have, it tells if they do not.
-SwapTest = Callable[[tuple[str, str], tuple[str, str]], bool]
-
 
 def has_bars(lines: Sequence[str]) -> bool:
     """Whether most of the lines are `source ||| target`, as fast_align and eflomal take them."""
@@ -38,7 +35,7 @@ def has_bars(lines: Sequence[str]) -> bool:
 
 
 def read_tsv(
-    path: Path, languages: tuple[str, str], reject: Reject = refuse, swapped: SwapTest = are_swapped
+    path: Path, languages: tuple[str, str], reject: Reject = refuse
 ) -> Iterator[tuple[str, str]]:
     """If every cell of the first rows is quoted, the quotation marks are not text."""
     lines = read_lines(path)
@@ -54,7 +51,7 @@ def read_tsv(
         rows = csv_rows(chain(head, lines), path, lambda _: 0, reject)
     else:
         rows = tsv_rows(chain(head, lines))
-    return _pairs(rows, languages, path, reject, swapped)
+    return _pairs(rows, languages, path, reject)
 
 
 def _is_all_quoted(lines: list[str]) -> bool:
@@ -64,7 +61,7 @@ def _is_all_quoted(lines: list[str]) -> bool:
 
 
 def read_csv(
-    path: Path, languages: tuple[str, str], reject: Reject = refuse, swapped: SwapTest = are_swapped
+    path: Path, languages: tuple[str, str], reject: Reject = refuse
 ) -> Iterator[tuple[str, str]]:
     """The separator is whichever of comma, semicolon and tab gives a header or two columns."""
 
@@ -73,9 +70,7 @@ def read_csv(
         widths = [len(trimmed(cells)) for _, cells in sample]
         return has_header, widths.count(2), sum(width > 2 for width in widths)
 
-    return _pairs(
-        csv_rows(read_lines(path), path, fitness, reject), languages, path, reject, swapped
-    )
+    return _pairs(csv_rows(read_lines(path), path, fitness, reject), languages, path, reject)
 
 
 @dataclass(frozen=True)
@@ -104,12 +99,12 @@ def read_jsonl(
 
 
 def _pairs(
-    rows: Iterator[Row], languages: tuple[str, str], path: Path, reject: Reject, swapped: SwapTest
+    rows: Iterator[Row], languages: tuple[str, str], path: Path, reject: Reject
 ) -> Iterator[tuple[str, str]]:
     head = list(islice(rows, _SAMPLE_ROWS))
     header = _find_header(head[:HEADER_ROWS], languages)
     if not header:
-        _check_order(head, languages, path, swapped)
+        _check_order(head, languages, path)
     first, source, target = header or (0, 0, 1)
     width = len(head[first - 1][1]) if header else 2
     n_complete = 0
@@ -155,15 +150,13 @@ def _columns(cells: Sequence[str], languages: tuple[str, str]) -> tuple[int, int
     return None
 
 
-def _check_order(
-    rows: list[Row], languages: tuple[str, str], path: Path, swapped: SwapTest
-) -> None:
+def _check_order(rows: list[Row], languages: tuple[str, str], path: Path) -> None:
     """Without a header the source comes first. Refuse a file that plainly has it second."""
     first, second = (" ".join(cells[i] for _, cells in rows if cells[1:]) for i in (0, 1))
     source, target = map(primary_code, languages)
     if source != target and re.search(rf"(?<![a-z]){target}[-_]{source}\b", path.name.lower()):
         evidence = "name"
-    elif swapped((first, second), languages):
+    elif are_swapped((first, second), languages):
         evidence = "text"
     else:
         return
