@@ -142,9 +142,12 @@ class Models:
 
     def draft(self, options: Options) -> Corpus:
         """A quick translation, good enough to tell the domain from."""
+        return self.decode(options, "none", Domain(), self._draft_weights, _DRAFT).text
+
+    @cached_property
+    def _draft_weights(self) -> Weights:
         weights = self.system.weights.updated(self.added_features("none"))
-        weights = weights.updated({TERMS: guess_weights(self.system)})
-        return self.decode(options, "none", Domain(), weights, _DRAFT).text
+        return weights.updated({TERMS: guess_weights(self.system)})
 
     def adapted(self, options: Options, mode: Mode, domain: Domain) -> Options:
         """Return the options with the scores that depend on the domain."""
@@ -176,7 +179,8 @@ class Models:
         if (use := self._use(mode, "lms")) != "general":
             name = CLUSTER_LM if use == "both" else _OWN_LM
             models[name] = Mixture(self.system.language_models[0], domain.training)
-        return decode(options, models, weights, search)
+        as_moses = self.system.source_tokenizer.pretokenized
+        return decode(options, models, weights, search, shortcuts=not as_moses)
 
 
 def features(found: Translations, domain: Domain, weights: Weights) -> NDArray[np.float64]:

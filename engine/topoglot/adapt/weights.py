@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -78,31 +79,39 @@ class ModeWeights:
         The shared weights suit the development set. Text that is like the training text and unlike
         the atlas is better served by those that the system has without an atlas.
         """
-        chosen = self
-        if domain.familiarity is not None:
-            system, shared = models.system, self.shared
+        system, shared = models.system, self.shared
+        if domain.familiarity is not None and domain.familiarity[0] > _FAMILIAR[0]:
             lms = {name: system.weights[name][0] for name in system.lm_features}
             own = {name: [(1 - _FAMILIAR_ATLAS_SHARE) * weight] for name, weight in lms.items()}
             own |= {DOMAIN_LM: [_FAMILIAR_ATLAS_SHARE * sum(lms.values())], FAMILIARITY: [0.0]}
             step = shared.updated(system.weights).updated(own).vector - shared.vector
             step *= np.interp(domain.familiarity[0], _FAMILIAR, (0, 1))
-            chosen = replace(self, shared=shared.with_vector(shared.vector + step))
+            shared = shared.with_vector(shared.vector + step)
         if not self.anchors:
-            return chosen.shared
-        return chosen.blend(buckets_of(source), models.training_profile)
+            return shared
+        return self.blend(buckets_of(source), models.training_profile, shared)
 
-    def blend(self, buckets: NDArray[np.int64], usual: Profile) -> Weights:
+    def blend(self, buckets: NDArray[np.int64], usual: Profile, shared: Weights) -> Weights:
         """Return the weights of the anchors that a passage resembles, or else the shared ones.
 
         Args:
             buckets: Those of the passage's source tokens.
             usual: The profile of the training text, which explains what no anchor does.
+            shared: The weights for text that is like no anchor.
         """
-        counts = np.column_stack([*(anchor.profile for anchor in self.anchors), usual + 1])
-        explained = fit_weights((counts / counts.sum(axis=0).clip(1))[buckets], len(self.anchors))
+        frequencies, vectors = self._anchor_arrays
+        others = (usual[buckets] + 1) / (usual.sum() + len(usual))
+        explained = fit_weights(np.column_stack([frequencies[buckets], others]), len(self.anchors))
         shares = (explained[:-1] / _ENOUGH) ** 4
-        vectors = [*(anchor.weights.vector for anchor in self.anchors), self.shared.vector]
-        return self.shared.with_vector(np.average(vectors, axis=0, weights=[*shares, 1]))
+        return shared.with_vector((shares @ vectors + shared.vector) / (shares.sum() + 1))
+
+    @cached_property
+    def _anchor_arrays(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The anchors' relative frequencies as columns, and their weights as rows."""
+        counts = np.column_stack([anchor.profile for anchor in self.anchors])
+        return counts / counts.sum(axis=0).clip(1), np.array(
+            [a.weights.vector for a in self.anchors]
+        )
 
     def _fitted(self, names: Sequence[str], added: Mapping[str, Sequence[float]]) -> "ModeWeights":
         """For the features in use, which a dictionary or a later release may have changed."""

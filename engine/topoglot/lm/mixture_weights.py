@@ -10,6 +10,9 @@ _MAX_TOKENS = 50_000  # Longer documents are sampled evenly; more tokens barely 
 _MAX_ITERATIONS = 200
 _TOLERANCE = 1e-4  # On the largest change of a weight in one iteration.
 _MIN_WEIGHT = 1e-3  # Smaller weights become 0, so that users of the mixture can skip their models.
+# A model whose weight falls below this is left out from then on. That saves its time, and keeps
+# products clear of denormal numbers, which are a hundred times slower.
+_NEGLIGIBLE = 1e-6
 _FLOOR = 1e-30
 
 
@@ -75,17 +78,17 @@ def _expectation_maximisation(
             scratch[token] = 0
         for model in range(n_models):
             weight, row = np.float32(weights[model]), table[model]
-            for token in range(n_tokens):
+            for token in range(n_tokens if weight else 0):
                 scratch[token] += weight * row[token]
         for token in range(n_tokens):
             scratch[token] = np.float32(1) / scratch[token]
         change = 0.0
         for model in range(n_models):
             share, row = np.float32(0), table[model]
-            for token in range(n_tokens):
+            for token in range(n_tokens if weights[model] else 0):
                 share += row[token] * scratch[token]
-            # The floor keeps products clear of denormal numbers, which are a hundred times slower.
-            updated = max((weights[model] * share + prior[model]) / mass, 1e-7)
+            updated = (weights[model] * share + prior[model]) / mass
+            updated *= updated >= _NEGLIGIBLE
             change = max(change, abs(updated - weights[model]))
             weights[model] = updated
         if change < _TOLERANCE:

@@ -40,5 +40,6 @@ def test_empty_lines_belong_to_some_passage():
 def test_weights_come_from_the_nearest_anchor_or_are_the_shared_ones(buckets, expected):
     first, second, usual = 100 * np.eye(3, dtype=np.int64)
     anchors = [Anchor(first, Weights({"x": [1]})), Anchor(second, Weights({"x": [-1]}))]
-    blended = ModeWeights(Weights({"x": [0]}), anchors).blend(np.array(buckets * 50), usual)
+    shared = Weights({"x": [0]})
+    blended = ModeWeights(shared, anchors).blend(np.array(buckets * 50), usual, shared)
     assert blended["x"][0] == pytest.approx(expected, abs=0.1)

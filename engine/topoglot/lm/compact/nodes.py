@@ -156,7 +156,9 @@ def find_places(
             if place != ABSENT:
                 table, slot = split_place(place)
                 start, stop = postings_of(index, table, slot)
-                prefetch_row(index, table + COMPONENTS, start, 0)
+                size = (stop - start) * number_at(index, table + COMPONENTS + STRIDE) >> 3
+                for ahead in range(0, size, 4 * LINE_FLOATS):
+                    prefetch_row(index, table + COMPONENTS, start, ahead)
                 prefetch_row(index, table + COMPONENTS, stop, 0)
 
 

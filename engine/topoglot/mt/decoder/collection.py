@@ -168,13 +168,13 @@ def _unite(
     vocabularies: list[Vocabulary], used: list[NDArray[np.bool_]], texts: list[NDArray[np.int32]]
 ) -> Vocabulary:
     """Make one vocabulary of the words in use, and rewrite each text in its ids."""
-    parts = []
-    for vocabulary, marks in zip(vocabularies, used, strict=True):
-        edges = np.column_stack([vocabulary.offsets[:-1][marks], vocabulary.offsets[1:][marks]])
+    parts, old_ids = [], [marks.nonzero()[0] for marks in used]
+    for vocabulary, own in zip(vocabularies, old_ids, strict=True):
+        edges = vocabulary.offsets[own[:, None] + (0, 1)]
         parts.append(Spans(vocabulary.data, edges.ravel()))
     united, ids = Vocabulary.from_spans(parts)
-    for marks, new_ids, text in zip(used, ids, texts, strict=True):
-        id_map = np.zeros(len(marks), np.int32)
-        id_map[marks] = new_ids
+    for marks, own, new_ids, text in zip(used, old_ids, ids, texts, strict=True):
+        id_map = np.empty(len(marks), np.int32)
+        id_map[own] = new_ids
         text[:] = recode(text, id_map)
     return united

@@ -16,6 +16,7 @@ from topoglot.mt.decoder.options import Options
 from topoglot.mt.decoder.ranking import CHOICE, Choices
 from topoglot.mt.decoder.search import Rules
 from topoglot.mt.decoder.settings import SearchSettings
+from topoglot.mt.decoder.shortcuts import Shortcuts
 from topoglot.mt.decoder.translations import Translations
 from topoglot.mt.decoder.workspace import Workspace
 from topoglot.mt.features import (
@@ -42,6 +43,7 @@ def decode(
     lms: Mapping[str, LanguageModel | Mixture],
     weights: Weights,
     settings: SearchSettings | None = None,
+    shortcuts: bool = False,
 ) -> Translations:
     """Translate `options.source`, with each language model as the feature of its name.
 
@@ -51,6 +53,8 @@ def decode(
         weights: The weights of all of those and of `options.scores`. The penalties, distortion
             and reordering may be left out.
         settings: The limits of the search, and how many translations to give.
+        shortcuts: Whether to skip the options and hypotheses that look far worse than the best,
+            even where the limits leave room for them.
 
     Returns:
         Each sentence's translations, best first. They depend neither on other sentences nor on
@@ -62,6 +66,7 @@ def decode(
     for lm in mixtures.values():
         lm.model.expect_queries(len(options.source.tokens) * settings.pop_limit)
     models = BoundModels(mixtures, weights, options.targets.vocabulary)
+    skipping = Shortcuts.of(settings, weights, mixtures) if shortcuts else Shortcuts()
     sizes = np.diff(options.phrase_offsets)
     choice_offsets = offsets_of(np.minimum(sizes, settings.table_limit or sizes))
     choices = Choices(choice_offsets, np.empty(choice_offsets[-1], CHOICE), options.targets.tokens)
@@ -71,6 +76,7 @@ def decode(
         distortion_limit=settings.distortion_limit,
         distortion_weight=weights.get(DISTORTION, [0.0])[0],
         lexicalised=lexicalised,
+        beam=skipping.beam,
     )
     idle: list[Workspace] = []
     lock = threading.Lock()
@@ -81,7 +87,8 @@ def decode(
 
     def rank(run: tuple[int, int]) -> None:
         workspace = borrow()
-        workspace.rank(*run, *_weighted(options, weights, *options.phrase_offsets[list(run)]))
+        scores, reordering = _weighted(options, weights, *options.phrase_offsets[list(run)])
+        workspace.rank(*run, scores, reordering, skipping)
         idle.append(workspace)
 
     def translate(run: tuple[int, int]) -> tuple[NDArray[np.int64], Derivations]:

@@ -16,7 +16,7 @@ from topoglot.mt.decoder.chart import NO_SPAN, Chart, cover
 from topoglot.mt.decoder.lattice import NO_ARC, Lattice
 from topoglot.mt.decoder.lm_cache import START_STATE, LmCache, score_queries
 from topoglot.mt.decoder.ranking import DISCONTINUOUS, MONOTONE, SWAP, Choices
-from topoglot.mt.decoder.selection import cutoff
+from topoglot.mt.decoder.selection import count_above, cutoff
 
 CELL = np.dtype(
     (
@@ -24,6 +24,8 @@ CELL = np.dtype(
         [("node", np.uint32), ("choice", np.uint32), ("span", np.uint32), ("side", np.uint32)],
     )
 )
+# A beam narrower than this share of a score might vanish in rounding, and the best cell with it.
+_LEAST_BEAM = np.float32(1e-6)
 
 
 class Rules(NamedTuple):
@@ -31,6 +33,7 @@ class Rules(NamedTuple):
     distortion_limit: int
     distortion_weight: float
     lexicalised: bool
+    beam: float  # A cell whose estimate is this far below the best of its stack is not scored.
 
 
 class Cells(NamedTuple):
@@ -56,10 +59,12 @@ def _jumps_left(rules: Rules, n_words: int, covered: int, gap: int, mask: int, e
 
 
 @subroutine
-def _keep_best(cells: Cells, count: int, keep: int) -> tuple[int, np.float32]:
-    """Drop all but the best cells. Returns their count and the estimate that others must beat."""
+def _keep_best(cells: Cells, count: int, keep: int, floor: np.float32) -> tuple[int, np.float32]:
+    """Keep the best cells, none below `floor`. Returns their count and the new floor."""
     rows, estimates = cells
-    threshold, ties = cutoff(estimates[:count], keep)
+    threshold, ties = floor, keep - count_above(estimates[:count], floor)
+    if ties < 0:
+        threshold, ties = cutoff(estimates[:count], keep)
     kept = 0
     for index in range(count):
         estimate = estimates[index]
@@ -97,7 +102,7 @@ def _pick_cells(
     """Fill `cells` with the best ways into stack `covered`, and return their count."""
     count, floor = 0, np.float32(-np.inf)
     n_lengths = min(longest, covered)
-    crowded = 2 * rules.pop_limit
+    crowded, beam = 2 * rules.pop_limit, np.float32(rules.beam)
     # The leaders of all stacks go first: they raise the floor, which rules out most other nodes.
     for visit in range(2 * n_lengths):
         leading, length = visit < n_lengths, visit % n_lengths + 1
@@ -130,7 +135,9 @@ def _pick_cells(
                 span_index = chart.span_at[length, np.uint32(start)]
                 while span_index != NO_SPAN:
                     span = chart.spans[np.uint32(span_index)]
-                    if base + span.bound[side] > floor:
+                    best = np.float32(base + span.bound[side])
+                    if best > floor:
+                        floor = max(floor, best - max(beam, _LEAST_BEAM * abs(best)))
                         for choice in range(span.first_choice, span.stop_choice):
                             if base + choices[choice].bound[side] <= floor:
                                 break
@@ -141,9 +148,9 @@ def _pick_cells(
                             cells.estimates[np.uint32(count)] = estimate
                             count += estimate > floor
                         if count > crowded:
-                            count, floor = _keep_best(cells, count, rules.pop_limit)
+                            count, floor = _keep_best(cells, count, rules.pop_limit, floor)
                     span_index = span.next
-    return _keep_best(cells, count, rules.pop_limit)[0]
+    return _keep_best(cells, count, rules.pop_limit, floor)[0]
 
 
 @inline

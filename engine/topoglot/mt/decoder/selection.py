@@ -7,7 +7,7 @@ from topoglot.jit import inline, subroutine
 
 
 @inline
-def _count_above(values: NDArray[np.float32], threshold: np.float32) -> int:
+def count_above(values: NDArray[np.float32], threshold: np.float32) -> int:
     count = np.int32(0)
     for index in range(len(values)):
         count = np.int32(count + (values[index] > threshold))
@@ -25,14 +25,14 @@ def cutoff(values: NDArray[np.float32], keep: int) -> tuple[np.float32, int]:
     low = high = values[0]
     for value in values:
         low, high = min(low, value), max(high, value)
-    above = _count_above(values, low)
+    above = count_above(values, low)
     if above <= keep:
         return low, keep - above
     while True:  # More than `keep` values are above `low`, and fewer above `high`.
         middle = np.float32(0.5) * low + np.float32(0.5) * high
         if not low < middle < high:
-            return high, keep - _count_above(values, high)
-        above = _count_above(values, middle)
+            return high, keep - count_above(values, high)
+        above = count_above(values, middle)
         if above == keep:
             return middle, 0
         if above > keep:

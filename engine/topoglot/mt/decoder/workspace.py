@@ -11,10 +11,11 @@ from topoglot.mt.decoder.lm_cache import new_cache
 from topoglot.mt.decoder.models import BoundModels
 from topoglot.mt.decoder.nbest import Derivations, new_paths
 from topoglot.mt.decoder.options import Options
-from topoglot.mt.decoder.ranking import Choices, rank_options
+from topoglot.mt.decoder.ranking import Choices, Shortlist, rank_options
 from topoglot.mt.decoder.search import Rules, new_cells
 from topoglot.mt.decoder.sentences import CACHE_FULL, PATHS_FULL, translate_sentences
 from topoglot.mt.decoder.settings import SearchSettings
+from topoglot.mt.decoder.shortcuts import Shortcuts
 from topoglot.runtime import checkpoint
 
 # This holds the states of a few sentences; more would not fit the CPU's cache.
@@ -43,12 +44,19 @@ class Workspace:
         self._paths = new_paths(n_steps, 4 * n_steps + settings.pop_limit)
 
     def rank(
-        self, start: int, stop: int, scores: NDArray[np.float32], reordering: NDArray[np.float32]
+        self,
+        start: int,
+        stop: int,
+        scores: NDArray[np.float32],
+        reordering: NDArray[np.float32],
+        shortcuts: Shortcuts,
     ) -> None:
         """Fill the choices of some phrases, given the weighted scores of their options."""
         offsets = self._options.phrase_offsets[start : stop + 1]
         word_offsets = self._options.targets.sentence_offsets
-        arguments = (start, offsets, word_offsets, scores, reordering, np.empty_like(scores))
+        scratch = np.empty(len(scores), np.int64), np.empty_like(scores)
+        listed = Shortlist(shortcuts.shortlist, shortcuts.word_cost, *scratch)
+        arguments = (start, offsets, word_offsets, scores, reordering, listed)
         while not rank_options(self._cache, self._choices, *arguments):
             self._grow_cache()
 

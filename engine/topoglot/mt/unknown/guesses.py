@@ -40,7 +40,10 @@ class GuessFeatures(NamedTuple):
     log_letters: NDArray[np.float64] | float = 0.0  # Of a cognate
 
     def table(self) -> NDArray[np.float64]:
-        return np.column_stack(np.broadcast_arrays(*self))
+        table = np.empty((np.broadcast(*self).size, len(self)))
+        for column, values in enumerate(self):
+            table[:, column] = values
+        return table
 
 
 # The weights, in nats, were fitted by minimum risk on German-English development sets of six
@@ -106,8 +109,9 @@ class Guesser:
         compounds = []
         if not is_inner:
             long = (support[beside] == 0) & (letters[beside] >= _COMPOUND_PIECE)
-            compounds.append(self._as_compounds(pieces, np.unique(beside[long])))
-            support[compounds[0].piece] = _COMPOUND_SUPPORT
+            if long.any():
+                compounds.append(self._as_compounds(pieces, np.unique(beside[long])))
+                support[compounds[0].piece] = _COMPOUND_SUPPORT
 
         split = sides[:, 0] != _EMPTY
         support[_EMPTY], letters[_EMPTY] = np.inf, _LONG_PIECE
@@ -120,8 +124,11 @@ class Guesser:
             missing_letters=np.maximum(_LONG_PIECE - letters[sides], 0.0).sum(axis=1),
             cognate_pieces=is_cognate[sides].sum(axis=1, dtype=np.float64),
         )
-        best = best_of_each(word, features.table() @ _NATS, _ANALYSES)
-        word, sides, table = word[best], sides[best], features.table()[best]
+        table = features.table()
+        best = best_of_each(word, table @ _NATS, _ANALYSES)
+        word, sides, table = word[best], sides[best], table[best]
+        if not len(word):
+            return word, np.empty((0, 4), np.int64), table
 
         needed = np.isin(relatives.string, sides) & ~is_cognate[relatives.string]
         relatives = Relatives._make(column[needed] for column in relatives)

@@ -66,6 +66,7 @@ _LITERAL = re.compile(
 _MAY_HOLD_ONE = re.compile(
     r"[^\w\s,.!?()\"„“]|[_\d²³¹⁰-₉¼-¾⅐-⅞]|\.\w|[a-z][A-Z]|\(\)|[\"„“][a-z\"]"
 )
+_OPENS_PLACEHOLDER = re.compile("[<%{$#@]|--")
 _CAPITALS = re.compile(r"(?<![\w-])[A-Z]{2,}\b")
 _TAG_NAME = re.compile(r"</?([^\s/>]+)")
 _LAYOUT_TAGS = frozenset("a b br code dd div dt em hr i img li ol p span strong td tr u ul".split())  # noqa: SIM905
@@ -98,6 +99,8 @@ def find_literals(text: str) -> list[Span]:
 
 def placeholders_in(text: str) -> Counter[str]:
     """Count the placeholders, options and tags, of which a translation must have the same."""
+    if not _OPENS_PLACEHOLDER.search(text):
+        return Counter()
     return Counter(
         span.targets[0]
         for span in find_literals(text)

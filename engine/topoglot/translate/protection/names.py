@@ -76,6 +76,8 @@ class _Finder:
         self._surnames: set[str] = set()
 
     def _class(self, word: str) -> WordClass:
+        if "-" not in word:
+            return self._classes.get(word, "ordinary")
         found = {self._classes.get(part, "ordinary") for part in word.split("-")}
         return "ordinary" if "ordinary" in found else "rare" if "rare" in found else "name"
 

@@ -5,7 +5,7 @@ from tests.engine.mt.decoder import reference
 from tests.engine.mt.decoder.reference import SOURCE_WORDS, random_model, random_words
 from topoglot import lm, runtime
 from topoglot.errors import InputError
-from topoglot.mt.decoder import Mixture, collect_options, decode
+from topoglot.mt.decoder import Mixture, SearchSettings, collect_options, decode
 from topoglot.mt.features import DISTORTION, PHRASE_PENALTY, REORDERING, default_weights
 from topoglot.mt.phrases.table import Entry, PhraseTable
 from topoglot.text.corpus import Corpus
@@ -84,6 +84,37 @@ def test_results_depend_neither_on_threads_nor_on_other_sentences():
         alone = [model.decode([words], pop_limit=30, n_best=5) for words in source]
     assert together.scores.tolist() == [score for out in alone for score in out.scores]
     assert together.links.tolist() == [link for out in alone for link in out.links.tolist()]
+
+
+@pytest.mark.parametrize("scale", [0, 1e-9, 1, 1e6])
+@pytest.mark.parametrize("pop_limit", [1, 400])
+def test_shortcuts_leave_a_whole_translation_at_any_scale_of_the_weights(scale, pop_limit):
+    model, source = random_model(3, 2, 2, n_entries=300), sentences(3, 30, 1, 30)
+    weights = model.weights
+    weights = weights.with_vector(weights.vector * np.where(weights.tunable, scale, 1))
+    options = collect_options(model.tables, Corpus.from_sentences(source))
+    settings = SearchSettings(pop_limit=pop_limit, table_limit=2)
+    out = decode(options, model.lms, weights, settings, shortcuts=True)
+    np.testing.assert_allclose(out.features @ weights.vector, out.scores, 1e-4, 2e-3)
+    covered = np.add.reduceat(out.segments[:, 2], out.segment_offsets[:-1])
+    assert covered.tolist() == [len(words) for words in source]
+
+
+def test_shortcuts_seldom_lose_the_best_translation():
+    model = random_model(4, 2, 2, n_entries=300)
+    options = collect_options(model.tables, Corpus.from_sentences(sentences(4, 50, 1, 8)))
+    full, quick = (decode(options, model.lms, model.weights, None, s) for s in (False, True))
+    assert np.isclose(quick.scores, full.scores).mean() > 0.9
+
+
+def test_only_the_shortlist_is_put_to_the_language_model():
+    scores = {"rare": -1, "odd": -1.1, "usual": -1.2}
+    table = PhraseTable.from_entries([Entry(["a"], [word], [s]) for word, s in scores.items()])
+    text = Corpus.from_sentences([["usual"]] * 60 + [["odd"]] * 10 + [["rare"]])
+    options = collect_options([table], Corpus.from_sentences([["a"]]))
+    given = {"LM0": lm.train(text, order=1)}, default_weights([1], reordering=False)
+    found = (decode(options, *given, SearchSettings(table_limit=1), s) for s in (False, True))
+    assert [out.text.words(0) for out in found] == [["usual"], ["odd"]]
 
 
 def test_a_very_long_sentence():
