@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks.map_data import read_table
 from benchmarks.measure import TOPOGLOT, parser, print_table, run
+from benchmarks.varied_crawl import write_crawl
 from topoglot import Atlas
 from topoglot.atlas.routing import Evidence
 from topoglot.lm.mixture_weights import fit_weights
@@ -61,14 +62,19 @@ def megabytes(folder, shared=None):
     return sum(size for inode, size in sizes(folder).items() if inode not in known) / 1e6
 
 
-def more_of_the_same(lines, folder):
+def more_of_the_same(lines, folder, copies):
+    """The atlas has so many varied `copies` of the old documents, and the update stays the same."""
     cut = round(len(lines) / 1.05)
-    full, first = next_version(folder, write(folder / "old", lines[:cut]))
+    old = [write(folder / "old", lines[:cut])]
+    if copies > 1:
+        write_crawl(sorted(old[0].iterdir()), copies, folder / "varied")
+        old = sorted((folder / "varied").iterdir())
+    full, first = next_version(folder, *old)
     stored = megabytes(folder / "home")
     update, second = next_version(folder, write(folder / "new", lines[cut:]), "--from", "web")
     rows = [
         ["Full build", *full[:3], megabytes(first), stored],
-        ["5% more", *update[:3], megabytes(second, first), megabytes(folder / "home") - stored],
+        ["Update", *update[:3], megabytes(second, first), megabytes(folder / "home") - stored],
     ]
     print_table(["", "Seconds", "CPU seconds", "Peak MB", "MB of the atlas", "MB stored"], rows)
     print("Dropped:", json.loads(full.stdout)["dropped"], json.loads(update.stdout)["verdict"])
@@ -131,11 +137,12 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", help="of more, ten and topic; by default all")
     arguments.add_argument("--system", type=Path, help="for ten: a system from German to English")
+    arguments.add_argument("--copies", type=int, default=1, help="for more: a larger atlas")
     options = arguments.parse_args()
     data = options.data
     lines = [line for file in sorted((data / "crawl-en").iterdir()) for line in read_lines(file)]
     parts = {
-        "more": partial(more_of_the_same, lines),
+        "more": partial(more_of_the_same, lines, copies=options.copies),
         "ten": partial(ten_updates, lines, system=options.system, source=data / _SOURCE),
         "topic": partial(a_new_topic, lines, read_table(data / "crawl-en-labels.tsv.gz")),
     }

@@ -5,7 +5,6 @@ keeps its subject, but is no near-duplicate, and most of its long n-grams are ne
 also misspelt, so that the vocabulary goes on growing as that of a real crawl does.
 """
 
-import gzip
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from topoglot import runtime
 from topoglot.kernels.ragged import take_runs
 from topoglot.text.documents.pieces import open_spool
+from topoglot.text.files import read_lines
 
 _REPLACED, _MISSPELT = 0.3, 0.015  # These shares are of the words that are tried.
 _LETTERS = ord("a"), ord("z") + 1
@@ -24,8 +24,7 @@ class Source:
     """A file of JSON lines, cut after every space."""
 
     def __init__(self, path: Path) -> None:
-        with gzip.open(path) as file:
-            texts = [orjson.loads(line)["text"] for line in file]
+        texts = [orjson.loads(line)["text"] for line in read_lines(path)]
         lines = b"".join(orjson.dumps({"text": f" {text} "}) + b"\n" for text in texts)
         self.n_words = sum(len(text.split()) for text in texts)
         self._bytes = np.frombuffer(bytearray(lines), np.uint8)

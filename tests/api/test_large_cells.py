@@ -12,9 +12,9 @@ def test_the_shards_are_the_same_however_their_work_is_divided(monkeypatch):
             atlas = Atlas.build(texts, lang="en", keep="all")
         return [path.read_bytes() for path in sorted(atlas.path.rglob("*.shard"))]
 
-    def write_cells(path, records, cells, **settings):
+    def write_cells(path, records, cells, *settings):
         runs.append(len(cells))
-        original(path, records, cells, **settings)
+        original(path, records, cells, *settings)
 
     texts = [f"{'Of the of the. ' * 8}{text}." for text in topical_texts([40, 30], length=20)[0]]
     runs, original = [], shards.write_cells

@@ -48,11 +48,12 @@ class Batch:
 
 @dataclass(frozen=True)
 class Counting:
-    """The settings with which every cell of a layer is counted, as `write_shard` takes them."""
+    """The settings with which every shard of a layer is made, as `write_shard` takes them."""
 
     thresholds: Sequence[int]
     kind_orders: Sequence[int]
     n_components: int
+    discounting: float
 
 
 @dataclass(frozen=True)
@@ -187,7 +188,8 @@ def count_cells_ahead(
     from topoglot.lm.layers.shards import write_cells
 
     paths = [ctx.path(file) for file in records]
-    write_cells(ctx.out / _COUNTED, paths, range(start, stop), **asdict(counting))
+    settings = counting.thresholds, counting.kind_orders, counting.n_components
+    write_cells(ctx.out / _COUNTED, paths, range(start, stop), *settings)
     return {}
 
 

@@ -28,8 +28,9 @@ if TYPE_CHECKING:
     from topoglot.lm.layers.model_file import Layers
 
 LEAST_ORDER = 3  # Models of a lower order are small anyway, and are kept exact.
-# Later layers keep more, since much of what occurs once in them has occurred in the first as well.
+# Later layers keep more and discount less, since much of what is rare in them is in the first too.
 _FIRST_PRUNING, _LATER_PRUNING = (0, 0, 1), (0, 0, 0, 1)
+_LATER_DISCOUNTING = 0.9
 
 _TOPIC_ORDER = 3
 _SHARD_TOKENS, _MAX_SHARDS = 5_000_000, 256
@@ -109,8 +110,7 @@ def plan_layers(
     layer = None
     if outlined:
         batches = [Batch(parts[run], labels[run]) for run in _batches(parts, first)]
-        thresholds = _thresholds(settings, is_first=not old)
-        shards, layer = _plan_layer(plan, batches, components, thresholds, outlined)
+        shards, layer = _plan_layer(plan, batches, components, settings, outlined, not old)
     return plan.add(
         gather_layers,
         needs_of((layer or old[-1]).words, 1e-7, _WORD_BYTES),
@@ -148,15 +148,18 @@ def _plan_layer(
     plan: Plan,
     batches: list[Batch],
     components: list[Component],
-    thresholds: tuple[int, ...],
+    settings: LmSettings,
     outlined: Ref,
+    is_first: bool,
 ) -> tuple[list[Ref], Layer]:
     """Return a new layer's shards and its description."""
-    parts, order = [part for batch in batches for part in batch.parts], len(thresholds)
+    parts, order = [part for batch in batches for part in batch.parts], settings.order
+    thresholds, discounting = _thresholds(settings, is_first), 1 if is_first else _LATER_DISCOUNTING
     kinds = dict.fromkeys(component.kind for component in components)
     kind_orders = [order if kind == "domain" else _TOPIC_ORDER for kind in kinds]
     routing = Routing(outlined / _OUTLINE, components, order)
-    counting, sizes = Counting(thresholds, kind_orders, len(components)), plan.summary(outlined)
+    counting = Counting(thresholds, kind_orders, len(components), discounting)
+    sizes = plan.summary(outlined)
     shards, tasks = plan_shards(plan, batches, routing, counting, sizes)
     found = [shard for summary in plan.summaries(tasks) for shard in summary["shards"]]
     by_component = zip(*(shard["counts"] for shard in found), strict=True)

@@ -53,10 +53,12 @@ def write_shard(
     n_components: int,
     arena: Arena,
     counted: Sequence[Path] = (),
+    discounting: float = 1.0,
 ) -> dict[str, Any]:
     """Estimate a shard from the files of its records. See `count_cell` for the settings.
 
     In place of records, `counted` may have the files that `write_cells` has made of them all.
+    Kneser-Ney's discounts are multiplied by `discounting`.
 
     Returns the `counts` of n-grams that it holds, with a row for each component and then one for
     the total model, and the number of `distinct` n-grams in its text.
@@ -81,12 +83,13 @@ def write_shard(
         levels[0] = levels[0].with_parents(*numbers)
 
     owners, nothing = [*range(FIRST_COMPONENT, n_owners), TOTAL], np.zeros(n_owners, np.uint32)
-    codes, freed, totals = _smooth(unigrams, unigrams.owners, tally(unigrams, n_owners), nothing)
+    tallies = tally(unigrams, n_owners)
+    codes, freed, totals = _smooth(unigrams, unigrams.owners, tallies, nothing, discounting)
     tables, roots = [_table(unigrams, codes, NO_ROWS, arena)[0]], np.stack([freed, totals])
     counts = [np.bincount(unigrams.owners, minlength=n_owners)]
     for order in range(2, len(thresholds) + 1):
         counts.append(np.bincount(level.ngrams.owners, minlength=n_owners))
-        slots = _add_tables(level, tables, arena)
+        slots = _add_tables(level, tables, arena, discounting)
         if order < len(thresholds):
             level = Level.concatenate([levels.pop(0) for levels in longer], longer)
             level = level.with_parents(*slots)
@@ -143,9 +146,13 @@ def _add_bigrams(before: _Bigrams | None, cells: Sequence[Counted]) -> _Bigrams:
     return _Bigrams(Level(ngrams, contexts, links, tallies), counts)
 
 
-def _add_tables(level: Level, tables: list[Table], arena: Arena) -> tuple[Rows, Rows]:
+def _add_tables(
+    level: Level, tables: list[Table], arena: Arena, discounting: float
+) -> tuple[Rows, Rows]:
     """Append an order's contexts and n-grams. Returns the slots of the n-grams and the contexts."""
-    codes, freed, totals = _smooth(level.ngrams, level.links, level.tallies, level.contexts.counts)
+    codes, freed, totals = _smooth(
+        level.ngrams, level.links, level.tallies, level.contexts.counts, discounting
+    )
     freed_codes, rounded = round_coarsely(freed)
     total_codes = round_up_finely(totals - freed + rounded)
     del freed, rounded, totals
@@ -156,7 +163,7 @@ def _add_tables(level: Level, tables: list[Table], arena: Arena) -> tuple[Rows, 
 
 
 def _smooth(
-    ngrams: Items, links: Rows, tallies: NDArray[np.int64], pruned: Rows
+    ngrams: Items, links: Rows, tallies: NDArray[np.int64], pruned: Rows, discounting: float
 ) -> tuple[Rows, NDArray[np.float64], NDArray[np.float64]]:
     """Return the code of each n-gram's discounted count, and each context's freed count and total.
 
@@ -167,6 +174,7 @@ def _smooth(
     smoothed[TOTAL] = tallies[TOTAL]
     # A discount leaves something of every count, since no code stands for zero.
     amounts = np.minimum([discounts(row) for row in smoothed], np.arange(4) * 0.98)
+    amounts *= discounting
     taken = amounts.take(ngrams.owners * np.uint32(4) + np.minimum(ngrams.counts, 3))
     codes, rounded = round_coarsely(ngrams.counts - taken)
     freed = sums(links, taken, len(pruned)) + pruned
