@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal, get_args
+from collections.abc import Callable, Container
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,8 @@ from topoglot.adapt.cluster_scores import (
 from topoglot.adapt.domain import Domain
 from topoglot.adapt.settings import ClusterUse, Mode, resolve_mode
 from topoglot.errors import InputError
-from topoglot.mt.decoder import Mixture, Options, Translations, collect_options, decode
+from topoglot.mt.decoder import Mixture, Options, Translations, collect_options
+from topoglot.mt.decoder.decoding import Decoder
 from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights, lm_feature
 from topoglot.mt.hyphens import lone_joiners
@@ -27,6 +28,7 @@ from topoglot.mt.system import System
 from topoglot.mt.unknown.mining import TERMS, TermMiner, guess_weights
 from topoglot.mt.verbatim import unfaithful
 from topoglot.mt.words import word_counts
+from topoglot.runtime import parallel_map
 from topoglot.text.corpus import Corpus
 from topoglot.text.languages import language
 from topoglot.text.tokenizer import Tokenizer
@@ -44,6 +46,8 @@ _OWN_LM = lm_feature(0)
 # A draft owes this share to the system's LM merely because that model chose its words.
 _USUAL_FAMILIARITY = 0.35
 _LEAST_SHARE = 0.2
+# A text of so many tokens has unknown words, so another thread may make the guesser in advance.
+_SURELY_UNKNOWN = 2000
 _DRAFT = SearchSettings(pop_limit=10, distortion_limit=0, table_limit=5)
 
 
@@ -121,8 +125,13 @@ class Models:
         self, sentences: Corpus, mode: Mode = "none", names: Container[str] = ()
     ) -> Options:
         """Return the known translations, and guesses at the unknown words other than `names`."""
-        options, miner = self._known(sentences), self._own_miner if mode == "none" else self._miner
-        return miner.extend(options, names) if self._guesses(mode) else options
+        if not self._guesses(mode):
+            return self._known(sentences)
+        miner = self._own_miner if mode == "none" else self._miner
+        steps: list[Callable[[], Any]] = [partial(self._known, sentences)]
+        if len(sentences.tokens) >= _SURELY_UNKNOWN:
+            steps.append(miner.guesser)
+        return miner.extend(parallel_map(lambda step: step(), steps)[0], names)
 
     def _known(self, sentences: Corpus) -> Options:
         """What the tables offer. Tokenised text gets all of it, as it would from Moses."""
@@ -165,7 +174,14 @@ class Models:
     def decode(
         self, options: Options, mode: Mode, domain: Domain, weights: Weights, search: SearchSettings
     ) -> Translations:
-        """Translate options that were `adapted` to the domain.
+        """Translate all the sentences with a `decoder`."""
+        decoder = self.decoder(options, mode, domain, weights, search)
+        return decoder.translate(0, options.source.n_sentences)
+
+    def decoder(
+        self, options: Options, mode: Mode, domain: Domain, weights: Weights, search: SearchSettings
+    ) -> Decoder:
+        """Return what translates options that were `adapted` to the domain.
 
         `FAMILIARITY` goes into the weights of the two models; `features` gives it back.
         """
@@ -180,7 +196,7 @@ class Models:
             name = CLUSTER_LM if use == "both" else _OWN_LM
             models[name] = Mixture(self.system.language_models[0], domain.training)
         as_moses = self.system.source_tokenizer.pretokenized
-        return decode(options, models, weights, search, shortcuts=not as_moses)
+        return Decoder(options, models, weights, search, shortcuts=not as_moses)
 
 
 def features(found: Translations, domain: Domain, weights: Weights) -> NDArray[np.float64]:

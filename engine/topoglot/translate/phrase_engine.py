@@ -18,6 +18,7 @@ from topoglot.adapt.inference import DomainEvidence
 from topoglot.adapt.models import Models
 from topoglot.adapt.settings import Mode, TranslationSettings
 from topoglot.adapt.weights import ModeWeights
+from topoglot.adapt.windows import windows
 from topoglot.atlas.routing import named_weights
 from topoglot.errors import InputError
 from topoglot.mt.features import Weights
@@ -29,7 +30,7 @@ from topoglot.translate.phrase_input import PhraseInput
 from topoglot.translate.progress import translate_each
 from topoglot.translate.protection.names import WordClass
 from topoglot.translate.rendering import render_lines
-from topoglot.translate.results import Passage
+from topoglot.translate.results import Candidate, Passage
 
 if TYPE_CHECKING:
     from topoglot.atlas import Atlas
@@ -37,6 +38,8 @@ if TYPE_CHECKING:
     from topoglot.text.corpus import Corpus
 
 _RARE = 5  # The translations of a word that was seen less often are often the aligner's mistakes.
+# A passage is finished in such parts, so that one thread can search while another holds the GIL.
+_PART_CHARACTERS = 16_000
 
 
 class PhraseEngine:
@@ -123,8 +126,15 @@ class PhraseEngine:
             search = settings.search(self.system.search)
             own = models.adapted(own, mode, domain)
             own, fulfilments = with_requirements(own, lines.requirements())
-            found = models.decode(own, mode, domain, weights, search)
-            translated = render_lines(self.system, lines, found, fulfilments, settings)
+            decoder = models.decoder(own, mode, domain, weights, search)
+
+            def render(part: slice) -> list[list[Candidate]]:
+                found = decoder.translate(*lines.source.line_offsets[[part.start, part.stop]])
+                given = lines.take_lines(part.start, part.stop)
+                return render_lines(self.system, given, found, fulfilments, settings)
+
+            parts = windows([segment.text for segment in lines.segments], _PART_CHARACTERS)
+            translated = [line for part in translate_each(render, parts) for line in part]
             return Passage(translated, *self._named(domain))
 
         return translate_each(translate, spans)

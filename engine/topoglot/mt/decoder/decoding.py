@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from functools import partial
 from itertools import count, pairwise
 
 import numpy as np
@@ -31,7 +32,7 @@ from topoglot.runtime import checkpoint, parallel_map, thread_count
 
 _OPTIONAL = {DISTORTION: 1, WORD_PENALTY: 1, PHRASE_PENALTY: 1, UNKNOWN_PENALTY: 1, REORDERING: 6}
 _OPTIONS_PER_CALL = 1 << 16
-_POPS_PER_CALL = 1 << 17
+_POPS_PER_CALL = 1 << 19
 # Such a call is split into at most this many, since a smaller one costs more than a thread gains.
 _MOST_PARTS = 16
 # Sums of such scores are far from overflowing 32 bits, whatever the sentence length.
@@ -60,58 +61,79 @@ def decode(
         Each sentence's translations, best first. They depend neither on other sentences nor on
         the number of threads.
     """
-    settings = settings or SearchSettings()
-    mixtures = {name: lm if isinstance(lm, Mixture) else Mixture(lm) for name, lm in lms.items()}
-    _check(options, mixtures, weights)
-    for lm in mixtures.values():
-        lm.model.expect_queries(len(options.source.tokens) * settings.pop_limit)
-    models = BoundModels(mixtures, weights, options.targets.vocabulary)
-    skipping = Shortcuts.of(settings, weights, mixtures) if shortcuts else Shortcuts()
-    sizes = np.diff(options.phrase_offsets)
-    choice_offsets = offsets_of(np.minimum(sizes, settings.table_limit or sizes))
-    choices = Choices(choice_offsets, np.empty(choice_offsets[-1], CHOICE), options.targets.tokens)
-    lexicalised = REORDERING in weights and REORDERING in options.scores
-    rules = Rules(
-        pop_limit=settings.pop_limit,
-        distortion_limit=settings.distortion_limit,
-        distortion_weight=weights.get(DISTORTION, [0.0])[0],
-        lexicalised=lexicalised,
-        beam=skipping.beam,
-    )
-    idle: list[Workspace] = []
-    lock = threading.Lock()
+    decoder = Decoder(options, lms, weights, settings or SearchSettings(), shortcuts)
+    return decoder.translate(0, options.source.n_sentences)
 
-    def borrow() -> Workspace:
-        with lock:
-            return idle.pop() if idle else Workspace(options, choices, models, settings)
 
-    def rank(run: tuple[int, int]) -> None:
-        workspace = borrow()
-        scores, reordering = _weighted(options, weights, *options.phrase_offsets[list(run)])
-        workspace.rank(*run, scores, reordering, skipping)
-        idle.append(workspace)
+class Decoder:
+    """Ranks the options once, and then translates any runs of sentences. Threads may share one.
 
-    def translate(run: tuple[int, int]) -> tuple[NDArray[np.int64], Derivations]:
-        workspace = borrow()
-        result = workspace.translate(*run, rules)
-        idle.append(workspace)
-        checkpoint(next(finished) / len(runs))
-        return result
+    The arguments are those of `decode`.
+    """
 
-    parallel_map(rank, _runs(options.phrase_offsets, _OPTIONS_PER_CALL))
-    runs = _runs(options.source.sentence_offsets, _POPS_PER_CALL // settings.pop_limit)
-    finished = count(1)
-    results = parallel_map(translate, runs)
-    parts = [part for _, part in results]
-    return Translations(
-        offsets=joined_offsets([offsets for offsets, _ in results]),
-        scores=np.concatenate([np.zeros(0), *(part.scores for part in parts)]),
-        segment_offsets=joined_offsets([part.segment_offsets for part in parts]),
-        segments=np.concatenate([np.zeros((0, 3), np.int32), *(part.segments for part in parts)]),
-        options=options,
-        lms=mixtures,
-        weights=weights,
-    )
+    def __init__(
+        self,
+        options: Options,
+        lms: Mapping[str, LanguageModel | Mixture],
+        weights: Weights,
+        settings: SearchSettings,
+        shortcuts: bool,
+    ) -> None:
+        mixtures = {name: m if isinstance(m, Mixture) else Mixture(m) for name, m in lms.items()}
+        _check(options, mixtures, weights)
+        for lm in mixtures.values():
+            lm.model.expect_queries(len(options.source.tokens) * settings.pop_limit)
+        self._options, self._mixtures, self._weights = options, mixtures, weights
+        self._shortcuts = Shortcuts.of(settings, weights, mixtures) if shortcuts else Shortcuts()
+        self._rules = Rules(
+            pop_limit=settings.pop_limit,
+            distortion_limit=settings.distortion_limit,
+            distortion_weight=weights.get(DISTORTION, [0.0])[0],
+            lexicalised=REORDERING in weights and REORDERING in options.scores,
+            beam=self._shortcuts.beam,
+        )
+        sizes = np.diff(options.phrase_offsets)
+        offsets = offsets_of(np.minimum(sizes, settings.table_limit or sizes))
+        choices = Choices(offsets, np.empty(offsets[-1], CHOICE), options.targets.tokens)
+        models = BoundModels(mixtures, weights, options.targets.vocabulary)
+        self._new_workspace = partial(Workspace, options, choices, models, settings)
+        self._idle: list[Workspace] = []
+        self._lock = threading.Lock()
+        parallel_map(self._rank, _runs(options.phrase_offsets, _OPTIONS_PER_CALL))
+
+    def translate(self, start: int, stop: int) -> Translations:
+        """Return the translations of the sentences from `start` to `stop`."""
+        tokens = self._options.source.sentence_offsets[start : stop + 1]
+        runs = _runs(tokens - tokens[0], _POPS_PER_CALL // self._rules.pop_limit)
+        finished = count(1)
+
+        def search(run: tuple[int, int]) -> tuple[NDArray[np.int64], Derivations]:
+            workspace = self._borrow()
+            result = workspace.translate(start + run[0], start + run[1], self._rules)
+            self._idle.append(workspace)
+            checkpoint(next(finished) / len(runs))
+            return result
+
+        results = parallel_map(search, runs)
+        parts = [part for _, part in results]
+        return Translations(
+            offsets=joined_offsets([offsets for offsets, _ in results]),
+            scores=np.concatenate([np.zeros(0), *(part.scores for part in parts)]),
+            segment_offsets=joined_offsets([part.segment_offsets for part in parts]),
+            segments=np.concatenate([np.zeros((0, 3), np.int32), *(p.segments for p in parts)]),
+            options=self._options,
+            lms=self._mixtures,
+            weights=self._weights,
+        )
+
+    def _borrow(self) -> Workspace:
+        with self._lock:
+            return self._idle.pop() if self._idle else self._new_workspace()
+
+    def _rank(self, run: tuple[int, int]) -> None:
+        workspace, rows = self._borrow(), self._options.phrase_offsets[list(run)]
+        workspace.rank(*run, *_weighted(self._options, self._weights, *rows), self._shortcuts)
+        self._idle.append(workspace)
 
 
 def _check(options: Options, lms: Mapping[str, Mixture], weights: Weights) -> None:

@@ -73,9 +73,7 @@ class TermMiner:
         ]
         if not wanted:
             return options
-        with self._lock:
-            self._guesser = self._guesser or Guesser(self._system, self._target_words())
-        guesses = self._guesser.guess([words[index] for index in wanted])
+        guesses = self.guesser().guess([words[index] for index in wanted])
         word = np.array(wanted)[guesses.word]
         missing = np.array([max(0, _LONG_WORD - len(w)) for w in words])
         merit = guesses.merit - (_REPEAT_NATS * np.log(counts) + _SHORT_NATS * missing)[word]
@@ -85,6 +83,12 @@ class TermMiner:
         values = _GAIN * np.column_stack([merit, np.ones_like(merit)])
         sizes = np.bincount(word, minlength=len(words))
         return _with_phrases(options, guesses, values, sizes, positions, word_at)
+
+    def guesser(self) -> Guesser:
+        """Return the guesser, which takes a while to make the first time."""
+        with self._lock:
+            self._guesser = self._guesser or Guesser(self._system, self._target_words())
+            return self._guesser
 
     def _target_words(self) -> Vocabulary:
         dictionary = self._system.dictionary
