@@ -60,9 +60,14 @@ class Grid:
 
     def pairs_within(self, distance: float) -> NDArray[np.int64]:
         """(pairs, 2): all pairs of different units at most `distance` apart, each once."""
-        from scipy.spatial import KDTree
-
-        return KDTree(self.positions).query_pairs(distance + 1e-6, output_type="ndarray")
+        rows, columns = int(distance / self.steps[0]) + 1, int(distance) + 1
+        steps = np.add.outer(np.arange(rows + 1) * self.columns, np.arange(-columns, columns + 1))
+        units, pairs = np.arange(len(self)), [np.empty((0, 2), np.int64)]
+        for step in np.unique(steps[(steps > 0) & (steps < len(self))]).tolist():
+            gaps = np.linalg.norm(self.positions[step:] - self.positions[:-step], axis=1)
+            firsts = units[:-step][gaps <= distance + 1e-6]
+            pairs.append(np.column_stack([firsts, firsts + step]))
+        return np.concatenate(pairs)
 
     def nearest_among(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
         """For each unit, the closest `chosen` unit on the grid."""

@@ -27,6 +27,7 @@ _PART_BYTES = 8 << 20  # Smaller files are read together by one task.
 _SPLIT_BYTES = 64 << 20  # A larger file is spread over several tasks.
 _SAMPLE_BYTES = 256 << 20
 _SAMPLE_FILES = 100
+_DOUBTFUL_BYTES = 2 << 20  # So much text is likely to have a document whose language is in doubt.
 
 _READ_BYTES_PER_S = 4e7
 _READ_MEMORY = 400 << 20
@@ -122,6 +123,13 @@ def plan_language(plan: Plan, files: list[File], rules: ReadingRules) -> Reading
         )
         cleaning = replace(cleaning, other_languages=cleaning.other_languages and bool(language))
     return replace(rules, tokenizer=tokenizer, cleaning=cleaning)
+
+
+def prepare_reading(plan: Plan, files: list[File]) -> None:
+    """Let a spare core load what the first document of doubtful language would wait for."""
+    if plan.cores > 1 and sum(map(text_bytes, files)) > _DOUBTFUL_BYTES:
+        digests = [file.digest for file in files]
+        plan.add(reading_tasks.load_identifier, Needs(seconds=0.4), digests=digests)
 
 
 def plan_reading(

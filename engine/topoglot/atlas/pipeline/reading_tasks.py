@@ -68,6 +68,15 @@ def detect_language(
 
 
 @task()
+def load_identifier(ctx: TaskContext, *, digests: list[str]) -> Summary:
+    """Load the slower language identifier into this process. The digests keep it from reuse."""
+    from topoglot.text.cleaning.language import second_identifier
+
+    second_identifier()
+    return {}
+
+
+@task()
 def split_file(
     ctx: TaskContext, *, file: File, reading: ReadSettings, with_rows: bool, names: list[Ref]
 ) -> Summary:

@@ -21,7 +21,7 @@ from topoglot.atlas.pipeline.parts import (
     totals,
 )
 from topoglot.atlas.pipeline.previous import PreviousAtlas, plan_previous, plan_screening
-from topoglot.atlas.pipeline.reading import CleanCrawl, plan_reading
+from topoglot.atlas.pipeline.reading import CleanCrawl, plan_reading, prepare_reading
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.atlas.pipeline.removal import Barring
 from topoglot.atlas.sources import Edits, Removal, Sources
@@ -50,6 +50,7 @@ def plan_update(
     by themselves. A removal must not wait for a promotion, so a crawl that comes with one and would
     not be promoted is left out.
     """
+    prepare_reading(plan, crawl)
     previous = plan_previous(plan, base, removal, edits or Edits())
     settings = previous.manifest.settings.for_update(base.name, **options)
     barring = Barring(plan, base, previous.all_parts, removal, previous.has_bars)

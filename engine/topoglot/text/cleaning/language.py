@@ -45,9 +45,7 @@ def identify(text: str, expected: str) -> str | None:
         return expected
     if ratio > _PLAINLY_OTHER:
         return nearest
-    with _LOADING:
-        identifier = _second_identifier()
-    found = identifier.classify(_sample(text, _SECOND_WINDOW))[0]
+    found = second_identifier().classify(_sample(text, _SECOND_WINDOW))[0]
     if found in family:
         return expected
     near: Any = detect_fast(sample, 1 << 30, _RUNNERS_UP)
@@ -78,6 +76,12 @@ def are_swapped(texts: tuple[str, str], languages: tuple[str, str]) -> bool:
 @cache
 def can_identify(language: str) -> bool:
     return _family(language)[0] in supported_langs()
+
+
+def second_identifier() -> Any:
+    """Return py3langid's model. The first call in a process takes about 0.4 s to unpack it."""
+    with _LOADING:
+        return _second_identifier()
 
 
 @cache
