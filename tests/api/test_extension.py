@@ -77,3 +77,13 @@ def test_versions_of_a_name_share_what_was_learnt(topoglot, tmp_path):
     assert [*map(unmapped, versions)] == [0, 5, 10]
     for name in (*LEARNT, "documents/00000/text.corpus"):
         assert len({(version.path / name).stat().st_ino for version in versions}) == 1
+
+
+def test_an_update_without_documents_keeps_the_map_and_the_scores_stay_whole():
+    labelled = [record | {"labels": [record["id"][:3]]} for record in BASE]
+    atlas = Atlas.build(labelled, order=3, label_field="labels")
+    barred = atlas.update(bar_hosts="later.example")
+    for name in (*LEARNT, "map.bin", "assignments.tsv", "model.lm"):
+        assert (barred.path / name).read_bytes() == (atlas.path / name).read_bytes()
+    updated = barred.update([r | {"labels": ["bio"]} for r in documents("art", 10, seed=1)])
+    assert unmapped(updated) == 10 and updated.manifest.details.scores["purity"] == 240 / 250

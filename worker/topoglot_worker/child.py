@@ -1,5 +1,6 @@
 """What a Celery worker's child processes do: the one adapter between messages and tasks."""
 
+import gc
 import logging
 import os
 import threading
@@ -151,7 +152,9 @@ def _set_up_logging(**_: Any) -> None:
 @signals.worker_process_init.connect
 def _prepare(**_: Any) -> None:
     configure_logging()
-    reuse_freed_memory()  # A child is a new program, so it does not inherit the command's choice.
+    # A child is a new program, so it does not inherit these choices of the command.
+    reuse_freed_memory()
+    gc.set_threshold(200_000)
     try:
         _child()
     except TopoglotError as error:  # The first message tries again.
