@@ -16,7 +16,7 @@ SUBJECTS = [
     ],
     [
         "Den Teig mit Butter und Zucker {} Minuten rühren.",
-        "Die Zwiebeln schneiden und in heißem Öl anbraten.",
+        "Die Dose öffnen, die Zwiebeln schneiden und in heißem Öl anbraten.",
         "Wir müssen die Suppe mit Salz und Pfeffer würzen und den Koch informieren.",
     ],
     [

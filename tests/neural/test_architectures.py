@@ -93,6 +93,6 @@ def test_the_pieces_spell_the_text(saved, atlas):
 
     tokenizer = hf.AutoTokenizer.from_pretrained(saved[0], tgt_lang=saved[2].get("src_lang"))
     tokens = np.array(tokenizer(text_target=SAMPLE)["input_ids"])
-    data, lengths = PieceTable(tokenizer, atlas.tokenizer).covering(tokens, 400)
+    data, lengths = PieceTable(tokenizer, atlas.tokenizer).covering(tokens)
     spelt = b"".join(data[token, : lengths[token]].tobytes() for token in tokens)
     assert spelt.lstrip() == SAMPLE.lower().encode() + b"\xff"

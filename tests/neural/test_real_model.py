@@ -11,6 +11,7 @@ from topoglot import Translator
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import TopoglotError
 from topoglot.neural import folder
+from topoglot.neural.letters import GAP, MissingLetters
 from topoglot.translate.engine import Segment
 
 SOURCE = "Member States inform the Commission immediately under Article 3."
@@ -56,7 +57,8 @@ def test_the_processor_works_in_generate_and_scores_are_those_of_transformers(t5
     assert [candidate.text for candidate in candidates] == texts and blank.text == ""
     scores = [candidate.score for candidate in candidates]
     assert scores == pytest.approx(found.sequences_scores.tolist(), abs=1e-4)
-    loss = model(**inputs, labels=tokenizer(ADAPTED, return_tensors="pt").input_ids).loss
+    tokens = found.sequences[0]
+    loss = model(**inputs, labels=tokens[tokens > 0][None]).loss
     assert candidates[0].confidence == pytest.approx((-loss).exp().item(), abs=1e-3)
 
 
@@ -164,6 +166,18 @@ def test_a_letter_that_the_model_cannot_write_is_reported(t5):
     settings = TranslationSettings(src_lang="en", tgt_lang="de")
     [passage] = Translator.load(t5).passages(["Open the file."], settings)  # T5 has no Ö.
     assert passage.lines[0][0].unknown == ("<unk>",)
+
+
+def test_the_atlas_supplies_a_letter_that_the_model_cannot_write(t5, atlas):
+    settings = TranslationSettings(src_lang="en", tgt_lang="de")
+    [passage] = Translator.load(t5, atlas).passages(["Open the file."], settings)
+    assert passage.lines[0][0].text == "Öffnen Sie die Datei."
+    assert not passage.lines[0][0].unknown
+
+    letters = MissingLetters(atlas, Translator.load(t5).engine.model.tokenizer)
+    given = "?ffnen, ?FFNEN, ?ffnenfunktion, ?nbekannt, 5 ?g, ?l und ??ffnen"
+    wanted = "Öffnen, ÖFFNEN, Öffnenfunktion, ?nbekannt, 5 ?g, ?l und ??ffnen"
+    assert letters.filled(given.replace("?", GAP)) == wanted.replace("?", GAP)
 
 
 def test_threads_can_load_models_at_once(t5):

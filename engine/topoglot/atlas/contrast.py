@@ -61,4 +61,4 @@ def bonus(domain: NDArray[np.floating], background: NDArray[np.floating]) -> NDA
     differ mostly by chance. A little of the domain's own log probability keeps text fluent.
     """
     expected = np.exp(np.minimum(domain, 0) / 4)
-    return (0.35 + 0.3 * expected) * (domain - background) + 0.04 * domain
+    return (0.26 + 0.23 * expected) * (domain - background) + 0.03 * domain

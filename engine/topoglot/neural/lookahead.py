@@ -13,31 +13,43 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.jit import kernel, subroutine
+from topoglot.lm.keys import extend_key
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.stepping import Stepper, new_stepper, restart, take_steps
 from topoglot.lm.table import LN_10
-from topoglot.neural.spelling import COMPLETIONS, MOST_WORDS, SortedWords
+from topoglot.neural.spelling import SortedWords
 from topoglot.text.vocabulary import BOS, UNK
 
 _BATCH = 512
+_CONTEXT, _READING, _FIRST_STEP = 2, 4, 6  # These are places in `Lookahead.states`.
+# The mixture keeps this many n-grams, which is more than the candidates of one hypothesis can meet.
+_NGRAMS = 1 << 15
+_OPEN_WORD = np.dtype((np.record, [("key", np.uint64), ("log_prob", np.float64)]))
+_OPEN_WORDS = 1 << 16
 
 
 class Lookahead(NamedTuple):
     """A mixture with one thread's scratch space."""
 
     stepper: Stepper
-    states: NDArray[np.uint64]  # Four for contexts, then one for each step of a batch.
+    # The empty state, the start of a sentence, two for a context, two for the words of a reading,
+    # and then one for each step of a batch.
+    states: NDArray[np.uint64]
     width: int
-    context: int  # The most words of context that are used.
     ids: NDArray[np.int32]  # (n_words,), as in `SortedWords`
     mass: NDArray[np.float64]  # (n_words + 1,), the cumulative unigram probabilities
+    open_words: NDArray[Any]  # _OPEN_WORD by its key; a newer one replaces an older
 
     @classmethod
     def of(cls, model: LanguageModel, weights: NDArray[Any], words: SortedWords) -> "Lookahead":
-        width, n_steps = model.state_width, COMPLETIONS + 3 * MOST_WORDS
-        stepper = new_stepper(model.scorer(weights), _BATCH, n_steps * width)
-        states = np.zeros((_BATCH + 4) * width, np.uint64)
-        lm = cls(stepper, states, width, model.order - 1, words.ids, np.zeros(len(words.ids) + 1))
+        lm = cls(
+            new_stepper(model.scorer(weights), _BATCH, _NGRAMS),
+            np.zeros((_FIRST_STEP + _BATCH) * model.state_width, np.uint64),
+            model.state_width,
+            words.ids,
+            np.zeros(len(words.ids) + 1),
+            np.zeros(_OPEN_WORDS, _OPEN_WORD),
+        )
         _add_up_unigrams(lm)
         return lm
 
@@ -50,7 +62,7 @@ def _add_up_unigrams(lm: Lookahead) -> None:
         restart(lm.stepper, lm.states, 0, lm.width)
         for index in range(count):
             step = steps[index]
-            step.state, step.next_state = 0, (index + 4) * lm.width
+            step.state, step.next_state = 0, (_FIRST_STEP + index) * lm.width
             step.word = lm.ids[first + index]
         take_steps(lm.stepper, lm.states, count)
         for index in range(count):
@@ -59,37 +71,34 @@ def _add_up_unigrams(lm: Lookahead) -> None:
 
 
 @subroutine
-def _state_before(lm: Lookahead, context: Any, reading: Any, position: int) -> int:
-    """Return the state before this word of the reading."""
-    restart(lm.stepper, lm.states, 0, lm.width)
-    state, step = 0, lm.stepper.steps[0]
-    for index in range(max(position - lm.context, -context.n_words), position):
-        word = reading.words[index] if index >= 0 else context.words[context.n_words + index]
-        if word == BOS:
+def _follow(lm: Lookahead, state: int, reading: Any, first: int, room: int) -> tuple[int, float]:
+    """Return the state after a reading's whole words from `first` on, and their log probability.
+
+    The new states take turns in two places from `room`.
+    """
+    step, total = lm.stepper.steps[0], 0.0
+    for index in range(first, reading.n_words):
+        if reading.words[index] == BOS:
             state = lm.width
             continue
-        step.state, step.word = state, word
-        state = step.next_state = 3 * lm.width if state == 2 * lm.width else 2 * lm.width
+        step.state, step.word = state, reading.words[index]
+        state = step.next_state = (room + index % 2) * lm.width
         take_steps(lm.stepper, lm.states, 1)
-    return state
+        total += step.log10_prob * LN_10
+    return state, total
 
 
 @subroutine
-def _log_prob(lm: Lookahead, context: Any, reading: Any) -> float:
-    steps, total = lm.stepper.steps, 0.0
-    for position in range(reading.n_words):
-        state = _state_before(lm, context, reading, position)
-        steps[0].state, steps[0].next_state = state, 4 * lm.width
-        steps[0].word = reading.words[position]
-        take_steps(lm.stepper, lm.states, 1)
-        total += steps[0].log10_prob * LN_10
-    count = reading.n_completions
-    if count < 0:
-        return total
-    state = _state_before(lm, context, reading, reading.n_words)
+def _open_word(lm: Lookahead, state: int, reading: Any) -> float:
+    """Return the log probability of all the words that start with a reading's last letters."""
+    count, steps = reading.n_completions, lm.stepper.steps
+    key = extend_key(extend_key(lm.states[state], reading.low), reading.high)
+    kept = lm.open_words[key % np.uint64(_OPEN_WORDS)]
+    if kept.key == key:
+        return kept.log_prob
     for index in range(count + 1):
         step = steps[index]
-        step.state, step.next_state = state, (index + 4) * lm.width
+        step.state, step.next_state = state, (_FIRST_STEP + index) * lm.width
         step.word = lm.ids[reading.completions[index]] if index < count else UNK
     take_steps(lm.stepper, lm.states, count + 1)
     listed, backoff = math.exp(steps[count].log10_prob * LN_10), 1.0
@@ -100,16 +109,28 @@ def _log_prob(lm: Lookahead, context: Any, reading: Any) -> float:
         listed += probability
         unlisted -= unigram
         backoff = min(backoff, probability / unigram)
-    return total + math.log(listed + backoff * max(unlisted, 0.0) + 1e-30)
+    kept.key, kept.log_prob = key, math.log(listed + backoff * max(unlisted, 0.0) + 1e-30)
+    return kept.log_prob
+
+
+@subroutine
+def _log_prob(lm: Lookahead, state: int, reading: Any) -> float:
+    state, total = _follow(lm, state, reading, 0, _READING)
+    return total if reading.n_completions < 0 else total + _open_word(lm, state, reading)
 
 
 @kernel
 def score_candidates(lm: Lookahead, readings: NDArray[Any], out: NDArray[np.float32]) -> None:
     """Write each candidate's natural log probability, or 0 for one that is left out, to `out`."""
     for row in range(len(readings)):
-        context = readings[row, 0]
-        before = _log_prob(lm, context, readings[row, 1])
         for column in range(out.shape[1]):
-            reading = readings[row, column + 2]
-            after = before if reading.n_words < 0 else _log_prob(lm, context, reading)
-            out[row, column] = after - before
+            out[row, column] = 0
+        if readings[row, 2].n_words < 0:  # Without the best candidate there is no other.
+            continue
+        restart(lm.stepper, lm.states, 0, lm.width)
+        context = readings[row, 0]
+        state = _follow(lm, 0, context, max(0, context.n_words - (lm.width - 2)), _CONTEXT)[0]
+        before = _log_prob(lm, state, readings[row, 1])
+        for column in range(out.shape[1]):
+            if readings[row, column + 2].n_words >= 0:
+                out[row, column] = _log_prob(lm, state, readings[row, column + 2]) - before

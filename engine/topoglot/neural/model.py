@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +13,16 @@ import transformers
 from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.neural.folder import Tuned, gist
+from topoglot.neural.letters import GAP
 from topoglot.neural.prompts import Prompt, prompt_for, stated_languages
+from topoglot.neural.search import beam_search
 
 _BEAMS = 4  # For a model whose own settings name none.
-_BATCH_SENTENCES, _BATCH_TOKENS = 32, 6000  # The tokens are the source's, times the beams.
+_BATCH_SENTENCES, _BATCH_TOKENS = 64, 9000  # The tokens are the source's, times the beams.
+# These settings of a model are overruled. The last two need every sentence to stay in its batch.
+_SEARCH = {"do_sample": False, "use_cache": True, "cache_implementation": "dynamic"}
+_SEARCH |= {"num_return_sequences": 1}
+_SEARCH |= {"encoder_no_repeat_ngram_size": 0, "encoder_repetition_penalty": 1}
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 # While transformers loads a model, it patches classes for the whole process. A model that another
 # thread loads meanwhile can be left without its tied weights.
@@ -24,10 +30,9 @@ _LOADING = threading.Lock()
 
 
 class Hypothesis(NamedTuple):
-    text: str
+    text: str  # It has a `GAP` wherever the model wrote its unknown token.
     log_prob: float  # The model's own, as a mean over the tokens.
     score: float  # The same with the atlas's part added.
-    has_unknown: bool  # Whether the model wrote its unknown token, which `text` leaves out.
 
 
 class NeuralModel:
@@ -72,7 +77,7 @@ class NeuralModel:
             if (longest := max(map(len, encoded))) > positions:
                 cause = f"a sentence has {longest:,} tokens, and the model takes {positions:,}"
                 raise InputError(cause, "break it into several lines")
-            options = {"num_beams": beams, "num_return_sequences": n_best, "do_sample": False}
+            options = {"num_beams": beams, **_SEARCH}
             if prompt.first_token is not None:
                 options["forced_bos_token_id"] = prompt.first_token
             found: dict[int, list[Hypothesis]] = {}
@@ -81,28 +86,41 @@ class NeuralModel:
                     {"input_ids": [encoded[i] for i in batch]}, return_tensors="pt"
                 )
                 limit = min(most_tokens or 2 * len(encoded[batch[0]]) + 16, positions - 1)
-                done, end = len(found) / len(encoded), tokenizer.eos_token_id
-                steps = [_Scores(beams, done, end)]
-                if processor and processor.weight:
-                    steps += [processor, _Scores(beams, done, end)]
-                outputs = network.generate(
-                    **inputs.to(device), **options, max_new_tokens=limit, logits_processor=[*steps]
+                search = partial(
+                    beam_search,
+                    processor=processor if processor and processor.weight else None,
+                    on_step=partial(runtime.checkpoint, len(found) / len(encoded)),
                 )
-                start = 1 if prompt.first_token is None else 2  # Those before it were forced.
-                texts = tokenizer.batch_decode(outputs[:, start:], skip_special_tokens=True)
-                for row, (text, tokens) in enumerate(zip(texts, outputs, strict=True)):
-                    own, score = (steps[at].mean(row // n_best, tokens) for at in (0, -1))
-                    lost = tokenizer.unk_token_id in tokens[start:].tolist()
-                    hypothesis = Hypothesis(" ".join(text.splitlines()).strip(), own, score, lost)
-                    found.setdefault(batch[row // n_best], []).append(hypothesis)
+                finished = network.generate(
+                    **inputs.to(device), **options, max_new_tokens=limit, custom_generate=search
+                )
+                start = int(prompt.first_token is not None)  # That token was forced.
+                for index, outputs in zip(batch, finished, strict=True):
+                    found[index] = [
+                        Hypothesis(self._text(tokens[start:]), log_prob, log_prob + bonus)
+                        for _, tokens, log_prob, bonus in outputs[:n_best]
+                    ]
             return [found[index] for index in range(len(encoded))]
+
+    def _text(self, tokens: list[int]) -> str:
+        tokenizer = self.tokenizer
+        text = tokenizer.decode(tokens, skip_special_tokens=True)
+        if tokenizer.unk_token_id in tokens:
+            hidden = set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}
+            shown = tokenizer.decode([token for token in tokens if token not in hidden])
+            marked = shown.replace(tokenizer.unk_token, GAP)
+            # Some tokenizers put spaces around the unknown token, which would change the text.
+            text = marked if marked.replace(GAP, "").strip() == text.strip() else text + GAP
+        return " ".join(text.splitlines()).strip()
 
     def _load(self, device: str, dtype: str) -> Any:
         if device != "cpu" and not getattr(torch, device).is_available():
             raise InputError(f"PyTorch finds no {device} device here", "use --device cpu")
+        # With 16-bit numbers on a CPU, PyTorch's fused attention is slower than the plain one.
+        attention = "eager" if device == "cpu" and dtype != "float32" else None
         with self._reading():
             network = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-                self.folder, dtype=getattr(torch, dtype), **_LOCAL
+                self.folder, dtype=getattr(torch, dtype), attn_implementation=attention, **_LOCAL
             )
         network.generation_config.max_length = None  # Each batch sets its own limit.
         return network.to(device)
@@ -126,39 +144,6 @@ class NeuralModel:
             finally:
                 if drawing:
                     transformers.logging.enable_progress_bar()
-
-
-class _Scores(transformers.LogitsProcessor):
-    """Adds up each beam's log probability, and lets a job be cancelled between steps.
-
-    `generate` gives scores only by keeping the whole vocabulary's for every step.
-    """
-
-    def __init__(self, beams: int, progress: float, end: int) -> None:
-        self._beams, self._progress, self._end = beams, progress, end
-        self._steps: list[tuple[Any, Any]] = []  # The beams, and their sums with the end added.
-        self._sums = self._last = torch.zeros(0)
-
-    def __call__(self, input_ids: Any, scores: Any) -> Any:
-        runtime.checkpoint(self._progress)
-        beams = input_ids.reshape(-1, self._beams, input_ids.shape[1]).clone()
-        sums = scores.new_zeros(beams.shape[:2])
-        if self._steps:
-            same = (beams[:, :, None, :-1] == self._steps[-1][0][:, None]).all(dim=-1)
-            sentences, parents = torch.arange(len(beams))[:, None], same.int().argmax(dim=-1)
-            sums = self._sums[sentences, parents] + self._last[sentences, parents, beams[..., -1]]
-        log_probs = scores.log_softmax(dim=-1) if self._beams == 1 else scores
-        self._sums, self._last = sums, log_probs.reshape(*sums.shape, -1)
-        self._steps.append((beams, sums + self._last[..., self._end]))
-        return scores
-
-    def mean(self, sentence: int, tokens: Any) -> float:
-        """Return the mean log probability of one of a sentence's outputs, up to its end."""
-        ends = (tokens[1:] == self._end).nonzero()
-        step = int(ends[0]) if len(ends) else len(tokens) - 2
-        beams, sums = self._steps[step]
-        beam = (beams[sentence] == tokens[: step + 1]).all(dim=-1).int().argmax()
-        return max(float(sums[sentence, beam]) / (step + 1), -100.0)
 
 
 def _batches(encoded: list[list[int]], beams: int) -> Iterator[list[int]]:

@@ -28,10 +28,11 @@ class PieceTable:
         self._anchor = tokenizer.encode("a", add_special_tokens=False)
         self._skipped = len(self._decode(self._anchor))
 
-    def covering(self, tokens: NDArray[np.int64], n_tokens: int) -> Pieces:
-        """Return a table of `n_tokens` or more, in which all of `tokens` are filled in."""
+    def covering(self, tokens: NDArray[np.int64]) -> Pieces:
+        """Return a table in which all of `tokens` are filled in."""
         with self._lock:
-            if len(self._pieces.lengths) < n_tokens:
+            if len(self._pieces.lengths) <= (last := int(tokens.max())):
+                n_tokens = max(2 * last, len(self._tokenizer))  # A model can have more tokens.
                 data = np.zeros((n_tokens, PIECE_BYTES), np.uint8)
                 self._pieces = Pieces(data, np.full(n_tokens, -1, np.int32))
             data, lengths = self._pieces

@@ -23,10 +23,10 @@ require_extra()
 
 from transformers import LogitsProcessor  # noqa: E402
 
-_CANDIDATES = 24
+CANDIDATES = 16  # So many of the likeliest tokens of a step can get a bonus.
 # A token this many nats below the model's best is not rescored, and one that is further below than
 # the second margin can only lose. Otherwise the domain's stock phrases could replace the source.
-_MARGIN, _GAIN_MARGIN = 8.0, 5.0
+_MARGIN, _GAIN_MARGIN = 7.0, 5.0
 # This share of a step's common gain or loss is taken back. With none, beams drift to whatever the
 # atlas likes; with all, they cannot be compared by how well they fit the domain.
 _NORMALISED = 0.4
@@ -93,12 +93,16 @@ class AtlasLogitsProcessor(LogitsProcessor):
         """Return new `scores` for the token after each row of `input_ids`."""
         if not self.weight:
             return scores
-        best, tokens = scores.topk(min(_CANDIDATES, scores.shape[1]))
-        before = best.detach().float().cpu().numpy()
+        best, tokens = scores.topk(min(CANDIDATES, scores.shape[1]))
+        return scores.scatter_add(1, tokens, self.bonuses(input_ids, tokens, best))
+
+    def bonuses(self, input_ids: Any, tokens: Any, scores: Any) -> Any:
+        """Return what to add to the `scores` of each row's likeliest `tokens`, the best first."""
+        before = scores.detach().float().cpu().numpy()
         hypotheses, candidates = input_ids.cpu().contiguous().numpy(), tokens.cpu().numpy()
-        met = np.append(hypotheses, candidates)
-        pieces = self._table.covering(met, max(scores.shape[1], met.max() + 1))
+        pieces = self._table.covering(np.append(hypotheses, candidates))
         chosen = before > before[:, :1] - _MARGIN
+        chosen[:, CANDIDATES:] = False
         chosen &= chosen.sum(axis=1, keepdims=True) > 1
         readings = np.empty((len(candidates), candidates.shape[1] + 2), READING)
         read_candidates(
@@ -119,4 +123,4 @@ class AtlasLogitsProcessor(LogitsProcessor):
         finite = np.maximum(before, -1e9)  # Other processors forbid tokens with minus infinity.
         common = np.logaddexp.reduce(finite + added, axis=1) - np.logaddexp.reduce(finite, axis=1)
         added -= _NORMALISED * common[:, None]
-        return scores.scatter_add(1, tokens, scores.new_tensor(added))
+        return scores.new_tensor(added)

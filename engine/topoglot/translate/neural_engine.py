@@ -20,6 +20,7 @@ from topoglot.atlas.contrast import Contrast
 from topoglot.atlas.routing import Evidence
 from topoglot.errors import InputError
 from topoglot.kernels.ragged import offsets_of
+from topoglot.neural.letters import GAP, MissingLetters
 from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.translate.engine import Segment
@@ -32,8 +33,8 @@ if TYPE_CHECKING:
 # A longer segment is cut into sentences, since models that were trained on sentences drop some.
 _WHOLE_CHARACTERS = 300
 _MOST_CHARACTERS = 800  # A longer sentence is cut between words.
-# The draft is the beginning of every fourth segment, or of more where that gives too few.
-_DRAFT_STEP, _DRAFT_SEGMENTS, _DRAFT_TOKENS = 4, 8, 24
+# The draft is the beginning of every eighth segment, or of more where that gives too few.
+_DRAFT_STEP, _DRAFT_SEGMENTS, _DRAFT_TOKENS = 8, 12, 24
 
 
 class NeuralEngine:
@@ -48,6 +49,7 @@ class NeuralEngine:
         self._target = model.tuned.tgt_lang or target or (atlas and atlas.tokenizer.language)
         self._sample: Contrast | None = None
         self._processor = neural.AtlasLogitsProcessor(atlas, model.tokenizer, ()) if atlas else None
+        self._letters = MissingLetters(atlas, model.tokenizer) if atlas else None
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -123,7 +125,7 @@ class NeuralEngine:
             texts = [starts[index] for index in chosen]
             found = self._decode(texts, settings, beams=1, most_tokens=_DRAFT_TOKENS)
             for index, (best,) in zip(chosen, found, strict=True):
-                drafts[index] = best.text
+                drafts[index] = best.text.replace(GAP, "")
         # Segments without a draft give no evidence: an empty sentence would favour small domains.
         text = self.atlas.tokenizer.encode(drafts)
         is_drafted = np.diff(text.sentence_offsets) > 0
@@ -152,10 +154,13 @@ class NeuralEngine:
         space = "" if primary_code(self.languages[1]) in UNSPACED_LANGUAGES else " "
 
         def joined(parts: Sequence[Hypothesis]) -> Candidate:
-            texts, log_probs, scores, lost = zip(*parts, strict=True)
+            texts, log_probs, scores = zip(*parts, strict=True)
             own, score = fmean(log_probs), fmean(scores)
             features = {"Neural": [own], "Atlas": [score - own]} if settings.details else None
-            text, unknown = space.join(texts), ("<unk>",) * any(lost)
+            if processor and self._letters:
+                texts = tuple(map(self._letters.filled, texts))
+            text = space.join(each.replace(GAP, "").strip() for each in texts)
+            unknown = ("<unk>",) * any(GAP in each for each in texts)
             return Candidate(text, score, features, confidence=math.exp(own), unknown=unknown)
 
         ranked = (zip(*map(found.__getitem__, own), strict=True) for own in sentences)
