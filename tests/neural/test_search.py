@@ -26,12 +26,14 @@ def test_the_beams_and_scores_are_those_of_transformers(extra, beams, options):
     torch.manual_seed(beams)
     marks = {"pad_token_id": 1, "eos_token_id": 2, "forced_eos_token_id": 2}
     config = hf.MarianConfig(
-        vocab_size=14, decoder_start_token_id=1, init_std=0.4, **marks, **SIZES
+        vocab_size=14, decoder_start_token_id=1, init_std=0.8, **marks, **SIZES
     )
     network = hf.AutoModelForSeq2SeqLM.from_config(config).eval()
 
     def end_now_and_then(rows, scores):
-        return scores + 12.0 * ((rows.sum(1, keepdim=True) % 5 == 0) & (torch.arange(14) == 2))
+        return scores + 12.0 * (
+            ((rows.sum(1, keepdim=True) + rows.shape[1] ** 2) % 7 == 0) & (torch.arange(14) == 2)
+        )
 
     mask = (torch.arange(9) < torch.randint(2, 10, (24, 1))).long()
     options = {"num_beams": beams, "max_new_tokens": 14, "attention_mask": mask, **options}
