@@ -10,7 +10,7 @@ from topoglot.mt.decoder.settings import SearchSettings
 from topoglot.mt.features import Weights
 
 # These three were chosen on German-English development sets, by model score against time.
-_BEAM = 1.7  # This is in nats of the language models, per logarithm of the pop limit.
+_BEAM = 1.5  # This is in nats of the language models, per logarithm of the pop limit.
 _SHORTLIST = 1.5  # This is a multiple of the table limit.
 _WORD_NATS = 4.0  # A language model charges about this much for a word.
 
