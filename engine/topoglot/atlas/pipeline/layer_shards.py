@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from topoglot.atlas.components import Component, memberships
 from topoglot.atlas.pipeline.parts import Part, count_words, load_text
 from topoglot.kernels.batching import batched
+from topoglot.lm.layers.description import records_file
 from topoglot.planning import Needs, Plan, Ref, Summary, TaskContext, task
 
 if TYPE_CHECKING:
@@ -127,7 +128,7 @@ def _plan_scattered(
     plan.expect(0)
     tasks = []
     for shard, tokens in enumerate(sizes["shard_tokens"]):
-        records, counted = [ref / f"{shard}.records" for ref in scattered], []
+        records, counted = [ref / records_file(shard) for ref in scattered], []
         if tokens > LARGE_SHARD_TOKENS:
             n_cells = firsts[shard + 1] - firsts[shard]
             usual = (tokens - crowded[shard].total()) // n_cells
@@ -214,7 +215,7 @@ def estimate_shards_from_text(
 ) -> Summary:
     """Estimate the shards from `start` to `stop`. Their records never leave this machine."""
     from topoglot.lm.layers.outline import Outline
-    from topoglot.lm.layers.records import records_file, scatter
+    from topoglot.lm.layers.records import scatter
 
     outline, shards = Outline.load(ctx.path(routing.outline)), range(start, stop)
     folders = [ctx.scratch / f"batch-{index}" for index in range(len(batches))]

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.arena import Arena, chunks
@@ -25,6 +24,7 @@ from topoglot.lm.compact.tables import (
     hash_ngrams,
     sort_keys,
 )
+from topoglot.lm.damage import require_sound
 from topoglot.lm.ngrams import Ngrams
 
 # An entry is a row of these. Once it is sorted, its slot takes the place of its bucket.
@@ -102,12 +102,6 @@ class OrderSorter:
         places = self._places
         runtime.parallel_map(lambda c: _read_slots(self._entries, places[c]), chunks(len(places)))
         return places
-
-
-def require_sound(is_sound: object) -> None:
-    if not is_sound:
-        cause = "the language model is damaged: n-grams are missing or miscounted"
-        raise InputError(cause, "copy it again")
 
 
 @kernel

@@ -13,9 +13,10 @@ from topoglot.lm import layout
 from topoglot.lm.arena import Arena
 from topoglot.lm.compact.index import LAYER_FIELDS, ORDER_STEP
 from topoglot.lm.compact.quantising import Quantiser, quantise
-from topoglot.lm.compact.sorting import ENTRY_FIELDS, OrderSorter, require_sound
+from topoglot.lm.compact.sorting import ENTRY_FIELDS, OrderSorter
 from topoglot.lm.compact.storage import backoff_index, table_arrays, vocabulary_arrays
 from topoglot.lm.compact.tables import NO_ROWS, Placement, Rows, Table, find_ngrams, pack_table
+from topoglot.lm.damage import require_sound
 from topoglot.lm.ngrams import NgramSource, TextOrdered
 from topoglot.text.tokenizer import Tokenizer
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.lm.arena import CHUNK, Arena, chunks, gather
 from topoglot.lm.compact.columns import value_at
@@ -22,6 +21,7 @@ from topoglot.lm.compact.tables import (
     postings_of,
     recover_links,
 )
+from topoglot.lm.damage import require_sound
 from topoglot.lm.editing.linked import LinkedNgrams, mark_continued
 from topoglot.lm.editing.linking import check_rows, link
 from topoglot.lm.editing.listed import StreamedOrder
@@ -72,7 +72,7 @@ class _Shard:
             parents, words = links = self._arena.zeros((2, self.count(order)), np.uint32)
             recover_links(self._storage.index, self.table(order), parents, words)
             n_parents = self.count(order - 1) if order > 2 else n_words
-            _require(not len(words) or (parents.max() < n_parents and words.max() < n_words))
+            require_sound(not len(words) or (parents.max() < n_parents and words.max() < n_words))
             self._links.append(links)
 
     def words(self, order: int, slots: Rows) -> NDArray[np.int32]:
@@ -102,7 +102,7 @@ class _BackoffNgrams:
         values = np.empty(len(slots), np.uint64)
         _values(self._index, self._shard.table(order), rows.start, values)
         probs, backoffs = values.view(np.float32).reshape(-1, 2).T.copy()
-        _require(np.isfinite(probs).all() and np.isfinite(backoffs).all())
+        require_sound(np.isfinite(probs).all() and np.isfinite(backoffs).all())
         return Ngrams(self._shard.words(order, slots), probs, backoffs)
 
     def _blocks(self, order: int) -> list[slice]:
@@ -148,7 +148,7 @@ class _MixedNgrams:
         scores = np.concatenate(
             runtime.parallel_map(self._score, np.split(words, range(CHUNK, len(words), CHUNK)))
         )
-        _require(np.isfinite(scores).all())
+        require_sound(np.isfinite(scores).all())
         if order == 1:
             scores[BOS, 0] = 0
         return Ngrams(words, *np.minimum(scores, 0).T.copy())
@@ -194,11 +194,6 @@ class _MixedNgrams:
             rows = np.flatnonzero((tables == table) & (slots != ABSENT))
             is_listed[rows] = self._held[table][words.shape[1] - 2][slots[rows]]
         return is_listed
-
-
-def _require(sound: object) -> None:
-    if not sound:
-        raise InputError("the language model is damaged", "copy it again")
 
 
 @kernel

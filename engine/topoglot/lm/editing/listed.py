@@ -12,15 +12,12 @@ from topoglot import runtime
 from topoglot.errors import InputError
 from topoglot.kernels.key_table import KeyTable
 from topoglot.lm.arena import Arena, chunks
+from topoglot.lm.damage import DamagedModel, require_sound
 from topoglot.lm.editing.linked import Backoffs, Keys, Level, LinkedNgrams, Rows, mark_continued
 from topoglot.lm.editing.linking import Finder, Visitor, check_rows, keys_of, link
 from topoglot.lm.keys import HALF
 from topoglot.lm.ngrams import Ngrams, NgramSource
 from topoglot.text.vocabulary import Vocabulary
-
-
-class _MissingNgrams(InputError):
-    """An order lacks n-grams that the order above it, or the model's counts, call for."""
 
 
 class RepeatedNgram(InputError):
@@ -55,7 +52,7 @@ def link_orders(vocabulary: Vocabulary, orders: list[Ngrams], arena: Arena) -> L
     """
     _index(vocabulary, orders[-1].words)  # The other orders are checked for repeats when indexed.
     levels = None
-    with suppress(_MissingNgrams):  # Most files are complete, and linking them proves it.
+    with suppress(DamagedModel):  # Most files are complete, and linking them proves it.
         levels = _levels(vocabulary, orders, arena)
     if levels is None:
         for order in range(len(orders), 2, -1):
@@ -140,20 +137,20 @@ class StreamedOrder:
             nonlocal filled
             words, probs, backoffs = ngrams
             rows, filled = slice(filled, filled + len(words)), filled + len(words)
-            _require(filled <= len(self._keys))
+            require_sound(filled <= len(self._keys))
             self.log10_probs[rows], self._backoffs[rows] = probs, backoffs
             self._keys[rows] = keys_of(words)
             _show(visit, rows, words)
 
         blocks = range(self._source.n_blocks(self._order))
         runtime.parallel_stream(partial(self._source.block, self._order), blocks, append)
-        _require(filled == len(self._keys))
+        require_sound(filled == len(self._keys))
 
     def finder(self) -> Finder:
         if self._order == 1:
             return _word_rows
         table = KeyTable(self._keys, self._arena.zeros)
-        _require(len(table.keys) == len(self._keys))
+        require_sound(len(table.keys) == len(self._keys))
         del self._keys  # They are freed with the table.
         return _finder(table)
 
@@ -173,11 +170,5 @@ def _finder(table: KeyTable) -> Finder:
 
 def _rows(table: KeyTable, keys: Keys) -> Rows:
     rows = table.find(keys)
-    _require(rows.min(initial=0) == 0)
+    require_sound(rows.min(initial=0) == 0)
     return rows.view(np.uint32)
-
-
-def _require(sound: object) -> None:
-    if not sound:
-        cause = "the language model is damaged: n-grams are missing or miscounted"
-        raise _MissingNgrams(cause, "copy it again")

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot import runtime
-from topoglot.errors import InputError
 from topoglot.jit import kernel
 from topoglot.kernels.intrinsics import load_u64, to_int
 from topoglot.kernels.pages import populate, release
 from topoglot.lm.arena import Arena, chunks, gather
+from topoglot.lm.damage import require_sound
 from topoglot.lm.editing.linked import Backoffs, Floats, Keys
 from topoglot.lm.editing.linking import Finder, Visitor
 from topoglot.lm.hashed import HashedStorage
@@ -85,8 +85,7 @@ class Tables:
         return slots
 
     def require(self, sound: object) -> None:
-        if not sound:
-            raise InputError("the language model is damaged", "copy it again", self.model.path)
+        require_sound(sound, self.model.path)
 
     def _field(self, order: int, offset: int, dtype: type) -> NDArray[Any]:
         part = self.sections[order - 1]

@@ -51,3 +51,8 @@ def layers_to_keep(layers: Sequence[Layer], unchanged: int, tokens: int) -> list
             break
         kept.pop()
     return kept
+
+
+def records_file(shard: int) -> str:
+    """Return the name of the file in which a batch of text leaves a shard's records."""
+    return f"{shard}.records"

@@ -16,6 +16,7 @@ from topoglot.jit import inline, kernel
 from topoglot.kernels.intrinsics import SPREAD, load_u64, multiply_high, store_u64, to_int
 from topoglot.kernels.ragged import offsets_of
 from topoglot.lm.estimation import files
+from topoglot.lm.layers.description import records_file
 from topoglot.lm.layers.outline import Outline
 from topoglot.lm.marked import MarkedText
 from topoglot.text.corpus import Corpus
@@ -32,10 +33,6 @@ _SPARE = 8  # So many bytes are written or read at a time.
 # tallies that stop at this count. Without a limit, one cell would get every full stop of the text.
 _EQUAL_ENDS = 5
 _END_SLOTS = 1 << 13
-
-
-def records_file(shard: int) -> str:
-    return f"{shard}.records"
 
 
 def scatter(
