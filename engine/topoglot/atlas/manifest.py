@@ -54,8 +54,8 @@ class Changes(_Record):
 class Details(_Record):
     """How an atlas was made, and figures about it."""
 
-    options: dict[str, dict[str, Any]] = {}  # These are the `AtlasSettings` that the user chose,
-    settings: dict[str, dict[str, Any]] = {}  # and these are what they came to for this crawl.
+    options: dict[str, dict[str, Any]] = {}  # These are the `AtlasSettings` that the user chose.
+    settings: dict[str, dict[str, Any]] = {}  # These are the values that they took for this crawl.
     scores: dict[str, int | float | None] = {}
     documents: int = 0
     words: int = 0

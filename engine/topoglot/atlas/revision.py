@@ -107,9 +107,9 @@ class Revision:
             return rule
         share = float(count / is_new.sum()) * self._n_new / (self._n_old + self._n_new)
         sample = self._text, self._subjects.vectorizer, self._vectors
-        gate = novelty.fit_gate(*sample, found, self._n_topics * share, self._next_topic())
-        self._add_domains(dict(zip(gate.ids.tolist(), gate.groups.tolist(), strict=True)))
-        return replace(rule, gates=(*rule.gates, gate))
+        detector = novelty.fit_detector(*sample, found, self._n_topics * share, self._next_topic())
+        self._add_domains(dict(zip(detector.ids.tolist(), detector.groups.tolist(), strict=True)))
+        return replace(rule, detectors=(*rule.detectors, detector))
 
     def _topics(self, rule: Rule, vectors: Floats) -> NDArray[np.int32]:
         topics = rule.choose(self._text, vectors).topics

@@ -24,7 +24,7 @@ from topoglot.vectors.vectorizer import Vectorizer
 MOST_TOPICS = 200
 TOPIC_DOCUMENTS = 30  # A domain gets at most one topic for so many of the sampled documents.
 
-_OUTGROWN = 1.5  # An update divides a domain anew once it is due so many times its topics.
+_OUTGROWN = 1.5  # An update divides a domain anew if its size calls for so many times its topics.
 _UNIT_ROUNDS, _ROUNDS, _REPAIR_ROUNDS = 4, 12, 3
 # A domain is too small if it is below this share of the mean size, and also below so many
 # documents or so much of the crawl.
@@ -149,7 +149,7 @@ def _sharpened(map_: Map, vectors: Floats) -> Map:
 
 
 def _with_count(vectors: Floats, groups: Groups, now: int, count: int) -> Groups:
-    """Halve the largest group until the groups, of which there are `now` so many, are `count`."""
+    """Halve the largest group again and again, until the `now` groups have become `count`."""
     for new in range(now, count):
         members = np.flatnonzero(groups == np.bincount(groups).argmax())
         halves = centres.halved(vectors[members]).astype(np.int64)

@@ -1,4 +1,4 @@
-"""Finding the subjects of new documents that an atlas lacks, and a gate that recognises them.
+"""Finding the subjects of new documents that an atlas lacks, and a detector for them.
 
 Old and new documents are cut into small cells together, blind to which is which. A cell that is
 far richer in new documents than the rest of their domain is the core of a new subject. A core then
@@ -20,7 +20,7 @@ from topoglot.cluster.centres import Groups
 from topoglot.cluster.counting import count_domains
 from topoglot.cluster.domains import centres_like, divide_into_topics
 from topoglot.cluster.labels import NONE
-from topoglot.cluster.rule import Centres, Gate
+from topoglot.cluster.rule import Centres, Detector
 from topoglot.cluster.tree import Tree
 from topoglot.som.training import spaced
 from topoglot.text.corpus import Corpus
@@ -35,11 +35,12 @@ OUTSIDE = -1  # This is the subject of a document that is in no new one.
 _OLD_PER_NEW, _FEWEST_OLD = 15, 2000  # Cells are made of at most so many old documents.
 _MOST_CELLS = 256
 _CORE_DOCUMENTS = 5
-_CORE_SHARE = 0.6  # So much of a core is new,
-_CORE_ODDS = 4  # the odds of being new are so many times those in its domain,
-_CORE_CHANCE = 1e-4  # and it is at most so likely that chance did that.
+_CORE_SHARE = 0.6  # At least this share of a core's documents are new.
+_CORE_ODDS = 4  # In a core, the odds of being new are at least so many times those in its domain.
+_CORE_CHANCE = 1e-4  # Chance alone would give a core so many new documents at most this often.
 _ROUNDS = 8
-_FEW_OLD, _OUTNUMBERED = 1000, 4  # An atlas is small below this size, beside so many times as much.
+# An atlas is outgrown if it has fewer documents than this, and gains so many times as many.
+_FEW_OLD, _OUTNUMBERED = 1000, 4
 _MATCHING = 0.6  # A fresh domain is an old one if their centres have this cosine.
 _SAME_SUBJECT = 0.12  # Cores are joined while their mean cosine is at least this.
 _GROWTH_ROUNDS = 4
@@ -47,9 +48,9 @@ _SHRINKAGE = 0.3
 _LEAST_RATIO = 0.6
 _MOST_OLD_SHARE = 0.15  # A subject never grows over more of the old documents.
 _RIDGE, _RIDGE_STEPS = 2.0, 20
-# Unseen documents score lower than those that a gate was fitted to, so its threshold is only this
-# share of their median score. It is raised if it would pass more other documents than these shares
-# of all others and of the members.
+# Unseen documents score lower than those that a detector was fitted to, so its threshold is only a
+# share of their median score. The threshold is raised if the other documents that pass it would
+# exceed the second share of all others, or the third share of the subjects' own documents.
 _THRESHOLD_SHARE, _PASSED_OF_OTHERS, _PASSED_OF_MEMBERS = 0.35, 0.02, 0.25
 
 
@@ -85,14 +86,14 @@ def find_subjects(
     return _without_small(subjects, least), cells
 
 
-def fit_gate(
+def fit_detector(
     text: Corpus,
     vectorizer: Vectorizer,
     vectors: Floats,
     found: tuple[Groups, Groups],
     n_topics: float,
     first_id: int,
-) -> Gate:
+) -> Detector:
     """Divide what `find_subjects` found into about `n_topics`, and learn to recognise them."""
     subjects, cells = found
     inside = subjects > OUTSIDE
@@ -109,7 +110,7 @@ def fit_gate(
         max(_THRESHOLD_SHARE * np.median(totals[inside]), np.quantile(totals[~inside], 1 - passed))
     )
     ids = np.arange(first_id, first_id + len(groups), dtype=np.int32)
-    return Gate(vectorizer, table, groups, ids, threshold)
+    return Detector(vectorizer, table, groups, ids, threshold)
 
 
 def is_outgrown(n_old: int, n_new: int) -> bool:
@@ -133,7 +134,7 @@ def fresh_centres(
     cells = centres.nearest(vectors, _cell_centres(vectors))
     count = count_domains(text, vectorizer, vectors, cells.astype(np.int32))
     groups = centres.divided(vectors, cells, count, _ROUNDS)
-    # A group goes on an old topic if it resembles that, or holds most of its documents.
+    # A group continues an old topic if it resembles that topic, or holds most of its documents.
     means = centres.centres_of(vectors[n_old:], groups[n_old:], groups.max() + 1)
     matches = old.choose(means)
     for id_ in old.ids:

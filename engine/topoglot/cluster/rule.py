@@ -2,7 +2,7 @@
 
 A document joins the group with the nearest centre, and then that group's nearest topic. A group is
 a domain as the build found it. Updates never move these centres. One that finds new subjects adds
-a gate, which takes their documents aside and leaves all others as they were.
+a detector, which takes their documents aside and leaves all others as they were.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -54,7 +54,7 @@ class Centres(NamedTuple):
         return Centres(self.of_groups[left], self.of_topics[kept], groups, self.ids[kept])
 
     def check(self, n_dimensions: int) -> None:
-        """Inside `arrayfile.checking`: the arrays fit each other."""
+        """Check that the arrays fit each other. Call this inside `arrayfile.checking`."""
         arrayfile.require_array(self.of_groups, np.float32, (None, n_dimensions))
         arrayfile.require_array(self.ids, np.int32, (None,))
         arrayfile.require_array(self.of_topics, np.float32, (len(self.ids), n_dimensions))
@@ -63,8 +63,8 @@ class Centres(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Gate:
-    """A linear classifier of terms, for the topics that one update found.
+class Detector:
+    """A linear classifier of terms, which recognises the new topics that one update found.
 
     A document passes if its scores for these topics add up to `threshold`. It joins the group whose
     topics have the highest sum, and there the topic with the highest score.
@@ -87,12 +87,12 @@ class Gate:
         found.topics[passed] = own.topics[passed]
         found.typicality[passed] = np.minimum(own.typicality[passed], 1)
 
-    def without(self, topic_ids: Collection[int]) -> "Gate":
+    def without(self, topic_ids: Collection[int]) -> "Detector":
         left, kept = self._centres.without(topic_ids), ~np.isin(self.ids, list(topic_ids))
         table = np.ascontiguousarray(self.table[:, kept])
         return replace(self, table=table, groups=left.groups, ids=left.ids)
 
-    def keeping(self, features: NDArray[np.bool_]) -> "Gate":
+    def keeping(self, features: NDArray[np.bool_]) -> "Detector":
         return replace(
             self, vectorizer=self.vectorizer.keeping(features), table=self.table[features]
         )
@@ -103,7 +103,7 @@ class Gate:
         return arrays | terms, {"settings": settings, "threshold": self.threshold}
 
     @classmethod
-    def from_stored(cls, arrays: Mapping[str, NDArray[Any]], meta: Any) -> "Gate":
+    def from_stored(cls, arrays: Mapping[str, NDArray[Any]], meta: Any) -> "Detector":
         vectorizer = Vectorizer.from_stored(arrays, meta["settings"])
         table, groups, ids = arrays["table"], arrays["groups"], arrays["ids"]
         arrayfile.require_array(ids, np.int32, (None,))
@@ -128,19 +128,19 @@ class Rule:
 
     subjects: Subjects
     centres: Centres
-    gates: tuple[Gate, ...] = ()  # A later gate overrules an earlier one.
+    detectors: tuple[Detector, ...] = ()  # A later detector overrules an earlier one.
 
     def choose(self, corpus: Corpus, vectors: Floats | None = None) -> Choice:
         """Choose for each document by itself. Its `vectors` of `subjects` may be given."""
         found = self.centres.choose(self.subjects.transform(corpus) if vectors is None else vectors)
-        for gate in self.gates:
-            gate.apply(corpus, found)
+        for detector in self.detectors:
+            detector.apply(corpus, found)
         return found
 
     @property
     def groups(self) -> dict[int, int]:
         """For the id of each topic, that of the first topic in its group."""
-        stages: Sequence[Centres | Gate] = (self.centres, *self.gates)
+        stages: Sequence[Centres | Detector] = (self.centres, *self.detectors)
         return {
             id_: int(each.ids[each.groups == group][0])
             for each in stages
@@ -149,8 +149,10 @@ class Rule:
 
     def without(self, topic_ids: Collection[int]) -> "Rule":
         """Return the rule that never chooses these topics."""
-        gates = [g.without(topic_ids) for g in self.gates if set(g.ids.tolist()) - {*topic_ids}]
-        return Rule(self.subjects, self.centres.without(topic_ids), tuple(gates))
+        detectors = [
+            d.without(topic_ids) for d in self.detectors if set(d.ids.tolist()) - {*topic_ids}
+        ]
+        return Rule(self.subjects, self.centres.without(topic_ids), tuple(detectors))
 
     def terms_in(self, corpus: Corpus) -> NDArray[np.bool_]:
         """Return which of the rule's terms the documents have, for `keeping`."""
@@ -169,12 +171,12 @@ class Rule:
         """Return the rule without any trace of its other terms."""
         masks = iter(np.split(terms, np.cumsum([*map(len, self._vectorizers())])))
         projections = tuple(each.keeping(next(masks)) for each in self.subjects.projections)
-        gates = tuple(gate.keeping(next(masks)) for gate in self.gates)
-        return Rule(replace(self.subjects, projections=projections), self.centres, gates)
+        detectors = tuple(detector.keeping(next(masks)) for detector in self.detectors)
+        return Rule(replace(self.subjects, projections=projections), self.centres, detectors)
 
     def save(self, path: Path) -> None:
         arrays, metas = arrayfile.nested("centres", self.centres._asdict()), []
-        pieces: Sequence[Subjects | Gate] = (self.subjects, *self.gates)
+        pieces: Sequence[Subjects | Detector] = (self.subjects, *self.detectors)
         for index, piece in enumerate(pieces):
             own, meta = piece.to_stored()
             arrays |= arrayfile.nested(str(index), own)
@@ -188,15 +190,15 @@ class Rule:
             subjects = Subjects.from_stored(arrayfile.section("0", arrays), meta["subjects"])
             centres = Centres(**arrayfile.section("centres", arrays))
             centres.check(subjects.n_dimensions)
-            gates = tuple(
-                Gate.from_stored(arrayfile.section(str(index), arrays), stored)
+            detectors = tuple(
+                Detector.from_stored(arrayfile.section(str(index), arrays), stored)
                 for index, stored in enumerate(meta["gates"], 1)
             )
-            return cls(subjects, centres, gates)
+            return cls(subjects, centres, detectors)
 
     def _vectorizers(self) -> Iterator[Vectorizer]:
         yield from (projection.vectorizer for projection in self.subjects.projections)
-        yield from (gate.vectorizer for gate in self.gates)
+        yield from (detector.vectorizer for detector in self.detectors)
 
 
 def _choose(vectors: Floats, centres: Centres, found: Choice) -> None:

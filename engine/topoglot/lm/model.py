@@ -235,7 +235,8 @@ class LanguageModel:
     ) -> tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.float32]]:
         """Return the tokens' log10 probabilities, their n-grams' lengths, and the `matrix`.
 
-        The lengths are missing for a mixture of an exact model.
+        The matrix has each token's probability under each component, and is empty unless asked
+        for. The lengths are not filled in for a mixture of an exact model.
         """
         size = len(corpus.tokens) + corpus.n_sentences
         log10_probs, lengths = np.empty(size, np.float32), np.empty(size, np.uint8)
@@ -246,10 +247,10 @@ class LanguageModel:
         def score_block(block: int) -> None:
             text, rows = marked.block(block), marked.predicted(block)
             if not isinstance(self.storage, HashedStorage):
-                from topoglot.lm.lanes import score_in_lanes
+                from topoglot.lm.running_text import score_running_text
 
                 out = log10_probs[rows], lengths[rows], probs[rows]
-                score_in_lanes(scorer, text, text == BOS, text != BOS, *out)
+                score_running_text(scorer, text, text == BOS, text != BOS, *out)
             elif scorer.header[WIDTH]:
                 from topoglot.lm.components import score_text_mixed
 

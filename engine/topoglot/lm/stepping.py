@@ -75,7 +75,7 @@ STEP = np.dtype(
             ("word", np.int32),
             ("log10_prob", np.float32),
             ("found", np.int32),  # The longest n-gram so far: its order, or in a mixture its node.
-            ("length", np.int32),  # The words that the state holds.
+            ("length", np.int32),  # This is the number of words that the state holds.
         ],
     )
 )

@@ -32,7 +32,7 @@ _CALIBRATION_DOCUMENTS, _FOLDS = 10_000, 5
 
 @dataclass(frozen=True, eq=False)
 class VoteClassifier:
-    """The thesis's rule: a document takes the majority of its nearest unit that has documents.
+    """Gives a document the majority label of its nearest unit that has documents (Bungum 2021).
 
     If training documents can have several labels, or none, each label is a vote of its own. The
     confidence is the label's share of the votes, with one more for it and one against.

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 # Up to these sizes, each core makes its own records.
 DIRECT_TOKENS, _DIRECT_CORES = 64_000_000, 6
-# The commonest word has a twentieth of the tokens, and a shard to itself in a large text. The cells
-# of a shard of over so many tokens are counted ahead by other tasks, each of about so many more.
+# The commonest word has a twentieth of the tokens, so in a large text its shard is very large. The
+# cells of a shard above the first size are counted ahead, by tasks of about the second size.
 LARGE_SHARD_TOKENS, AHEAD_TOKENS = 10_000_000, 2_500_000
 
 # These are CPU seconds and bytes of memory for each token.

@@ -34,7 +34,7 @@ _LATER_DISCOUNTING = 0.9
 
 _TOPIC_ORDER = 3
 _SHARD_TOKENS, _MAX_SHARDS = 5_000_000, 256
-# A task sends on a 64th of the text, but no fewer tokens than the first and no more than the last.
+# One task turns a 64th of the text into records, within these bounds on its number of tokens.
 _BATCH_TOKENS = 8_000_000, 32_000_000
 
 _COUNT_WORDS_S, _COUNT_WORDS_BYTES = 5e-9, 3  # These are CPU seconds and memory for each token.
@@ -54,8 +54,8 @@ class Earlier:
 class Start(NamedTuple):
     """What is planned before the documents have labels."""
 
-    old: list[Layer]  # These layers stay,
-    kept: Earlier | None  # and lie in this atlas.
+    old: list[Layer]  # These layers stay.
+    kept: Earlier | None  # This is the atlas that holds them.
     first: int  # The new layer begins with this part.
     outlined: Ref | None  # This is the task of its outline, unless no part is left for it.
 

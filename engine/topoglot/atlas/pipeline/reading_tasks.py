@@ -69,7 +69,10 @@ def detect_language(
 
 @task()
 def load_identifier(ctx: TaskContext, *, digests: list[str]) -> Summary:
-    """Load the slower language identifier into this process. The digests keep it from reuse."""
+    """Load the slower language identifier into this process.
+
+    The digests make the task's key new for each crawl, or a stored result would stand in for it.
+    """
     from topoglot.text.cleaning.language import second_identifier
 
     second_identifier()

@@ -17,9 +17,8 @@ from topoglot.lm.compact.columns import number_at, read_at
 from topoglot.lm.compact.tables import TABLE_FIELDS
 
 WORDS, SHARDS, FIRST_TABLE, SHARD_STEP, LAYER_FIELDS = range(5)
-CONTEXTS = TABLE_FIELDS  # An order's table of contexts lies so far after that of its n-grams,
-ORDER_STEP = 2 * TABLE_FIELDS  # and the next order's tables so far.
-
+CONTEXTS = TABLE_FIELDS  # This is the distance from an order's table of n-grams to its contexts.
+ORDER_STEP = 2 * TABLE_FIELDS  # This is the distance from one order's tables to the next order's.
 NO_TABLE = [0] * TABLE_FIELDS
 
 

@@ -166,7 +166,10 @@ def find_places(
 def _match(
     lm: Scorer, lookups: Lookups, layer: int, table: int, slot: int, used: int, count: int
 ) -> int:
-    """Append to the first `count` of `matches` a slot's postings for the first `used` columns."""
+    """List in `matches`, from position `count` on, a slot's postings that the mixture uses.
+
+    Those are the ones whose columns are below `used`. Returns the new number of matches.
+    """
     if used == 1:
         return count
     index, columns, matches = lm.data, lookups.columns[layer], lookups.matches

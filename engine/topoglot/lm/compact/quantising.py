@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from topoglot.jit import kernel
 
-# Values are first tallied in fine bins, by the bits of a float32 that are left after so many go.
+# Values are first tallied in fine bins. A value's bin is its float32 without so many low bits.
 _LEFT_OUT = 14
 _BINS = 1 << 32 - _LEFT_OUT
 

@@ -25,8 +25,8 @@ from topoglot.lm.damage import require_sound
 from topoglot.lm.editing.linked import LinkedNgrams, mark_continued
 from topoglot.lm.editing.linking import check_rows, link
 from topoglot.lm.editing.listed import StreamedOrder
-from topoglot.lm.lanes import score_in_lanes
 from topoglot.lm.ngrams import Ngrams, NgramSource
+from topoglot.lm.running_text import score_running_text
 from topoglot.text.vocabulary import BOS
 
 
@@ -162,7 +162,7 @@ class _MixedNgrams:
         columns = np.tile(np.arange(text.shape[1]), len(text))
         scores, lengths = np.empty(2 * len(text), np.float32), np.empty(2 * len(text), np.uint8)
         is_scored = columns >= words.shape[1] - 1
-        score_in_lanes(self._lm, text.ravel(), columns == 0, is_scored, scores, lengths)
+        score_running_text(self._lm, text.ravel(), columns == 0, is_scored, scores, lengths)
         return scores.reshape(-1, 2)
 
     def _holds(self, layer: int, bigrams: int) -> list[NDArray[np.bool_]]:
