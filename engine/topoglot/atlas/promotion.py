@@ -129,7 +129,7 @@ def _sample(text: Text, share: float) -> Corpus:
 
 def _per_document(corpus: Corpus, values: NDArray[np.floating] | None) -> NDArray[np.float64]:
     """Sums of a value for each token and sentence end; without `values`, their number."""
-    offsets = corpus.sentence_offsets[corpus.document_offsets] + corpus.document_offsets
+    offsets = corpus.document_bounds() + corpus.document_offsets
     if values is None:
         return np.diff(offsets).astype(np.float64)
     return np.add.reduceat(values.astype(np.float64), offsets[:-1])

@@ -64,7 +64,7 @@ class Evidence:
 def route_documents(model: LanguageModel, corpus: Corpus) -> list[Route]:
     """Fit each document of `corpus`, in any vocabulary, to the components of an atlas's model."""
     corpus = corpus.recoded(model.vocabulary)
-    starts = corpus.sentence_offsets[corpus.document_offsets[:-1]]
+    starts = corpus.document_bounds()[:-1]
     firsts = np.flatnonzero(np.diff(starts // _BATCH_TOKENS, prepend=-1))
 
     def route_batch(documents: tuple[int, int]) -> list[Route]:

@@ -99,24 +99,20 @@ def select(
 def count_words(texts: list[str], tokenizer: Tokenizer) -> NDArray[np.int64]:
     """Count what stands between whitespace or, in a language without spaces, the tokens."""
     if primary_code(tokenizer.language) in UNSPACED_LANGUAGES:
-        return _count_tokens(tokenizer.encode_documents(texts))
+        return tokenizer.encode_documents(texts).document_lengths()
     return np.array([len(text.split()) for text in texts], np.int64)
-
-
-def _count_tokens(text: Corpus) -> NDArray[np.int64]:
-    return np.diff(text.sentence_offsets[text.document_offsets])
 
 
 def _nearness(text: Corpus, sample: Corpus) -> NDArray[np.float64]:
     """Return the cosine between each document's subject and the sample's."""
-    usable = np.flatnonzero(_count_tokens(text))
+    usable = np.flatnonzero(text.document_lengths())
     if len(usable) < _FEWEST_FOR_SUBJECTS:
         return np.zeros(text.n_documents)
     step = max(len(usable) // _LEARNING_DOCUMENTS, len(text.tokens) // _LEARNING_TOKENS) + 1
     some = text.take_documents(usable[::step]) if step > 1 else text
     subjects, vectors = Subjects.fit_transform(some)
     # A longer text of the sample says more about its subject.
-    centre = np.sqrt(_count_tokens(sample)) @ subjects.transform(sample)
+    centre = np.sqrt(sample.document_lengths()) @ subjects.transform(sample)
     return (subjects.transform(text) if step > 1 else vectors) @ unit_rows(centre[None])[0]
 
 
@@ -125,7 +121,7 @@ def _choose(pool: _Pool, sample: Corpus, budget: int) -> NDArray[np.int64]:
     vectorizer, vector = Vectorizer.fit_transform(sample.as_one_document(), _NGRAMS)
     weights = np.zeros(len(vectorizer))
     weights[vector.rows.indices] = vector.rows.values
-    counts, tokens = vectorizer.transform(pool.text).rows, _count_tokens(pool.text)
+    counts, tokens = vectorizer.transform(pool.text).rows, pool.text.document_lengths()
     costs: NDArray[np.float64] = np.exp(-_SUBJECT_WEIGHT * _nearness(pool.text, sample)) * (
         tokens + _COST_TOKENS
     )

@@ -42,7 +42,7 @@ class HeldOut:
 
 def halves(corpus: Corpus, documents: NDArray[np.integer]) -> Corpus:
     """Two documents for each given one: the tokens before its middle, and those after."""
-    offsets = corpus.sentence_offsets[corpus.document_offsets]
+    offsets = corpus.document_bounds()
     starts, stops = offsets[documents], offsets[documents + 1]
     middles, reach = (starts + stops) // 2, np.minimum((stops - starts) // 2, _HALF_TOKENS)
     edges = np.stack([middles - reach, middles, middles + reach], axis=1).ravel()

@@ -48,7 +48,7 @@ class Namer:
 
     def __init__(self, corpus: Corpus, language: str) -> None:
         self._corpus, self._language = corpus, language
-        bounds = corpus.sentence_offsets[corpus.document_offsets]
+        bounds = corpus.document_bounds()
         self._starts, self._ends = bounds[:-1], np.minimum(bounds[1:], bounds[:-1] + _OPENING)
         self._weights = self._weigh_words()
         self._totals = self._weights.sum(axis=0)

@@ -63,6 +63,14 @@ class Corpus:
     def n_documents(self) -> int:
         return len(self.document_offsets) - 1
 
+    def document_bounds(self) -> NDArray[np.int64]:
+        """Return the position in `tokens` at which each document starts, and then their end."""
+        return self.sentence_offsets[self.document_offsets]
+
+    def document_lengths(self) -> NDArray[np.int64]:
+        """Return the number of tokens in each document."""
+        return np.diff(self.document_bounds())
+
     def sentence(self, index: int) -> NDArray[np.int32]:
         return self.tokens[self.sentence_offsets[index] : self.sentence_offsets[index + 1]]
 
@@ -87,7 +95,7 @@ class Corpus:
         """The given documents (positions or a mask), over the same vocabulary."""
         lengths = np.diff(self.sentence_offsets).astype(np.int32)
         lengths, document_offsets = take_runs(lengths, self.document_offsets, indices)
-        tokens, _ = take_runs(self.tokens, self.sentence_offsets[self.document_offsets], indices)
+        tokens, _ = take_runs(self.tokens, self.document_bounds(), indices)
         return Corpus(self.vocabulary, tokens, offsets_of(lengths), document_offsets)
 
     def recoded(self, vocabulary: Vocabulary, id_map: NDArray[np.int32] | None = None) -> "Corpus":

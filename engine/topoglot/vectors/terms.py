@@ -41,7 +41,7 @@ class Terms:
     @classmethod
     def count_words(cls, corpus: Corpus) -> "Terms":
         """The first round's counts for one part of the text."""
-        offsets = corpus.sentence_offsets[corpus.document_offsets]
+        offsets = corpus.document_bounds()
         frequencies = _document_counts(corpus.tokens, offsets, len(corpus.vocabulary))
         return cls(corpus.vocabulary, corpus.n_documents, frequencies)
 
@@ -166,7 +166,7 @@ class Walk:
         return runtime.parallel_map(lambda piece: cls(piece, ids), pieces)
 
     def __init__(self, corpus: Corpus, ids: NDArray[np.int32]) -> None:
-        offsets = corpus.sentence_offsets[corpus.document_offsets]
+        offsets = corpus.document_bounds()
         words = np.empty(offsets[-1] - offsets[0] + corpus.n_documents, np.int32)
         # These mark where documents start. Each document ends in ABSENT.
         self.offsets = np.zeros(len(offsets), np.int64)

@@ -144,7 +144,7 @@ def _choose_features(terms: Terms, settings: VectorSettings) -> NDArray[np.int64
 
 def _pieces(corpus: Corpus) -> list[Corpus]:
     """Views of runs of documents, each with its tokens as one sentence."""
-    offsets = corpus.sentence_offsets[corpus.document_offsets]
+    offsets = corpus.document_bounds()
     size = len(corpus.tokens)
     parts = max(size // _PIECE_TOKENS, min(runtime.thread_count(), size >> 16))
     bounds = cut(np.diff(offsets), parts) if corpus.n_documents else np.zeros(2, np.int64)

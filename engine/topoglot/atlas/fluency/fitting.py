@@ -95,7 +95,7 @@ def _fit(corpus: Corpus, forms: WordForms, least_documents: int) -> FoldModel:
 
 def _document_counts(corpus: Corpus) -> NDArray[np.int64]:
     """Return the number of documents that have each word."""
-    lengths = np.diff(corpus.sentence_offsets[corpus.document_offsets])
+    lengths = corpus.document_lengths()
     pairs = np.sort(owners_of(lengths) << 32 | corpus.tokens)
     distinct = pairs[np.diff(pairs, prepend=-1) != 0]
     return np.bincount(distinct & 0xFFFFFFFF, minlength=len(corpus.vocabulary))

@@ -93,6 +93,5 @@ def load_places(ctx: TaskContext, placed: Ref) -> arrayfile.Arrays:
 def _save_places(
     ctx: TaskContext, text: "Corpus", units: "NDArray[np.int32]", terms: "NDArray[np.bool_]"
 ) -> None:
-    bounds = text.sentence_offsets[text.document_offsets]
-    arrays = {"units": units, "lengths": bounds[1:] - bounds[:-1], "terms": terms.view("u1")}
+    arrays = {"units": units, "lengths": text.document_lengths(), "terms": terms.view("u1")}
     arrayfile.save(ctx.out / _PLACES, _FORMAT, arrays)

@@ -98,7 +98,7 @@ def sample_parts(ctx: TaskContext, *, parts: list[Part], start: int, stretch: St
     def draw(index: int) -> Sample:
         own = positions[(positions >= firsts[index]) & (positions < firsts[index + 1])]
         text = load_text(ctx, parts[index])
-        bounds = text.sentence_offsets[text.document_offsets]
+        bounds = text.document_bounds()
         starts, stops = bounds[own - firsts[index]], bounds[own - firsts[index] + 1]
         runs = np.column_stack([starts, np.minimum(stops, starts + _OPENING)]).ravel()
         tokens, offsets = take_runs(text.tokens, runs, np.arange(0, len(runs), 2))

@@ -49,7 +49,7 @@ class Draft:
     @cached_property
     def token_offsets(self) -> NDArray[np.int64]:
         """(lines + 1,)"""
-        return self.lines.sentence_offsets[self.lines.document_offsets]
+        return self.lines.document_bounds()
 
     @cached_property
     def holders(self) -> NDArray[np.int32]:
@@ -85,7 +85,7 @@ class Draft:
 
 
 def _line_hashes(lines: Corpus) -> hashing.Hashes:
-    offsets = lines.sentence_offsets[lines.document_offsets]
+    offsets = lines.document_bounds()
     hashes = hashing.run_hashes(lines.tokens, hashing.word_hashes(lines.vocabulary), offsets)
     lengths = np.diff(offsets)
     short = np.flatnonzero((lengths > 0) & (lengths <= _UTTERANCE_TOKENS))

@@ -50,7 +50,7 @@ def signatures(
     bin. An empty bin borrows from the next that is not.
     """
     out = np.empty((len(line_offsets) - 1, BINS), np.uint16)
-    offsets = lines.sentence_offsets[lines.document_offsets]
+    offsets = lines.document_bounds()
     words, least = word_hashes(lines.vocabulary), np.empty(BINS, np.uint64)
     _sign(lines.tokens, words, offsets, line_offsets, used, least, out)
     return out
