@@ -35,9 +35,9 @@ class Lattice:
         self.slot_of_unit = (row * self.width + column).astype(np.uint32)
         self.unit_of_slot = self.to_slots(np.arange(len(grid), dtype=np.int32))
 
-    def to_slots(self, values: NDArray[np.generic], fill: float = 0) -> NDArray:
+    def to_slots(self, values: NDArray[np.generic]) -> NDArray:
         """Lay out an array whose last axis is units."""
-        slots = np.full((*values.shape[:-1], self.size), fill, values.dtype)
+        slots = np.zeros((*values.shape[:-1], self.size), values.dtype)
         slots[..., self.slot_of_unit] = values
         return slots
 

@@ -30,7 +30,6 @@ class Language:
     # These rules serve translating, writing the output and scoring it.
     decimal_mark: str = ""  # It is empty where it is unknown or where usage varies.
     capitalises_nouns: bool = False
-    joins_compounds: bool = False  # Compounds are written as one word, by the German pattern.
     possessive_apostrophe: bool = False  # An apostrophe may end a plural: the dogs' bowls.
     an_before_vowel: bool = False  # The article "a" becomes "an" before a vowel sound.
     stemmer: str | None = None  # The name of the Snowball stemmer that METEOR uses.
@@ -50,7 +49,6 @@ _LANGUAGES = {
         ordinal_endings=r"\.",
         years_in_hundreds=True,
         capitalises_nouns=True,
-        joins_compounds=True,
         guillemets_point_in=True,
     ),
     "el": Language(

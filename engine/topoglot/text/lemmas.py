@@ -1,7 +1,7 @@
 """Lemmas, from simplemma, and stop words, from stop-words. Both may lack a language."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 
 import simplemma
@@ -14,16 +14,14 @@ from topoglot.text.marks import JOINER
 _LOADING = threading.Lock()  # Two threads would each load the language.
 
 
-def lemmas_of(
-    words: Iterable[str], language: str, spell: Callable[[str], str] = str.lower
-) -> list[str]:
+def lemmas_of(words: Iterable[str], language: str) -> list[str]:
     """Lower-case lemmas. A hyphenated word's parts are spaced, and a hyphen alone is empty."""
     code = primary_code(language)
     with _LOADING:
         lemma = simplemma.Lemmatizer(cache_max_size=0).lemmatize
         if code not in SUPPORTED_LANGUAGES:
             return [" ".join(_parts(word)) for word in words]
-        return [" ".join(lemma(spell(p), code) for p in _parts(word)).lower() for word in words]
+        return [" ".join(lemma(p, code) for p in _parts(word)).lower() for word in words]
 
 
 def forms_of(words: Iterable[str]) -> list[str]:

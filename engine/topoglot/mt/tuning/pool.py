@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from topoglot import arrayfile
-from topoglot.evaluate.bleu import N_STATISTICS, bleu
+from topoglot.evaluate.bleu import N_STATISTICS
 from topoglot.jit import kernel
 from topoglot.kernels.ragged import are_offsets
 
@@ -88,10 +88,6 @@ def score(pool: Pool, weights: ArrayLike) -> tuple[NDArray[np.float32], NDArray[
 def best_statistics(pool: Pool, weights: ArrayLike) -> NDArray[np.int64]:
     """The summed statistics of the candidates that `weights` prefer."""
     return pool.statistics[score(pool, weights)[1]].sum(axis=0)
-
-
-def best_bleu(pool: Pool, weights: ArrayLike) -> float:
-    return float(bleu(best_statistics(pool, weights)))
 
 
 def unit(weights: Weights) -> Weights:

@@ -5,7 +5,7 @@ from scipy.optimize import approx_fprime
 from topoglot.evaluate.bleu import bleu
 from topoglot.mt.tuning.mert import best_step, mert
 from topoglot.mt.tuning.mira import mira
-from topoglot.mt.tuning.pool import Pool, best_bleu, merge, score, sentence_range, unit
+from topoglot.mt.tuning.pool import Pool, best_statistics, merge, score, sentence_range, unit
 from topoglot.mt.tuning.risk import expected_log_bleu, minimise_risk
 
 TRUTH = unit(np.array([1.0, 0.5, -0.5, 0.0]))
@@ -36,7 +36,7 @@ def test_each_optimiser_finds_the_true_weights_repeatably(name):
     pool = random_pool(0)
     weights = OPTIMISERS[name](pool, 1)
     assert weights @ TRUTH > 0.97
-    assert best_bleu(pool, weights) > best_bleu(pool, START) + 3
+    assert bleu(best_statistics(pool, weights)) > bleu(best_statistics(pool, START)) + 3
     assert np.array_equal(weights, OPTIMISERS[name](pool, 1))
 
 
