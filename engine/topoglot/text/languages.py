@@ -103,12 +103,19 @@ _DECIMAL_COMMA = "bg ca cs da de el et fi fr hr hu id it lt lv nb nl no pl pt ro
 _DECIMAL_POINT = "en ga he hi ja ko mt th zh"
 _DECIMAL_MARK_VARIES = "de-ch de-li en-za fr-ch it-ch"
 _SPOKEN_DECIMAL_POINT = "en he hi ja ko ms ta th zh"
-_STEMMERS = {
-    **{"ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek"},
-    **{"en": "english", "es": "spanish", "fi": "finnish", "fr": "french", "hu": "hungarian"},
-    **{"it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese", "ro": "romanian"},
-    **{"ru": "russian", "sv": "swedish", "tr": "turkish"},
-}
+ENGLISH_NAMES = {
+    "ar": "Arabic", "bg": "Bulgarian", "ca": "Catalan", "cs": "Czech", "da": "Danish",
+    "de": "German", "el": "Greek", "en": "English", "es": "Spanish", "et": "Estonian",
+    "fa": "Persian", "fi": "Finnish", "fr": "French", "ga": "Irish", "he": "Hebrew", "hi": "Hindi",
+    "hr": "Croatian", "hu": "Hungarian", "id": "Indonesian", "it": "Italian", "ja": "Japanese",
+    "ko": "Korean", "lt": "Lithuanian", "lv": "Latvian", "nb": "Norwegian", "nl": "Dutch",
+    "pl": "Polish", "pt": "Portuguese", "ro": "Romanian", "ru": "Russian", "sk": "Slovak",
+    "sl": "Slovenian", "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian",
+    "vi": "Vietnamese", "zh": "Chinese",
+}  # fmt: skip
+# Snowball names its stemmers after their languages.
+_STEMMED = "ar ca da de el en es fi fr hu it nl pt ro ru sv tr"
+_STEMMERS = {code: ENGLISH_NAMES[code].lower() for code in _STEMMED.split()} | {"no": "norwegian"}
 
 _ISO_639_1 = """
 aa ab af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz

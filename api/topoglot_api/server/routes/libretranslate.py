@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
 from topoglot.errors import InputError, TopoglotError
-from topoglot.text.languages import primary_code
+from topoglot.text.languages import ENGLISH_NAMES, primary_code
 from topoglot_api.server.problems import Json, Unauthorized, describe
 from topoglot_api.server.routes.memories import NAME_PATTERN, Sentence, direction
 from topoglot_api.server.routes.text import Reference, Texts, TranslateRequest, measured, prepared
@@ -30,16 +30,6 @@ _ANY_PAGE = {
     "Access-Control-Allow-Headers": "Content-Type, Authorization",
 }
 _STATUSES = {401: 403, 404: 400, 413: 400, 422: 400}  # These are the ones that its clients know.
-_NAMES = {
-    "ar": "Arabic", "bg": "Bulgarian", "ca": "Catalan", "cs": "Czech", "da": "Danish",
-    "de": "German", "el": "Greek", "en": "English", "es": "Spanish", "et": "Estonian",
-    "fa": "Persian", "fi": "Finnish", "fr": "French", "ga": "Irish", "he": "Hebrew", "hi": "Hindi",
-    "hr": "Croatian", "hu": "Hungarian", "id": "Indonesian", "it": "Italian", "ja": "Japanese",
-    "ko": "Korean", "lt": "Lithuanian", "lv": "Latvian", "nb": "Norwegian", "nl": "Dutch",
-    "pl": "Polish", "pt": "Portuguese", "ro": "Romanian", "ru": "Russian", "sk": "Slovak",
-    "sl": "Slovenian", "sv": "Swedish", "th": "Thai", "tr": "Turkish", "uk": "Ukrainian",
-    "vi": "Vietnamese", "zh": "Chinese",
-}  # fmt: skip
 
 
 class _Text(BaseModel):
@@ -169,7 +159,7 @@ def router(service: Service) -> APIRouter:
             [
                 {
                     "code": code,
-                    "name": _NAMES.get(code, code),
+                    "name": ENGLISH_NAMES.get(code, code),
                     "targets": sorted(t for s, t in pairs if s == code),
                 }
                 for code in sorted({code for pair in pairs for code in pair})

@@ -13,17 +13,14 @@ from topoglot.text.documents.jsonl import records
 from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.documents.source import Source
 from topoglot.text.files import read_lines
-from topoglot.text.languages import best_match, primary_code
+from topoglot.text.languages import ENGLISH_NAMES, best_match, primary_code
 from topoglot.text.parallel.faults import Reject, refuse
 from topoglot.text.tables import HEADER_ROWS, Row, csv_rows, trimmed, tsv_rows
 
 _SAMPLE_ROWS = 200
 _ROLES = (("source", "src"), ("target", "tgt", "trg", "translation"))
-_CODES_BY_NAME = {
-    "german": "de", "deutsch": "de", "english": "en", "french": "fr", "français": "fr",
-    "greek": "el", "ελληνικά": "el", "spanish": "es", "español": "es", "italian": "it",
-    "portuguese": "pt", "dutch": "nl", "polish": "pl", "russian": "ru", "chinese": "zh",
-}  # fmt: skip
+_CODES_BY_NAME = {name.lower(): code for code, name in ENGLISH_NAMES.items()}
+_CODES_BY_NAME |= {"deutsch": "de", "français": "fr", "ελληνικά": "el", "español": "es"}
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+(?:"(?![^\t\n])|\Z)')
 _BARS = re.compile(r"(?<!\S)\|\|\|(?!\S)")
 
