@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, case, func, select
 
-from topoglot_storage.database import NOW, Database
+from topoglot_storage.database import Database
 from topoglot_storage.dispatch import Dispatch
 from topoglot_storage.records import QUEUES, task_name
 from topoglot_storage.schema import events, jobs, tasks
@@ -85,11 +85,6 @@ class Activity:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def now(self) -> float:
-        """Return the time by the database's clock."""
-        with self.database.read() as connection:
-            return connection.execute(select(NOW)).scalar_one()
-
     def backlog(self) -> list[Backlog]:
         """Return a row for every queue, even one that is empty or that no worker takes."""
         query = select(tasks.c.queue, tasks.c.state, func.count()).join(jobs)
@@ -128,7 +123,7 @@ class Activity:
     def failed_attempts(self, within_s: float, limit: int) -> list[FailedAttempt]:
         """Return the latest failed attempts in jobs that have not failed, newest first."""
         query = select(events.c.job_id, events.c.at, events.c.message).join(jobs)
-        since = self.now() - within_s
+        since = self.database.now() - within_s
         query = query.where(_live_since(since), _FOR_WORKERS, jobs.c.state != "failed", _IS_FAILURE)
         with self.database.read() as connection:
             rows = connection.execute(query.order_by(events.c.at.desc()).limit(limit))

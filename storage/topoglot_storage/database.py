@@ -16,6 +16,7 @@ from sqlalchemy import (
     event,
     inspect,
     make_url,
+    select,
     text,
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
@@ -120,6 +121,11 @@ class Database:
             elif slow:
                 connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '5min'")
             yield connection
+
+    def now(self) -> float:
+        """Return the time by the database's clock, which all machines share."""
+        with self.read() as connection:
+            return connection.execute(select(NOW)).scalar_one()
 
     def upsert(self, table: Table) -> Any:
         """An INSERT that has the `on_conflict_*` methods."""

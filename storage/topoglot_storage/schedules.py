@@ -26,10 +26,6 @@ class Schedules:
     def __init__(self, database: Database) -> None:
         self.database = database
 
-    def now(self) -> float:
-        with self.database.read() as connection:
-            return connection.execute(select(NOW)).scalar_one()
-
     def insert(self, schedule: Schedule) -> None:
         new = self.database.upsert(schedules).on_conflict_do_nothing().returning(schedules.c.name)
         with self.database.write() as connection:

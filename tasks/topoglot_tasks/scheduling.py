@@ -79,7 +79,7 @@ class Scheduler(Schedules):
             crawl=[checked_prefix(prefix, self.backend.settings) for prefix in crawl],
             max_age_days=max_age_days,
             paused=False,
-            next_at=next_slot(cron, timezone, self.now()),
+            next_at=next_slot(cron, timezone, self.database.now()),
         )
         self.insert(schedule)
         return schedule
@@ -95,7 +95,7 @@ class Scheduler(Schedules):
         """Make a slot of the present moment."""
         if self.get(name).paused:
             raise InputError(f"{name!r} is paused", fix=f"run `topoglot schedule resume {name}`")
-        return self.change(name, next_at=self.now())
+        return self.change(name, next_at=self.database.now())
 
     def fire_due(self, submit: Submit) -> None:
         """Start a job for each schedule that is due. All the slots that it missed count as one."""
@@ -152,4 +152,4 @@ class Scheduler(Schedules):
         log.info("%s: %s.", schedule.name, note)
 
     def _next(self, schedule: Schedule) -> float:
-        return next_slot(schedule.cron, schedule.timezone, self.now())
+        return next_slot(schedule.cron, schedule.timezone, self.database.now())

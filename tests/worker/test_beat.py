@@ -54,7 +54,7 @@ def test_two_crawls_give_two_versions_and_junk_is_not_promoted(cluster, s3, topo
     drop("junk.jsonl", word_salad())
     assert outcome(3).startswith("did not promote web@3: ")
     assert names.get("web").version == 2
-    rolled_back_at = scheduler.now()
+    rolled_back_at = scheduler.database.now()
     assert names.rollback("web").version == 1
     wait_until(lambda: scheduler.runs("web")[0].slot > rolled_back_at + 1)
     assert scheduler.runs("web")[0].outcome == "nothing new"

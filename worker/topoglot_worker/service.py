@@ -23,6 +23,7 @@ from topoglot_tasks.code import code_digest, code_has_changed
 from topoglot_tasks.coordinator import Coordinator
 from topoglot_worker.broker import Dispatcher, celery_app, waiting_tasks
 from topoglot_worker.child import LIMITS_VARIABLE, WorkerLimits
+from topoglot_worker.links import flower_worker_name
 from topoglot_worker.logs import configure_logging
 
 _UPKEEP_EVERY_S = 1.0
@@ -70,7 +71,7 @@ def run_worker(
         os.environ[LIMITS_VARIABLE] = orjson.dumps(limits).decode()
         supervisor = _Supervisor(Dispatcher(Coordinator(relayed), app), me, drain_at, idle_exit_s)
         worker = app.Worker(
-            hostname=f"topoglot@{name}",
+            hostname=flower_worker_name(name),
             concurrency=min(concurrency or cores, cores),
             queues=me.queues,
             quiet=True,

@@ -18,8 +18,8 @@ from topoglot.atlas.sources import Removal, current_day
 from topoglot.atlas.stored import StoredAtlas
 from topoglot.errors import InputError
 from topoglot.outputs import export
-from topoglot.planning import File, Model, Plan, Result, Summary
-from topoglot.planning.local import local_file, run_plan
+from topoglot.planning import File, Plan, Result, Summary
+from topoglot.planning.local import local_file, local_model, run_plan
 from topoglot.text.documents.given import Documents, documents_of, files_of
 from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.files import expand
@@ -141,7 +141,7 @@ class Atlas(StoredAtlas):
 
         today = _day(date)
         removal = Removal.of(remove_ids, remove_hosts, max_age_days, today, bar_hosts, lift_bars)
-        base = self._as_input()
+        base = local_model(self.path)
         settings = self.manifest.settings.for_update(base.name, **options)
 
         def planner(plan: Plan, crawl: list[File]) -> Result:
@@ -282,11 +282,8 @@ class Atlas(StoredAtlas):
         if (out := Path(path).expanduser()).resolve() != self.path.resolve():
             export(self.path, out, "atlas")
 
-    def _as_input(self) -> Model:
-        return Model(name=str(self.path), location=str(self.path.absolute()))
-
     def _derive(self, planner: Callable[..., Result], *arguments: object) -> Self:
-        base = self._as_input()
+        base = local_model(self.path)
         return self._run(lambda plan, _: planner(plan, base, *arguments), (), ReadSettings())
 
     @classmethod

@@ -51,7 +51,8 @@ class StoredAtlas:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Open the atlas in the folder `path`, or raise `InputError` if there is none."""
-        return cls(Path(path), Manifest.load(Path(path)))
+        folder = Path(path).expanduser()
+        return cls(folder, Manifest.load(folder))
 
     @cached_property
     def mixture(self) -> LanguageModel:

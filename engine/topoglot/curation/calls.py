@@ -13,8 +13,8 @@ from topoglot.curation.settings import CleanCrawlSettings, LabelSettings, Sample
 from topoglot.errors import InputError
 from topoglot.options import check_range
 from topoglot.outputs import check_out, export
-from topoglot.planning import File, Model, Plan, Result, Summary
-from topoglot.planning.local import local_file, run_plan
+from topoglot.planning import File, Plan, Result, Summary
+from topoglot.planning.local import local_file, local_model, run_plan
 from topoglot.text.documents.given import Documents, files_of
 from topoglot.text.documents.settings import ReadSettings
 from topoglot.text.files import expand
@@ -67,7 +67,7 @@ def label(atlas: "Atlas | Place", documents: Documents, out: Place, **options: A
 
     settings = LabelSettings.from_options(**options)
     folder = Path(atlas).expanduser() if isinstance(atlas, str | PathLike) else atlas.path
-    model = Model(name=str(folder), location=str(folder.absolute()))
+    model = local_model(folder)
 
     def planner(plan: Plan, files: list[File], _: Path) -> Result:
         return plan_label(plan, model, files, settings)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from topoglot import folders, runtime
 from topoglot.errors import TopoglotError
 from topoglot.planning.context import TaskContext
-from topoglot.planning.inputs import File, Input, Ref, digest_of, encode, hash_file
+from topoglot.planning.inputs import File, Input, Model, Ref, digest_of, encode, hash_file
 from topoglot.planning.plan import Needs, Plan, Result
 from topoglot.planning.task import Summary, Task
 
@@ -37,6 +37,11 @@ def local_file(path: Path, name: str | None = None) -> File:
     """Describe a file of this machine as an input. It has the digest that a job would give it."""
     digest, size = digest_of(("", hash_file(path))), path.stat().st_size
     return File(name=name or str(path), location=str(path.absolute()), digest=digest, size=size)
+
+
+def local_model(path: Path) -> Model:
+    """Describe a model of this machine as an input."""
+    return Model(name=str(path), location=str(path.absolute()))
 
 
 class _Call(NamedTuple):

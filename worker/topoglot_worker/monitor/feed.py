@@ -49,7 +49,7 @@ class DatabaseEvents(Events):
         self._open: dict[int, StartedTask] = {}  # These were unfinished when last seen.
         self._loads: dict[str, Any] = {}
         self._online: set[str] = set()
-        self._since = self._activity.now()
+        self._since = self._activity.database.now()
         self._show(self._activity.latest(TASKS_KEPT), self._present())
 
     def start(self) -> None:
@@ -73,7 +73,7 @@ class DatabaseEvents(Events):
         self.io_loop.call_later(_POLL_S, self._follow)
 
     def _read(self, watched: list[int]) -> tuple[list[StartedTask], set[str]]:
-        now = self._activity.now()
+        now = self._activity.database.now()
         found = self._activity.changed(self._since - _OVERLAP_S, watched), self._present()
         self._since = now
         return found
