@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Protocol
+from typing import Any, Protocol
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -20,6 +20,7 @@ from topoglot_tasks.backend import Backend
 from topoglot_tasks.build.spec import BuildSpec
 from topoglot_tasks.prefixes import checked_prefix, files_at, identity_of
 from topoglot_tasks.resolve import Resolver, named_model, share
+from topoglot_tasks.schedule_options import ScheduleOptions
 from topoglot_tasks.spec import Spec
 from topoglot_tasks.update.spec import UpdateSpec
 
@@ -62,24 +63,16 @@ class Scheduler(Schedules):
         super().__init__(backend.database)
         self.backend = backend
 
-    def add(
-        self,
-        name: str,
-        *,
-        cron: str,
-        crawl: list[str],
-        timezone: str = "UTC",
-        max_age_days: int | None = None,
-    ) -> Schedule:
+    def add(self, name: str, **options: Any) -> Schedule:
+        """Add the schedule of the atlas `name`. `ScheduleOptions` declares the options."""
+        given = ScheduleOptions.from_options(options)
         self.backend.names.check(name, "atlas")
         schedule = Schedule(
             name=name,
-            cron=cron,
-            timezone=timezone,
-            crawl=[checked_prefix(prefix, self.backend.settings) for prefix in crawl],
-            max_age_days=max_age_days,
+            crawl=[checked_prefix(prefix, self.backend.settings) for prefix in given.crawl],
             paused=False,
-            next_at=next_slot(cron, timezone, self.database.now()),
+            next_at=next_slot(given.cron, given.timezone, self.database.now()),
+            **given.model_dump(exclude={"crawl"}),
         )
         self.insert(schedule)
         return schedule

@@ -14,7 +14,8 @@ from topoglot_tasks.settings import parse_size
 T = TypeVar("T")
 
 Files = Annotated[list[File], Field(min_length=1)]
-LanguageTag = Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$")]
+LANGUAGE_PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$"
+LanguageTag = Annotated[str, Field(pattern=LANGUAGE_PATTERN)]
 
 
 class Part(BaseModel):

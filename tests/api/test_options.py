@@ -10,10 +10,13 @@ from topoglot.errors import InputError
 from topoglot.mt.settings import TrainingSettings
 from topoglot.options import Settings, fields_of, is_section, option, options_of
 from topoglot_api.cli import COMMANDS
+from topoglot_api.commands import schedules
 from topoglot_api.parameters import parameters_for
+from topoglot_api.server.routes.schedules import NewSchedule
 from topoglot_api.server.routes.text import TranslateRequest
 from topoglot_tasks import registry
 from topoglot_tasks.build.spec import BuildSpec
+from topoglot_tasks.schedule_options import ScheduleOptions
 from topoglot_tasks.spec import with_fields_of
 from topoglot_tasks.train.spec import TrainSpec
 from topoglot_tasks.translate.spec import Translating
@@ -74,6 +77,13 @@ def test_a_request_to_translate_has_every_option_with_its_help():
     fields = TranslateRequest.model_json_schema()["properties"]
     for name, each in options_of(Translating).items():
         assert name == "jsonl" or fields[name]["description"] == each.help
+
+
+def test_a_schedule_has_every_option_in_its_command_and_its_request():
+    fields = NewSchedule.model_json_schema()["properties"]
+    for name, each in options_of(ScheduleOptions).items():
+        assert name in inspect.signature(schedules.add).parameters
+        assert fields[name]["description"] == each.help
 
 
 def test_one_line_adds_an_option_everywhere():

@@ -13,6 +13,7 @@ from topoglot.errors import TopoglotError
 from topoglot_api.command import Run, command
 from topoglot_api.tables import table
 from topoglot_storage.records import FAILED, NOT_FIRED, Schedule, ScheduleRun
+from topoglot_tasks.schedule_options import ScheduleOptions
 
 if TYPE_CHECKING:
     from topoglot_api.client.remote import RemoteSchedules
@@ -25,28 +26,13 @@ _FIRED_WITHIN_S = 5.0  # Beat looks every second, and a server every two.
 log = logging.getLogger("topoglot")
 
 
-@command(compute=False, server=True)
-def add(
-    run: Run,
-    name: Name,
-    cron: Annotated[str, typer.Option(metavar="EXPR", help="When to run, as in '30 2 * * 1'.")],
-    crawl: Annotated[list[str], typer.Option(metavar="PREFIX", help="A folder or s3:// prefix.")],
-    timezone: Annotated[str, typer.Option(metavar="ZONE", help="Of the cron times.")] = "UTC",
-    max_age_days: Annotated[
-        int | None, typer.Option(min=1, max=100_000, metavar="N", help="Drop older crawls.")
-    ] = None,
-) -> None:
+@command(ScheduleOptions, compute=False, server=True)
+def add(run: Run, name: Name, **options: Any) -> None:
     """Add what is new under PREFIX to the atlas NAME, each time that EXPR comes round.
 
     `topoglot beat` fires schedules, and so does `topoglot serve` when it has no broker.
     """
-    options: dict[str, Any] = {
-        "cron": cron,
-        "crawl": crawl,
-        "timezone": timezone,
-        "max_age_days": max_age_days,
-    }
-    _show(run, _scheduler(run).add(name, **options))
+    _show(run, _scheduler(run).add(name, **dict(ScheduleOptions.from_options(options))))
 
 
 @command(compute=False, server=True)

@@ -80,27 +80,24 @@ class TextSpec(Spec):
     settings: LmSettings = LmSettings()
 
 
-def _compact_option() -> bool:
-    return option(False, "Write a fifth of the bytes, by rounding the probabilities slightly.")
-
-
-def _check_compact(compact: bool, file_name: str) -> None:
-    if compact and file_name != MODEL_FILE:
-        raise InputError("an ARPA file cannot be compact", "give --out a name such as model.lm")
-
-
-class LmBuildSpec(TextSpec):
-    kind = "lm-build"
-    planner = "topoglot_tasks.lm.jobs:plan_build"
-    produces = "lm"
-
-    compact: bool = _compact_option()
+class _MayBeCompact(Part):
+    compact: bool = option(
+        False, "Write a fifth of the bytes, by rounding the probabilities slightly."
+    )
     file_name: FileName = MODEL_FILE
 
     @model_validator(mode="after")
     def _can_be_written(self) -> Self:
-        _check_compact(self.compact, self.file_name)
+        if self.compact and self.file_name != MODEL_FILE:
+            fix = "give --out a name such as model.lm"
+            raise InputError("an ARPA file cannot be compact", fix)
         return self
+
+
+class LmBuildSpec(_MayBeCompact, TextSpec):
+    kind = "lm-build"
+    planner = "topoglot_tasks.lm.jobs:plan_build"
+    produces = "lm"
 
 
 class LmStatsSpec(TextSpec):
@@ -126,16 +123,10 @@ class EditSpec(Spec):
     file_name: FileName = MODEL_FILE
 
 
-class LmConvertSpec(EditSpec):
+class LmConvertSpec(_MayBeCompact, EditSpec):
     kind = "lm-convert"
 
     model: Model = _model_argument()
-    compact: bool = _compact_option()
-
-    @model_validator(mode="after")
-    def _can_be_written(self) -> Self:
-        _check_compact(self.compact, self.file_name)
-        return self
 
 
 class LmPruneSpec(EditSpec):

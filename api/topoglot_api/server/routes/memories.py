@@ -8,9 +8,9 @@ from pydantic import Field
 from topoglot.text.languages import primary_code
 from topoglot_api.server.service import Body, Service, api_router
 from topoglot_storage.memories import Memories, MemoryPair, MemorySize
+from topoglot_tasks.spec import LANGUAGE_PATTERN, LanguageTag
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
-_LANGUAGE_PATTERN = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$"
 
 Name = Annotated[str, Path(pattern=NAME_PATTERN)]
 # PostgreSQL cannot store the character NUL.
@@ -23,8 +23,8 @@ class NewPair(Body):
 
 
 class NewPairs(Body):
-    src_lang: str = Field(pattern=_LANGUAGE_PATTERN)
-    tgt_lang: str = Field(pattern=_LANGUAGE_PATTERN)
+    src_lang: LanguageTag
+    tgt_lang: LanguageTag
     pairs: list[NewPair] = Field(min_length=1, max_length=10_000)
 
 
@@ -50,8 +50,8 @@ def router(service: Service) -> APIRouter:
     @api.get("/memories/{name}")
     def list_pairs(
         name: Name,
-        src_lang: Annotated[str, Query(pattern=_LANGUAGE_PATTERN)],
-        tgt_lang: Annotated[str, Query(pattern=_LANGUAGE_PATTERN)],
+        src_lang: Annotated[str, Query(pattern=LANGUAGE_PATTERN)],
+        tgt_lang: Annotated[str, Query(pattern=LANGUAGE_PATTERN)],
         offset: Annotated[int, Query(ge=0, le=1 << 31)] = 0,
         limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
     ) -> list[MemoryPair]:

@@ -3,19 +3,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import Field
 
 from topoglot_api.server.service import Body, Service, api_router
 from topoglot_storage.records import Schedule, ScheduleRun
+from topoglot_tasks.schedule_options import ScheduleOptions
 from topoglot_tasks.scheduling import Scheduler
 
 
-class NewSchedule(Body):
+class NewSchedule(Body, ScheduleOptions):
     name: str
-    cron: str = Field(max_length=200)
-    crawl: list[str] = Field(min_length=1, max_length=100, description="`s3://` or `file://`.")
-    timezone: str = Field("UTC", max_length=100)
-    max_age_days: int | None = Field(None, ge=1, le=100_000)
 
 
 def router(service: Service) -> APIRouter:
