@@ -13,11 +13,10 @@ from platformdirs import user_cache_path
 from topoglot.codedigest import ENGINE, digest_of_code
 from topoglot.errors import InputError
 from topoglot.text.files import plain_name
-from topoglot.text.parallel.faults import Reject, refuse
+from topoglot.text.parallel.faults import MAX_NAMED, Reject, refuse, skip_warning
 
 _CACHED_FROM_BYTES = 50_000
 _KEPT = 8  # The cache keeps this many of each kind, and drops the least recently used.
-_MAX_NAMED = 5  # So many skipped records get a warning of their own.
 _COMPILING = threading.Lock()
 # Taken on import, so that it describes the running code even if an upgrade follows.
 _CODE = digest_of_code(ENGINE / "dictionary", ENGINE / "kernels", ENGINE / "text")
@@ -72,12 +71,11 @@ def _built(build: Callable[[Reject], T], name: str, skip_bad: bool) -> tuple[T, 
 
     def skip(error: InputError) -> None:
         nonlocal count
-        if (count := count + 1) <= _MAX_NAMED:
-            place = Path(error.path or name).name + (f":{error.line}" if error.line else "")
-            warnings.append(f"{place}: skipped, because {error.cause}")
+        if (count := count + 1) <= MAX_NAMED:
+            warnings.append(skip_warning(error, Path(error.path or name).name))
 
     found = build(skip if skip_bad else refuse)
-    if count > _MAX_NAMED:
+    if count > MAX_NAMED:
         warnings.append(f"In all, {count:,} records of the {name} were skipped.")
     return found, "\n".join(warnings)
 

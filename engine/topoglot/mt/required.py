@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.kernels.ragged import offsets_of, take_runs
+from topoglot.kernels.ragged import take_runs
 from topoglot.mt.decoder import Options
 from topoglot.mt.features import REORDERING, UNKNOWN_PENALTY
 from topoglot.text.corpus import Corpus
@@ -63,7 +62,7 @@ def with_requirements(
         if size > inside[0].length and (number := added.filtered(phrase, inside)) is not None:
             spans.append((at, size, number))
     united = np.concatenate([options.spans[~touches], np.array(spans, np.int64)])
-    return added.appended(united[np.argsort(united[:, 0], kind="stable")])
+    return added.appended(united)
 
 
 class _AddedPhrases:
@@ -113,23 +112,15 @@ class _AddedPhrases:
         scores = {}
         for name, old in options.scores.items():
             values = np.zeros((count, old.shape[1])) + (ORIENTATIONS if name == REORDERING else 0)
-            scores[name] = np.vstack([old, values, old[rows]], dtype=np.float32)
-        parts = [options.targets, own, options.targets.take_sentences(rows)]
-        extended = replace(
-            options,
-            spans=spans,
-            phrase_offsets=np.append(
-                options.phrase_offsets, len(options) + offsets_of(self._sizes)[1:]
-            ),
-            targets=Corpus.concatenate(parts).as_one_document(),
-            links=np.concatenate(
-                [options.links, np.array(own_links, np.uint32), links.view(np.uint32)]
-            ),
+            scores[name] = np.vstack([values, old[rows]])
+        extended = options.with_phrases(
+            spans,
+            self._sizes,
+            [own, options.targets.take_sentences(rows)],
+            links=np.append(np.array(own_links, np.uint32), links.view(np.uint32)),
             scores=scores,
-            table=np.concatenate(
-                [options.table, np.full(count, REQUIRED, np.int32), options.table[rows]]
-            ),
-            pair=np.concatenate([options.pair, np.zeros(count, np.int64), options.pair[rows]]),
+            table=np.append(np.full(count, REQUIRED, np.int32), options.table[rows]),
+            pair=np.append(np.zeros(count, np.int64), options.pair[rows]),
         )
         return extended, dict(enumerate(self._fulfilments, len(options)))
 

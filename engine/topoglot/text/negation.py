@@ -41,3 +41,11 @@ def negations(languages: tuple[str, str]) -> tuple[re.Pattern[str], re.Pattern[s
     sure, possible = source[0], "|".join(target)
     start, end = r"(?:(?<!\w)|(?='))", r"(?:(?!\w)|(?<='))"
     return re.compile(f"{start}(?:{sure}){end}"), re.compile(f"{start}(?:{possible}){end}")
+
+
+def loses_negation(text: str, translation: str, languages: tuple[str, str]) -> bool:
+    """Whether a text surely negates, and its translation has no word that may render that."""
+    if (patterns := negations(languages)) is None:
+        return False
+    text, translation = (each.lower().replace("’", "'") for each in (text, translation))
+    return bool(patterns[0].search(text)) and not patterns[1].search(translation)

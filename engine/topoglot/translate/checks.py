@@ -6,7 +6,7 @@ from functools import cache
 
 from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import stop_words_of
-from topoglot.text.negation import negations
+from topoglot.text.negation import loses_negation
 from topoglot.translate.engine import Segment
 from topoglot.translate.protection.finding import hidden
 from topoglot.translate.protection.literals import placeholders_in
@@ -32,10 +32,7 @@ def failed_checks(segment: Segment, text: str, languages: tuple[str, str]) -> li
         flags.append("number")
     if placeholders_in(segment.text) != placeholders_in(text):
         flags.append("placeholder")
-    lower = text.lower().replace("’", "'")
-    patterns = negations(languages)
-    source = segment.text.lower().replace("’", "'")
-    if patterns and patterns[0].search(source) and not patterns[1].search(lower):
+    if loses_negation(segment.text, text, languages):
         flags.append("negation")
     if any(all(target.lower() not in text.lower() for target in span.targets) for span in terms):
         flags.append("term")

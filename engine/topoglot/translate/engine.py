@@ -10,15 +10,19 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, Self
 
+from topoglot.errors import InputError
+
 if TYPE_CHECKING:
     from topoglot.adapt.settings import TranslationSettings
     from topoglot.atlas import Atlas
+    from topoglot.text.corpus import Corpus
     from topoglot.translate.results import Passage
 
 # A `placeholder` that a program fills by position, as with `%s`, is an `argument`.
 # `markup` is a tag or another mark between words, which is no part of the sentence. `code` is an
 # option, path, address or identifier. A `term` comes from a glossary.
 Kind = Literal["markup", "argument", "placeholder", "code", "number", "name", "term"]
+WORDLIKE = ("number", "name", "term")  # An engine may read spans of these kinds as words.
 
 LINE_BREAK = re.compile("[\0\n\v\f\r\x1c-\x1f\x85\u2028\u2029]")
 
@@ -43,6 +47,16 @@ class Segment(NamedTuple):
     def of_line(cls, text: str, draft: str | None = None) -> Segment:
         """Return a line of plain text, without any character that would break it in two."""
         return cls(LINE_BREAK.sub(" ", text), (), draft)
+
+
+def encoded_sample(atlas: Atlas | None, sample: Iterable[str]) -> Corpus:
+    """Return the lines of `Engine.with_sample` as the atlas's tokens, if they can be adapted to."""
+    if atlas is None:
+        raise InputError("a sample needs an atlas to be placed on", "give --atlas")
+    text = atlas.tokenizer.encode_documents(sample)
+    if not len(text.tokens):
+        raise InputError("the sample is empty", "give some text in the target language")
+    return text
 
 
 class Engine(Protocol):

@@ -23,7 +23,7 @@ from topoglot.kernels.ragged import offsets_of
 from topoglot.neural.letters import GAP, MissingLetters
 from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
 from topoglot.text.tokenizer import Tokenizer
-from topoglot.translate.engine import Segment
+from topoglot.translate.engine import Segment, encoded_sample
 from topoglot.translate.results import Candidate, Passage
 
 if TYPE_CHECKING:
@@ -72,11 +72,8 @@ class NeuralEngine:
         return other
 
     def with_sample(self, sample: Iterable[str]) -> Self:
-        if self.atlas is None:
-            raise InputError("a sample needs an atlas to be placed on", "give --atlas")
-        text = self.atlas.tokenizer.encode_documents(sample)
-        if not len(text.tokens):
-            raise InputError("the sample is empty", "give some text in the target language")
+        text = encoded_sample(self.atlas, sample)
+        assert self.atlas is not None
         other = copy(self)
         other._sample = Contrast.of(self.atlas, text)
         return other

@@ -20,12 +20,11 @@ from topoglot.adapt.settings import Mode, TranslationSettings
 from topoglot.adapt.weights import ModeWeights
 from topoglot.adapt.windows import windows
 from topoglot.atlas.routing import named_weights
-from topoglot.errors import InputError
 from topoglot.mt.features import Weights
 from topoglot.mt.required import with_requirements
 from topoglot.mt.system import System
 from topoglot.mt.words import best_translations, word_counts
-from topoglot.translate.engine import Segment
+from topoglot.translate.engine import Segment, encoded_sample
 from topoglot.translate.phrase_input import PhraseInput
 from topoglot.translate.progress import translate_each
 from topoglot.translate.protection.names import WordClass
@@ -56,12 +55,8 @@ class PhraseEngine:
         return self.system.languages
 
     def with_sample(self, sample: Iterable[str]) -> Self:
-        if self.atlas is None:
-            raise InputError("a sample needs an atlas to be placed on", "give --atlas")
         other = copy(self)
-        other._sample = self.atlas.tokenizer.encode_documents(sample).as_one_document()
-        if not len(other._sample.tokens):
-            raise InputError("the sample is empty", "give some text in the target language")
+        other._sample = encoded_sample(self.atlas, sample).as_one_document()
         return other
 
     def with_dictionary(self, dictionary: Dictionary) -> Self:

@@ -11,12 +11,11 @@ from topoglot.adapt.source import SourceLine, SourceText
 from topoglot.mt.required import Requirement, Words
 from topoglot.mt.system import System
 from topoglot.text.languages import Language, language
-from topoglot.translate.engine import Segment, Span
+from topoglot.translate.engine import WORDLIKE, Segment, Span
 
 GLUE = "\v"  # The tokenizer takes this for a space, but it stands where the source had none.
 _STAND_IN = "%s"  # A system that was trained on software knows what surrounds this word.
 _ONE_TOKEN = re.compile(r"%[a-zA-Z0-9]{1,2}|[a-zA-Z][a-zA-Z0-9]*")
-_WORDLIKE = ("number", "name", "term")
 
 
 class Range(NamedTuple):
@@ -116,7 +115,7 @@ def _masked(segment: Segment, rules: Language | None) -> tuple[str, list[Range]]
         inner, targets = text[span.start : span.stop], span.targets
         if span.kind == "markup":
             inner, targets = "", ()
-        elif span.kind not in _WORDLIKE:
+        elif span.kind not in WORDLIKE:
             inner = inner if _ONE_TOKEN.fullmatch(inner) else _STAND_IN
             targets = (inner,)
         left, right = _edges(text, span, rules)

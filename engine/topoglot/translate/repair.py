@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 
 from topoglot.dictionary.memory import NearMatch
 from topoglot.dictionary.near_matches import TOKEN
-from topoglot.text.negation import negations
+from topoglot.text.negation import loses_negation
 from topoglot.translate.checks import failed_checks
 from topoglot.translate.engine import Segment
 from topoglot.translate.protection.literals import find_literals
@@ -48,9 +48,7 @@ def is_faithful(segment: Segment, text: str, languages: tuple[str, str]) -> bool
         return False
     if any(span.kind != "term" and span.targets[0] not in text for span in segment.spans):
         return False
-    patterns = negations((languages[1], languages[0]))
-    target, source = (each.lower().replace("’", "'") for each in (text, segment.text))
-    return not (patterns and patterns[0].search(target) and not patterns[1].search(source))
+    return not loses_negation(text, segment.text, (languages[1], languages[0]))
 
 
 def _arguments(text: str) -> list[str]:

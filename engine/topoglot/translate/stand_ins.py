@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from topoglot.translate.engine import Segment, Span
+from topoglot.translate.engine import WORDLIKE, Segment, Span
 from topoglot.translate.parts import Parts, Placed, assembled, parts_of, text_of
 from topoglot.translate.projection import marked_phrases, with_markup
 from topoglot.translate.protection.finding import hidden, with_spans
@@ -26,7 +26,6 @@ Translate = Callable[[list[Segment]], list[list[Candidate]]]
 
 _Attempt = Literal["loose", "target terms", "strict"]
 
-_WORDLIKE = ("number", "name", "term")
 _COUNT = re.compile(r"%(?:\d+\$|\(\w+\))?'?[lzj]{0,2}[diu]|\{\{? ?(?:count|n|num\w*) ?\}?\}")
 _COUNTED = re.compile(r" [^\W\d_]{2}")
 _SOME_NUMBERS = ("17", "23", "38", "46", "59", "64")
@@ -153,7 +152,7 @@ class _Mask:
                 pieces.append(" " * part.text.endswith("/>"))
             elif kind == "term" and attempt == "target terms":
                 pieces.append(self._spans[part.span].targets[0])
-            elif kind in _WORDLIKE and not is_strict:
+            elif kind in WORDLIKE and not is_strict:
                 pieces.append(part.text)
             elif not is_strict and numbers and self._counts(self._spans[part.span]):
                 self._stand_ins[part.span] = numbers.pop(0)

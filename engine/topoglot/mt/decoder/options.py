@@ -1,6 +1,6 @@
 """The translation options of a text. They do not depend on weights or language models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +42,37 @@ class Options:
             columns = values[:, None] if values.ndim == 1 else values
             changed[name] = np.ascontiguousarray(columns, np.float32)
         return replace(self, scores=changed)
+
+    def with_phrases(
+        self,
+        spans: NDArray[np.int64],
+        sizes: ArrayLike,
+        targets: Sequence[Corpus],
+        links: NDArray[np.uint32],
+        scores: Mapping[str, NDArray[np.floating]],
+        table: NDArray[np.int32],
+        pair: NDArray[np.int64],
+    ) -> "Options":
+        """Append phrases that have `sizes` options each. They are numbered after the others.
+
+        `spans` replaces all the spans, and may be in any order. The other arguments describe just
+        the new options, which score 0 in the features that `scores` lacks.
+        """
+
+        def extended(name: str, old: NDArray[np.float32]) -> NDArray[np.float32]:
+            added = scores[name] if name in scores else np.zeros((len(table), old.shape[1]))
+            return np.vstack([old, added], dtype=np.float32)
+
+        return replace(
+            self,
+            spans=spans[np.argsort(spans[:, 0], kind="stable")],
+            phrase_offsets=np.append(self.phrase_offsets, len(self) + offsets_of(sizes)[1:]),
+            targets=Corpus.concatenate([self.targets, *targets]).as_one_document(),
+            links=np.append(self.links, links),
+            scores={name: extended(name, old) for name, old in self.scores.items()},
+            table=np.append(self.table, table),
+            pair=np.append(self.pair, pair),
+        )
 
     def without(self, dropped: NDArray[np.bool_], emptied: ArrayLike = ()) -> "Options":
         """Drop the marked options, unless forced. A word left with none may pass through.

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from topoglot.errors import InputError
 from topoglot.mt.parallel.bitext import Bitext
 from topoglot.mt.parallel.shifts import Shift, find_shifts
-from topoglot.text.parallel.faults import refuse
+from topoglot.text.parallel.faults import MAX_NAMED, refuse, skip_warning
 
-_MAX_NAMED = 5  # So many faults of each kind get a warning.
 _MAX_SHIFTED_SHARE = 0.1
 
 
@@ -24,14 +23,13 @@ class Faults:
         if not self.skip_bad:
             refuse(error)
         self.n_malformed += 1
-        if self.n_malformed <= _MAX_NAMED:
-            place = f"{self.name}:{error.line}" if error.line else self.name
-            self.warnings.append(f"{place}: skipped, because {error.cause}")
+        if self.n_malformed <= MAX_NAMED:
+            self.warnings.append(skip_warning(error, self.name))
 
     def shifts(self, text: Bitext, *, may_refuse: bool) -> list[Shift]:
         """Find and note the shifted runs. If they are much of the corpus, it may be refused."""
         found = find_shifts(text.lengths)
-        causes = [self._describe(shift) for shift in found[:_MAX_NAMED]]
+        causes = [self._describe(shift) for shift in found[:MAX_NAMED]]
         n_shifted = sum(shift.stop - shift.start for shift in found)
         if may_refuse and not self.skip_bad and n_shifted > _MAX_SHIFTED_SHARE * len(text):
             fix = "look there for a line that is missing or split in two"

@@ -16,22 +16,14 @@ from topoglot.text.parallel.sgml import is_sgml
 from topoglot.text.tokenizer import Tokenizer
 
 _BATCH_PAIRS = 50_000
+_BILINGUAL = ".tmx", ".tsv", ".csv", ".jsonl", ".po", ".mo", ".xlf", ".xliff"
 
 
 def read_file_pair(source: Path, target: Path, tokenizers: tuple[Tokenizer, Tokenizer]) -> Bitext:
     """Two files that translate each other line by line or, in WMT SGML, segment by segment."""
     paths = (source, target)
     for path in paths:
-        if plain_name(path).suffix in (
-            ".tmx",
-            ".tsv",
-            ".csv",
-            ".jsonl",
-            ".po",
-            ".mo",
-            ".xlf",
-            ".xliff",
-        ):
+        if plain_name(path).suffix in _BILINGUAL:
             fix = "give a file of both languages with --corpus"
             raise InputError("this format does not hold one sentence a line", fix, path)
     check_not_binary(paths)

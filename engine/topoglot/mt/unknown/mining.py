@@ -6,19 +6,16 @@ copy, as in compositional term translation (Baldwin and Tanaka 2004).
 
 import threading
 from collections.abc import Container
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot.kernels.ragged import offsets_of
 from topoglot.mt.decoder import Options
 from topoglot.mt.decoder.options import PASSED_THROUGH
 from topoglot.mt.features import LOG_FLOOR, UNKNOWN_PENALTY
 from topoglot.mt.system import System
 from topoglot.mt.unknown.guesses import Guesser, Guesses
 from topoglot.mt.words import in_target_language, table_scale
-from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK, Vocabulary
 
 TERMS = "Terms0"  # A guess scores its merit, and a constant with which tuning makes guesses bolder.
@@ -106,22 +103,15 @@ def _with_phrases(
 ) -> Options:
     """Add a phrase per unknown word, with `sizes` guesses each, at the word's `positions`."""
     count = len(guesses.word)
-    # The penalty is that of the copy, so neither gains by it.
-    added = {UNKNOWN_PENALTY: np.full((count, 1), LOG_FLOOR), TERMS: values}
-    scores = {
-        name: np.vstack([old, added.get(name, np.zeros((count, old.shape[1])))], dtype=np.float32)
-        for name, old in options.scores.items()
-    }
     phrases = len(options.phrase_offsets) - 1 + word_at
     spans = np.column_stack([positions, np.ones_like(positions), phrases])[sizes[word_at] > 0]
-    spans = np.concatenate([options.spans, spans])
-    return replace(
-        options,
-        spans=spans[np.argsort(spans[:, 0], kind="stable")],
-        phrase_offsets=np.append(options.phrase_offsets, len(options) + offsets_of(sizes)[1:]),
-        targets=Corpus.concatenate([options.targets, guesses.text]).as_one_document(),
-        links=np.append(options.links, np.ones(len(guesses.text.tokens), np.uint32)),
-        scores=scores,
-        table=np.append(options.table, np.full(count, _ORIGIN, np.int32)),
-        pair=np.append(options.pair, np.zeros(count, np.int64)),
+    return options.with_phrases(
+        np.concatenate([options.spans, spans]),
+        sizes,
+        [guesses.text],
+        links=np.ones(len(guesses.text.tokens), np.uint32),
+        # The penalty is that of the copy, so neither gains by it.
+        scores={UNKNOWN_PENALTY: np.full((count, 1), LOG_FLOOR), TERMS: values},
+        table=np.full(count, _ORIGIN, np.int32),
+        pair=np.zeros(count, np.int64),
     )

@@ -8,7 +8,7 @@ from topoglot.text.parallel.direction import is_reversed
 from topoglot.text.parallel.tmx import text_without_codes
 from topoglot.text.parallel.xmlfile import elements
 
-_UNFINISHED = ("new", "needs-translation")
+UNFINISHED = ("new", "needs-translation")  # A target in these states is no translation yet.
 
 
 def read_xliff(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, str]]:
@@ -24,7 +24,7 @@ def read_xliff(path: Path, languages: tuple[str, str]) -> Iterator[tuple[str, st
 
     for unit in elements(path, ["trans-unit", "segment"], note_languages):
         target = unit.find("target")
-        if target is not None and target.get("state") not in _UNFINISHED:
+        if target is not None and target.get("state") not in UNFINISHED:
             pair = text_without_codes(unit.find("source")), text_without_codes(target)
             if all(pair):
                 yield (pair[1], pair[0]) if is_reversed(stated, languages, path) else pair

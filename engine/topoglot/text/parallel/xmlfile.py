@@ -47,7 +47,7 @@ def elements(
                 if wanted is None and ancestors:
                     ancestors[-1].remove(element)
     except ElementTree.ParseError as error:
-        raise _invalid(error, path) from error
+        raise invalid_xml(error.code, path, error.position[0]) from error
     except InputError:
         raise
     except (LookupError, ValueError) as error:
@@ -73,7 +73,7 @@ def records(path: Path, tag: str, reject: Reject) -> Iterator[ElementTree.Elemen
             # A byte that could not be decoded is a surrogate here, which the parser refuses.
             element = ElementTree.fromstring(text.encode(errors="surrogatepass"))
         except ElementTree.ParseError as error:
-            reject(_invalid(error, path, line))
+            reject(invalid_xml(error.code, path, line + error.position[0] - 1))
             is_explained = True
         else:
             yield element
@@ -118,12 +118,12 @@ def _texts_of(path: Path, tag: str) -> Iterator[tuple[int, str]]:
         yield line, rest
 
 
-def _invalid(error: ElementTree.ParseError, path: Path, first_line: int = 1) -> InputError:
-    reason = expat.ErrorString(error.code)
+def invalid_xml(code: int, path: Path, line: int) -> InputError:
+    """Return the error for the fault to which Expat gives this code."""
+    reason = expat.ErrorString(code)
     fix = "if the file was cut short, copy it again; otherwise correct this line"
     if reason == expat.errors.XML_ERROR_INVALID_TOKEN:
         fix = "look here for a bare & or <, a control character, or text in another encoding"
-    line = first_line + error.position[0] - 1
     return InputError(f"this is not valid XML: {reason}", fix, path, line)
 
 

@@ -8,7 +8,8 @@ from xml.parsers import expat
 from xml.sax.saxutils import escape
 
 from topoglot.errors import InputError
-from topoglot.text.parallel.xmlfile import MAX_DEPTH
+from topoglot.text.parallel.xliff import UNFINISHED
+from topoglot.text.parallel.xmlfile import MAX_DEPTH, invalid_xml
 from topoglot.translate.formats.document import (
     Document,
     Languages,
@@ -21,7 +22,6 @@ from topoglot.translate.formats.document import (
 
 _TAG = re.compile(rb"""<(?:[^>"']|"[^"]*"|'[^']*')*>""")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_UNFINISHED = ("new", "needs-translation")
 _STATE = re.compile(r"""(\sstate\s*=\s*["'])(new|needs-translation|initial)""")
 _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 
@@ -89,7 +89,7 @@ def _target(data: bytes, unit: _Element, write: Writer) -> list[tuple[int, int, 
     source, target = unit.child("seg-source") or unit.child("source"), unit.child("target")
     if source is None or source.is_empty:
         return []
-    if target and not target.is_empty and target.attributes.get("state") not in _UNFINISHED:
+    if target and not target.is_empty and target.attributes.get("state") not in UNFINISHED:
         return []
     run, content = Run(), _verbatim("")
     _add_children(data, source, run, content, write)
@@ -176,9 +176,7 @@ def _elements(data: bytes, path: Path) -> list[_Element]:
     try:
         parser.Parse(data, True)
     except expat.ExpatError as error:
-        cause = f"this is not valid XML: {expat.ErrorString(error.code)}"
-        fix = "if the file was cut short, copy it again; otherwise correct this line"
-        raise InputError(cause, fix, path, error.lineno) from error
+        raise invalid_xml(error.code, path, error.lineno) from error
     return found
 
 
