@@ -134,3 +134,10 @@ service = "celery", "sqlalchemy", "sqlite3", "topoglot_tasks", "topoglot_storage
 assert not [name for name in service if name in sys.modules]
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_an_atlas_loads_from_where_it_was_saved_in_the_home_folder(tmp_path, monkeypatch):
+    atlas = Atlas.build(["The cat sat on the mat.", "Banks lend money to firms."], lms=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    atlas.save("~/web")
+    assert Atlas.load("~/web").clusters == atlas.clusters

@@ -64,9 +64,8 @@ def test_racing_beats_make_one_job_for_years_of_missed_slots(scheduler, tmp_path
     with ThreadPoolExecutor(4) as beats:
         list(beats.map(fire, [scheduler] * 4))
     assert fire(scheduler) == [["a.txt"]]
-    assert (
-        len(scheduler.runs("web")) == 1 and scheduler.get("web").next_at > scheduler.database.now()
-    )
+    assert len(scheduler.runs("web")) == 1
+    assert scheduler.get("web").next_at > scheduler.database.now()
 
 
 def test_runs_do_not_overlap_and_take_only_what_no_finished_run_took(scheduler, tmp_path):
