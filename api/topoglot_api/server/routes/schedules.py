@@ -3,14 +3,17 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from pydantic import ConfigDict
 
-from topoglot_api.server.service import Body, Service, api_router
+from topoglot_api.server.service import Service, api_router
 from topoglot_storage.records import Schedule, ScheduleRun
 from topoglot_tasks.schedule_options import ScheduleOptions
 from topoglot_tasks.scheduling import Scheduler
 
 
-class NewSchedule(Body, ScheduleOptions):
+class NewSchedule(ScheduleOptions):
+    model_config = ConfigDict(defer_build=False)  # FastAPI needs the validator at once.
+
     name: str
 
 
