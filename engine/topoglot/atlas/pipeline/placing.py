@@ -93,5 +93,5 @@ def load_places(ctx: TaskContext, placed: Ref) -> arrayfile.Arrays:
 def _save_places(
     ctx: TaskContext, text: "Corpus", units: "NDArray[np.int32]", terms: "NDArray[np.bool_]"
 ) -> None:
-    arrays = {"units": units, "lengths": text.document_lengths(), "terms": terms.view("u1")}
-    arrayfile.save(ctx.out / _PLACES, _FORMAT, arrays)
+    arrays: arrayfile.Arrays = {"units": units, "lengths": text.document_lengths()}
+    arrayfile.save(ctx.out / _PLACES, _FORMAT, arrays | {"terms": terms.view("u1")})
