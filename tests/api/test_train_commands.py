@@ -158,6 +158,20 @@ def test_the_library_replaces_a_system_that_is_in_use(out):
     assert [bool(system.tables[0].lookup(["hund"])) for system in (old, new)] == [True, False]
 
 
+@pytest.mark.parametrize("by_saving", [False, True])
+def test_a_replaced_system_leaves_none_of_its_models_behind(out, tmp_path, by_saving):
+    mt.train(*zip(*PAIRS, strict=True), out, languages=("de", "en"), clusters=2)
+    (out / "notes.txt").touch()
+    options = {"languages": ("de", "en"), "pretokenized": True}
+    fresh = mt.train(["Maus"], ["mouse"], tmp_path / "fresh", **options)
+    if by_saving:
+        fresh.save(out)
+    else:
+        mt.train(["Maus"], ["mouse"], out, **options)
+    expected = {"notes.txt", *(path.name for path in fresh.folder.iterdir())}
+    assert {path.name for path in out.iterdir()} == expected
+
+
 def test_a_name_gives_the_language_that_the_other_sides_region_is_not(topoglot, out, tmp_path):
     table = tmp_path / "corpus.en-de.tsv"
     table.write_text("en\tde\n" + "".join(f"{en}\t{de}\n" for de, en in PAIRS))

@@ -93,11 +93,33 @@ class System:
         """Write the whole system into `folder`, which is made if it does not exist."""
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        replaces = (folder / MANIFEST_FILE).exists()
         for index, table in enumerate(self.tables):
             table.save(folder / table_file(index))
         for index, model in enumerate(self.language_models):
             model.save(folder / lm_file(index))
         self.save_accessories(folder)
+        if replaces:
+            self.remove_leftovers(folder)
+
+    def remove_leftovers(self, folder: Path) -> None:
+        """Delete the models of an earlier system in `folder` that this one has not replaced.
+
+        They would go wherever the folder is sent, and a memory holds whole training sentences.
+        """
+        accessories = {
+            RECASER_FILE: self.recaser,
+            CLUSTERS_FILE: self.clusters,
+            DICTIONARY_FILE: self.dictionary,
+            MEMORY_FILE: self.memory,
+        }
+        for name, own in accessories.items():
+            if own is None:
+                (folder / name).unlink(missing_ok=True)
+        for file, index in ((table_file, len(self.tables)), (lm_file, len(self.language_models))):
+            while (folder / file(index)).exists():
+                (folder / file(index)).unlink()
+                index += 1
 
     def save_accessories(self, folder: Path) -> None:
         """Write everything but the tables and language models."""

@@ -75,9 +75,13 @@ def train(
         for warning in summary["warnings"]:
             logging.getLogger("topoglot").warning("%s", warning)
         folder.mkdir(exist_ok=True)
+        replaces = (folder / MANIFEST_FILE).exists()
         for path in sorted((work / "system").iterdir(), key=lambda p: p.name == MANIFEST_FILE):
             path.replace(folder / path.name)
-    return System.load(folder)
+    system = System.load(folder)
+    if replaces:
+        system.remove_leftovers(folder)
+    return system
 
 
 def _side(given: Iterable[str] | Path | Iterable[Path], spool: Path) -> list[File]:
