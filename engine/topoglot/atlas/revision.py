@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from topoglot.atlas.manifest import Manifest
 from topoglot.cluster import domains, novelty
+from topoglot.cluster.detector_fitting import fit_detector
 from topoglot.cluster.labels import NONE, domains_of
 from topoglot.cluster.rule import Rule
 from topoglot.cluster.settings import MAX_AUTO_CLUSTERS, MAX_CLUSTERS
@@ -107,7 +108,7 @@ class Revision:
             return rule
         share = float(count / is_new.sum()) * self._n_new / (self._n_old + self._n_new)
         sample = self._text, self._subjects.vectorizer, self._vectors
-        detector = novelty.fit_detector(*sample, found, self._n_topics * share, self._next_topic())
+        detector = fit_detector(*sample, found, self._n_topics * share, self._next_topic())
         self._add_domains(dict(zip(detector.ids.tolist(), detector.groups.tolist(), strict=True)))
         return replace(rule, detectors=(*rule.detectors, detector))
 

@@ -1,12 +1,12 @@
-"""Finding the subjects of new documents that an atlas lacks, and a detector for them.
+"""Finding the subjects of new documents that an atlas lacks.
 
 Old and new documents are cut into small cells together, blind to which is which. A cell that is
 far richer in new documents than the rest of their domain is the core of a new subject. A core then
-grows for as long as it gains new documents much faster than old ones. Finally, a classifier of
-terms is fitted to the result, so that one rule still gives every label.
+grows for as long as it gains new documents much faster than old ones. `detector_fitting` then
+learns to recognise the result, so that one rule still gives every label.
 
-A small atlas that a large crawl is added to has too few documents for that. Its rule
-knows too few words as well, so the whole is divided as a build would do it, and gets new centres.
+When a large crawl is added to a small atlas, the atlas has too few documents for that, and its rule
+knows too few words. All the documents are then divided as in a build, and get new centres.
 """
 
 import math
@@ -14,18 +14,16 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from topoglot import runtime
 from topoglot.cluster import centres
 from topoglot.cluster.centres import Groups
 from topoglot.cluster.counting import count_domains
 from topoglot.cluster.domains import centres_like, divide_into_topics
 from topoglot.cluster.labels import NONE
-from topoglot.cluster.rule import Centres, Detector
+from topoglot.cluster.rule import Centres
 from topoglot.cluster.tree import Tree
 from topoglot.som.training import spaced
 from topoglot.text.corpus import Corpus
-from topoglot.vectors.projection import Floats, project
-from topoglot.vectors.samples import SparseSamples
+from topoglot.vectors.projection import Floats
 from topoglot.vectors.vectorizer import Vectorizer
 
 Mask = NDArray[np.bool_]
@@ -47,11 +45,6 @@ _GROWTH_ROUNDS = 4
 _SHRINKAGE = 0.3
 _LEAST_RATIO = 0.6
 _MOST_OLD_SHARE = 0.15  # A subject never grows over more of the old documents.
-_RIDGE, _RIDGE_STEPS = 2.0, 20
-# Unseen documents score lower than those that a detector was fitted to, so its threshold is only a
-# share of their median score. The threshold is raised if the other documents that pass it would
-# exceed the second share of all others, or the third share of the subjects' own documents.
-_THRESHOLD_SHARE, _PASSED_OF_OTHERS, _PASSED_OF_MEMBERS = 0.35, 0.02, 0.25
 
 
 def find_subjects(
@@ -84,33 +77,6 @@ def find_subjects(
         if subjects.max() > OUTSIDE:
             subjects = _grown(vectors, is_new, subjects)
     return _without_small(subjects, least), cells
-
-
-def fit_detector(
-    text: Corpus,
-    vectorizer: Vectorizer,
-    vectors: Floats,
-    found: tuple[Groups, Groups],
-    n_topics: float,
-    first_id: int,
-) -> Detector:
-    """Divide what `find_subjects` found into about `n_topics`, and learn to recognise them."""
-    subjects, cells = found
-    inside = subjects > OUTSIDE
-    topics = divide_into_topics(vectors[inside], subjects[inside], cells[inside], n_topics)
-    groups = subjects[inside][np.unique(topics, return_index=True)[1]]
-    targets = np.zeros((len(inside), len(groups)), np.float32)
-    targets[inside, topics] = 1
-    vectorizer = vectorizer.normalized()
-    rows = vectorizer.transform(text)
-    table = _ridge(rows, targets).astype(np.float16)
-    totals = project(rows.rows, table.astype(np.float32)).sum(axis=1)
-    passed = min(_PASSED_OF_OTHERS, _PASSED_OF_MEMBERS * inside.sum() / (~inside).sum())
-    threshold = float(
-        max(_THRESHOLD_SHARE * np.median(totals[inside]), np.quantile(totals[~inside], 1 - passed))
-    )
-    ids = np.arange(first_id, first_id + len(groups), dtype=np.int32)
-    return Detector(vectorizer, table, groups, ids, threshold)
 
 
 def is_outgrown(n_old: int, n_new: int) -> bool:
@@ -222,18 +188,3 @@ def _best_threshold(scores: Floats, gains: NDArray[np.float64]) -> float:
     order = np.argsort(-scores, kind="stable")
     last = gains[order].cumsum().argmax()
     return float(scores[order[last : last + 2]].mean())
-
-
-def _ridge(rows: SparseSamples, targets: Floats) -> Floats:
-    """Return the weights of a ridge regression, by conjugate gradients on its dual form."""
-    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
-    size = np.square(residual).sum(axis=0)
-    for _ in range(_RIDGE_STEPS):
-        runtime.checkpoint()
-        image = project(rows.rows, project(rows.columns, direction)) + _RIDGE * direction
-        step = size / np.maximum((direction * image).sum(axis=0), 1e-20)
-        solution += step * direction
-        residual -= step * image
-        size, before = np.square(residual).sum(axis=0), size
-        direction = residual + size / np.maximum(before, 1e-20) * direction
-    return project(rows.columns, solution)
