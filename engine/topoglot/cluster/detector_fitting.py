@@ -27,7 +27,7 @@ def fit_detector(
     n_topics: float,
     first_id: int,
 ) -> Detector:
-    """Divide what `novelty.find_subjects` found into about `n_topics`, and learn to recognise them."""
+    """Divide the result of `find_subjects` into about `n_topics`, and learn to recognise them."""
     subjects, cells = found
     inside = subjects > OUTSIDE
     topics = divide_into_topics(vectors[inside], subjects[inside], cells[inside], n_topics)
