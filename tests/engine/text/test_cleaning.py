@@ -61,6 +61,12 @@ def clean(tmp_path_factory):
     return run
 
 
+MANUAL = (
+    "Module identifier: echo_module. Source file: mod_echo.c. The ProtocolEcho directive is on. "
+    "このモジュールは、受け取った文字をそのまま送り返す簡単なサーバを動かします。"
+) * 4
+
+
 @pytest.mark.parametrize(
     ("text", "expected", "found"),
     [
@@ -69,6 +75,8 @@ def clean(tmp_path_factory):
         (GERMAN * 50, "en", "de"),
         (GERMAN * 2 + ENGLISH * 4, "en", "en"),
         ("Home\nSign in\nContact us\n" * 5 + GERMAN * 30, "de", "de"),
+        *((MANUAL, code, "ja") for code in ("en", "ja")),
+        (ENGLISH * 2 + "東京の銀行 (Москва)", "en", "en"),
         ("Guten Tag.", "en", None),
         ("12 + 34 = 46; " * 20, "en", None),
     ],

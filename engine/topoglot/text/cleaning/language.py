@@ -4,6 +4,7 @@ Resiliparse's distances to language profiles take microseconds and settle most d
 others are put to py3langid, which is slower to load and to run, but better on short text.
 """
 
+import re
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -29,13 +30,25 @@ _LEANS = 1.1  # This bounds the same ratio between two given languages.
 _FAMILIES = (("no", "nb", "nn"), ("hr", "bs", "sr"), ("id", "ms"), ("en", "sco", "pcm"))
 _LOADING = Lock()
 
+# These match runs of Latin letters, of other scripts, and of ideographs and syllables.
+_LATIN = re.compile(r"[a-z\xc0-\u024f\u1e00-\u1eff]+")
+_NOT_LATIN = re.compile(r"[\u0370-\u1dff\u1f00-\u1fff\u3040-\u9fff\uac00-\ud7af]+")
+_SYLLABLES = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]+")
+_LETTERS_IN_SYLLABLE = 3
+
 
 def identify(text: str, expected: str) -> str | None:
     """`expected` if the text may be in that language, else the code of its own, or None."""
     if len(text) < _SHORTEST:
         return None
     family, sample = _family(expected), _sample(text, _WINDOW)
+    other_script = _apart_from_latin(sample)
+    if other_script:
+        text = sample = other_script
     nearest, distance = detect_fast(sample, _NO_LANGUAGE)
+    if nearest == "unknown" and other_script:
+        found = second_identifier().classify(_sample(text, _SECOND_WINDOW))[0]
+        return expected if found in family else found
     if nearest == "unknown":
         return None
     if nearest in family:
@@ -95,6 +108,19 @@ def _second_identifier() -> Any:
 def _family(language: str) -> tuple[str, ...]:
     code = primary_code(language)
     return next((family for family in _FAMILIES if code in family), (code,))
+
+
+def _apart_from_latin(sample: str) -> str:
+    """Return the words in other scripts if they say more than the Latin ones, or else nothing.
+
+    Names and code in Latin letters make a Japanese or Russian page look English to the profiles.
+    """
+    if sample.isascii() or not (words := _NOT_LATIN.findall(sample)):
+        return ""
+    syllables = sum(map(len, _SYLLABLES.findall(sample)))
+    weight = sum(map(len, words)) + (_LETTERS_IN_SYLLABLE - 1) * syllables
+    is_most = weight >= max(sum(map(len, _LATIN.findall(sample))), _SHORTEST)
+    return " ".join(words) if is_most else ""
 
 
 def _sample(text: str, window: int) -> str:
