@@ -163,3 +163,14 @@ def test_what_an_update_cannot_do_gets_one_message(build, topoglot, tmp_path):
         path.write_bytes(content)
     assert build(new, "--lang", "en", "--order", 2)[2].mixture.order == 2
     assert build([], "--order", 5)[2].mixture.order == 5  # A default is a change like any other.
+
+
+def test_a_subject_that_arrives_slowly_gets_one_domain():
+    atlas = Atlas.build(BASE, lms=False)
+    known = atlas.cluster_ids
+    for week in range(1, 7):
+        before = atlas.labels.domains.tolist()
+        atlas = atlas.update(documents("art", 3, week) + documents("law", 3, week))
+        assert atlas.labels.domains[:-6].tolist() == before
+    assert atlas.cluster_ids == (*known, 4)
+    assert atlas.labels.domains[-6:].tolist() == [before[0]] * 3 + [4] * 3

@@ -66,6 +66,7 @@ class Details(_Record):
     boilerplate_lines: int = 0
     # Only an update records the rest.
     unmapped: int = 0  # So many of the last documents came after the map and names were learnt.
+    recent: int = 0  # So many of the last documents came after the newest domain was made.
     changes: Changes | None = None
     history: list[Event] = []  # Each event here also has its `date`.
 
@@ -105,7 +106,7 @@ class Manifest:
         return int(stored["rows"]), int(stored["columns"])
 
     def to_json(self) -> dict[str, Any]:
-        unused = {"changes", "history", "unmapped"}
+        unused = {"changes", "history", "unmapped", "recent"}
         if self.details.changes:
             unused = {"languages", "boilerplate_lines"}
         details = self.details.model_dump(mode="json", exclude=unused)

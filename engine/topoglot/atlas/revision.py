@@ -19,6 +19,7 @@ from topoglot.vectors.subjects import Subjects
 # A new domain has at least so many documents. Up to the larger number, it also has this share of
 # the median domain's.
 _LEAST_NEW, _LEAST_NEW_SHARE = (5, 100), 0.1
+_LEAST_FOUNDERS = 2  # A subject that came slowly must have so many documents in this update.
 
 
 def may_have_new_subjects(
@@ -62,8 +63,14 @@ class Revision:
         self._n_topics = domains.topic_count(n_documents)
         self._room = MAX_CLUSTERS - len({*owners.values()})
 
-    def revise(self, rule: Rule | None) -> tuple[Rule, NDArray[np.int32], bool]:
-        """Return the next rule, the sample's domains, and whether old topics were divided."""
+    def revise(
+        self, rule: Rule | None, is_recent: novelty.Mask
+    ) -> tuple[Rule, NDArray[np.int32], bool]:
+        """Return the next rule, the sample's domains, and whether old topics were divided.
+
+        `is_recent` marks the new documents and those of the last updates. Together they can show
+        a subject that arrives too slowly for one update to find it.
+        """
         # Only the old rule recognises the documents of dropped domains, so then it must stay.
         may_start_anew = rule is None or rule.groups.keys() <= self.owners.keys()
         if may_start_anew and self._is_outgrown():
@@ -72,7 +79,7 @@ class Revision:
             if rule is None or not len(rule.centres.ids):
                 rule = self._fitted_rule()
             vectors = rule.subjects.transform(self._text)
-            rule = self._with_new_subjects(rule, self._topics(rule, vectors))
+            rule = self._with_new_subjects(rule, self._topics(rule, vectors), is_recent)
         topics = self._topics(rule, vectors)
         finer, siblings = domains.with_more_topics(
             rule.centres, vectors, topics, self._n_topics, self._next_topic()
@@ -99,12 +106,20 @@ class Revision:
             centres = domains.centres_like(self._vectors, first)
         return Rule(self._subjects, centres)
 
-    def _with_new_subjects(self, rule: Rule, topics: NDArray[np.int32]) -> Rule:
+    def _with_new_subjects(
+        self, rule: Rule, topics: NDArray[np.int32], is_recent: novelty.Mask
+    ) -> Rule:
         is_new = np.arange(len(topics)) >= len(self._old_topics)
         least = _least_new(self._manifest)
         hosts = domains_of(topics, rule.groups)  # Merged domains still count as they were found.
         found = novelty.find_subjects(self._vectors, is_new, hosts, least, self._room)
-        if not (count := np.count_nonzero(found[0] > novelty.OUTSIDE)):
+        if found[0].max() == novelty.OUTSIDE and is_new.any() and is_recent.sum() > is_new.sum():
+            subjects, cells = novelty.find_subjects(
+                self._vectors, is_recent, hosts, least, self._room
+            )
+            # Old documents stay where they are, so only new ones can start a domain.
+            found = novelty.without_small(subjects, _LEAST_FOUNDERS, is_new), cells
+        if not (count := np.count_nonzero(found[0][is_new] > novelty.OUTSIDE)):
             return rule
         share = float(count / is_new.sum()) * self._n_new / (self._n_old + self._n_new)
         sample = self._text, self._subjects.vectorizer, self._vectors

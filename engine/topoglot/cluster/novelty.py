@@ -73,10 +73,10 @@ def find_subjects(
     of_cell[is_core] = _joined(means[is_core], most)
     subjects = np.where(is_new, of_cell[cells], OUTSIDE)
     for _ in range(_GROWTH_ROUNDS):
-        subjects = _without_small(subjects, least / 2)
+        subjects = without_small(subjects, least / 2)
         if subjects.max() > OUTSIDE:
             subjects = _grown(vectors, is_new, subjects)
-    return _without_small(subjects, least), cells
+    return without_small(subjects, least), cells
 
 
 def is_outgrown(n_old: int, n_new: int) -> bool:
@@ -110,7 +110,7 @@ def fresh_centres(
             matches.topics[votes.argmax()], matches.typicality[votes.argmax()] = id_, 1
     topics = np.append(old_topics, matches.topics[groups[n_old:]])
     is_far = (matches.typicality < _MATCHING)[groups] & (np.arange(len(groups)) >= n_old)
-    subjects = _without_small(np.where(is_far, groups, OUTSIDE), _CORE_DOCUMENTS)
+    subjects = without_small(np.where(is_far, groups, OUTSIDE), _CORE_DOCUMENTS)
     old = centres_like(vectors[subjects == OUTSIDE], topics[subjects == OUTSIDE])
     if not (inside := subjects > OUTSIDE).any():
         return old, {}
@@ -158,8 +158,9 @@ def _joined(means: Floats, most: int) -> Groups:
     return centres.numbered(tree.cut(min(int(apart) + 1, most)))
 
 
-def _without_small(subjects: Groups, least: float) -> Groups:
-    kept = (subjects > OUTSIDE) & (np.bincount(subjects + 1)[subjects + 1] >= least)
+def without_small(subjects: Groups, least: float, counted: Mask | None = None) -> Groups:
+    """Dissolve the subjects that have fewer than `least` documents, or so many `counted` ones."""
+    kept = (subjects > OUTSIDE) & (np.bincount(subjects + 1, counted)[subjects + 1] >= least)
     result = np.full_like(subjects, OUTSIDE)
     result[kept] = centres.numbered(subjects[kept])
     return result

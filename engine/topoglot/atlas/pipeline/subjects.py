@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 DOUBTFUL_TERMS = "doubtful.bin"
 _START_DOMAINS = "domains.bin"
+_OLD_PER_RECENT = 3  # At most one in so many old documents counts as recent.
 
 
 @task()
@@ -91,9 +92,10 @@ def revise_rule(
     manifest, remaining = Manifest.load(base), Remaining.load(base)
     is_new = positions >= len(remaining.topics)
     old_topics, n_old = remaining.topics[positions[~is_new]], len(remaining.topics)
+    first_recent = n_old - min(manifest.details.recent, n_old // _OLD_PER_RECENT)
     before = Rule.load(ctx.path(old_rule)) if old_rule else None
     revision = Revision(manifest, owners, text, subjects, vectors, old_topics, n_old, n_documents)
-    rule, domains, divided = revision.revise(before)
+    rule, domains, divided = revision.revise(before, positions >= first_recent)
     if old_rule and before and rule.subjects is before.subjects and rule.groups == before.groups:
         ctx.link(old_rule)  # The versions of an atlas then share the file.
     else:

@@ -162,7 +162,9 @@ def _details(
         ],
         **decision,
     )
+    has_new_domain = bool(names.keys() - old_names.keys())
     return Details(
+        recent=0 if has_new_domain else past.recent + changes.added,
         dropped=dict(Counter(past.dropped) + Counter(read.dropped)),
         changes=changes,
         history=[*past.history, *({"date": date} | event for event in events)],
