@@ -104,3 +104,16 @@ def test_no_rejected_crawl_and_no_other_version_undoes_a_removal(topoglot, tmp_p
 
     assert update(crawl, "--lift-bar", "all").json["documents"] == 90
     assert topoglot("models", "promote", "web@1").code == 0
+
+
+def test_a_url_removes_every_crawl_of_its_page_until_it_is_lifted(atlas):
+    url, later = "http://www.example.org/art-0-1/#top", "https://example.org/later"
+    second, third, other = documents("art", 3, seed=1)
+    both = atlas.update([second | {"url": BASE[1]["url"]}])
+    removed = both.update(remove_ids=[url, later])
+    assert ids(both) - ids(removed) == {BASE[1]["id"], second["id"]}
+    returning = [second, third | {"url": BASE[1]["url"]}, other | {"url": later}]
+    with pytest.warns(UserWarning, match="3 removed page"):
+        assert ids(removed.update(returning)) == ids(removed)
+    lifted = removed.update(returning, lift_bars=url)
+    assert ids(lifted) - ids(removed) == {second["id"], third["id"]}

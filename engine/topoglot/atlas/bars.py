@@ -34,7 +34,7 @@ class Bars:
 
     Attributes:
         hosts: The barred hosts, in alphabetical order. Their subdomains are barred too.
-        pages: The marks of each barred page, by the id under which it was removed.
+        pages: The marks of each barred page, by the id or address under which it was removed.
         lifted: The hosts and ids whose bars were lifted by the update that made this version.
     """
 
@@ -61,6 +61,8 @@ class Bars:
             else:
                 fix = "give a host or an id as `topoglot bars` lists it"
                 raise InputError(f"this atlas has no bar on {name!r}", fix, atlas_name)
+        # Further pages of one name are listed as NAME~HASH.
+        lifted |= {id_ for id_ in self.pages if id_.rpartition("~")[0] in lifted}
         hosts = tuple(host for host in self.hosts if host not in lifted)
         pages = {id_: marks for id_, marks in self.pages.items() if id_ not in lifted}
         return Bars(hosts, pages, tuple(sorted(lifted)))
@@ -80,6 +82,26 @@ class Bars:
             arrayfile.check_version(stored["version"], FORMAT, path)
             pages = {id_: PageMarks(*map(str, marks)) for id_, marks in stored["pages"].items()}
             return cls(tuple(map(str, stored["hosts"])), pages, tuple(map(str, stored["lifted"])))
+
+
+class Requests:
+    """The pages that a user names for removal, each by its id or its address."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = frozenset(names)
+        self._by_mark = {mark: name for name in names if (mark := address_mark(name))}
+
+    def naming(self, id_: str, url: str | None) -> str | None:
+        """Return the name that was given for this document, if any."""
+        if id_ in self._names:
+            return id_
+        return self._by_mark.get(address_mark(url)) if self._by_mark and url else None
+
+
+def address_mark(name: str) -> str:
+    """Return the `url_mark` of the page that a name leads to, if the name is an address."""
+    is_address = name.lower().startswith(("http://", "https://"))
+    return url_mark(name.partition("#")[0]) if is_address else ""
 
 
 def url_mark(url: str | None) -> str:

@@ -25,7 +25,7 @@ class UpdateSpec(Spec):
     max_age_days: int | None = option(
         None, "Remove crawls that are older.", "DAYS", flag="--max-age", limits=(0, 100_000)
     )
-    remove_ids: list[str] = option(list, "Remove and bar this page.", "ID", flag="--remove-id")
+    remove_ids: list[str] = option(list, "Remove and bar this page.", "ID|URL", flag="--remove-id")
     remove_hosts: list[str] = option(
         list, "Remove and bar this host and its subdomains.", "HOST", flag="--remove-host"
     )

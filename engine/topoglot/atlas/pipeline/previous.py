@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from topoglot import arrayfile, runtime
 from topoglot.atlas import layout
-from topoglot.atlas.bars import Bars
+from topoglot.atlas.bars import Bars, Requests
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.pipeline.parts import Part, load_text
 from topoglot.atlas.pipeline.reading import CleanCrawl
@@ -199,7 +199,8 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         runtime.checkpoint(index / len(manifest.parts))
     if removal.ids and missing == set(removal.ids):
         cause = f"this atlas has no document {min(missing)!r}"
-        raise InputError(cause, f"give ids as they stand in its {layout.ASSIGNMENTS}", base.name)
+        fix = f"give whole URLs, or ids as they stand in its {layout.ASSIGNMENTS}"
+        raise InputError(cause, fix, base.name)
     kept, terms = (
         np.concatenate(masks),
         np.any(doubtful or [np.empty(0, bool)], axis=0).view(np.uint8),
@@ -234,14 +235,15 @@ def _removed(part: Path, reasons: list[str], removal: Removal, missing: set[str]
     """Return why each document goes, given any other `reasons`. Its ids are no longer `missing`."""
     from topoglot.atlas.documents import read_entries
 
-    ids, hosts = frozenset(removal.ids), frozenset(removal.hosts + removal.future_hosts)
+    pages, hosts = Requests(removal.ids), frozenset(removal.hosts + removal.future_hosts)
     entries = list(read_entries(part / layout.PART_ENTRIES))
     if len(entries) != len(reasons):
         raise arrayfile.damaged(part, layout.FORMAT)
-    missing.difference_update(entry.id for entry in entries)
+    names = [pages.naming(entry.id, entry.url) for entry in entries]
+    missing.difference_update(names)
     return [
-        "by id" if entry.id in ids else "by host" if barring_hosts(entry.url, hosts) else other
-        for entry, other in zip(entries, reasons, strict=True)
+        "by id" if name else "by host" if barring_hosts(entry.url, hosts) else other
+        for entry, name, other in zip(entries, names, reasons, strict=True)
     ]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from topoglot import arrayfile
 from topoglot.atlas import bars as bar_files
 from topoglot.atlas import layout
-from topoglot.atlas.bars import Bars, PageMarks, url_mark
+from topoglot.atlas.bars import Bars, PageMarks, Requests, address_mark, url_mark
 from topoglot.atlas.pipeline.parts import Part, load_entries
 from topoglot.atlas.pipeline.reading import CleanCrawl
 from topoglot.atlas.pipeline.screening import leave_out, screened
@@ -80,10 +80,10 @@ def record_bars(ctx: TaskContext, *, base: Model, parts: list[Part], removal: Re
     present = {host_of(entry.url) for entry in load_entries(ctx, parts) if entry.url}
     covered = {above for host in present for above in hosts_above(host)}
     hosts = tuple(sorted({*old.hosts, *removal.hosts, *removal.future_hosts}))
-    pages = dict.fromkeys(removal.ids, PageMarks()) | old.pages
-    found = _marks(ctx, parts, frozenset(removal.ids)) if removal.ids else {}
-    for id_, marks in found.items():
-        # A place in a file may come to mean another page, whose bar must not replace the first.
+    pages = {name: PageMarks(address_mark(name)) for name in removal.ids} | old.pages
+    found = _marks(ctx, parts, Requests(removal.ids)) if removal.ids else []
+    for id_, marks in found:
+        # An address or a place in a file may mean another text too, whose bar must not replace it.
         pages[f"{id_}~{marks.text[:8]}" if pages[id_].text else id_] = marks
     new = Bars(hosts, pages, old.lifted)
     new.save(ctx.out)
@@ -91,7 +91,7 @@ def record_bars(ctx: TaskContext, *, base: Model, parts: list[Part], removal: Re
     return {
         "hosts": hosts,
         "pages": len(pages),
-        "new": len(found) + len(new.names() - old.names() - found.keys()),
+        "new": len(found) + len(new.names() - old.names() - dict(found).keys()),
         "lifted": len(old.lifted),
         "absent_hosts": {host: _most_similar(host, covered) for host in absent},
     }
@@ -101,24 +101,20 @@ def _most_similar(host: str, hosts: Collection[str]) -> str | None:
     return next(iter(difflib.get_close_matches(host, hosts, 1, cutoff=0.8)), None)
 
 
-def _marks(ctx: TaskContext, parts: list[Part], ids: frozenset[str]) -> dict[str, PageMarks]:
-    """Return the marks of the documents with these ids.
+def _marks(ctx: TaskContext, parts: list[Part], wanted: Requests) -> list[tuple[str, PageMarks]]:
+    """Return the marks of the wanted documents, each after the name that was given for it.
 
     An address that other documents share, as the chapters of a book may, identifies no page.
     """
-    found = {
-        entry.id: PageMarks(
-            url_mark(entry.url),
-            prints.signatures[at].tobytes().hex(),
-            f"{int(prints.texts[at]):x}",
-        )
-        for entries, prints in _opened(ctx, parts)
-        for at, entry in enumerate(entries)
-        if entry.id in ids
-    }
-    others = (url_mark(entry.url) for entry in load_entries(ctx, parts) if entry.id not in ids)
-    shared = {marks.url for marks in found.values()}.intersection(others)
-    return {id_: m._replace(url="") if m.url in shared else m for id_, m in found.items()}
+    found = []
+    for entries, prints in _opened(ctx, parts):
+        for at, entry in enumerate(entries):
+            if name := wanted.naming(entry.id, entry.url):
+                hashes = prints.signatures[at].tobytes().hex(), f"{int(prints.texts[at]):x}"
+                found.append((name, PageMarks(url_mark(entry.url), *hashes)))
+    others = (url_mark(e.url) for e in load_entries(ctx, parts) if not wanted.naming(e.id, e.url))
+    shared = {marks.url for _, marks in found}.intersection(others)
+    return [(name, m._replace(url="") if m.url in shared else m) for name, m in found]
 
 
 def _opened(ctx: TaskContext, parts: list[Part]) -> Iterator[tuple[list["Entry"], "Fingerprints"]]:
