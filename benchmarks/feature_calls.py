@@ -3,6 +3,7 @@
 They read the current folder, and write in its `library/`.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 import topoglot
@@ -18,10 +19,12 @@ from topoglot.mt import moses
 from topoglot.mwe import Ranker, read_instances
 from topoglot.text import Tokenizer, read_documents
 from topoglot.text.files import read_lines
+from topoglot.translate.settings import DocumentFormat
 
 OUT = Path("library")
 NGRAMS_KEPT = 200_000
 WORDS_SELECTED = 100_000
+NEURAL_MODEL = "hf:google-t5/t5-small"
 
 
 def lines(name: str) -> list[str]:
@@ -32,12 +35,23 @@ def texts(name: str) -> list[str]:
     return [document.text for document in read_documents(Path(name))]
 
 
+def build(**options: object) -> None:
+    topoglot.Atlas.build("crawl.jsonl", **options).save(OUT / "atlas")
+
+
+def edit(
+    change: Callable[[topoglot.Atlas], topoglot.Atlas], name: str = "atlas"
+) -> Callable[[], None]:
+    """A call that opens an atlas, and saves the version that `change` makes of it."""
+    return lambda: change(topoglot.Atlas.load(name)).save(OUT / "atlas")
+
+
 def route() -> object:
     return topoglot.Atlas.load("atlas").route(texts("crawl.jsonl"))
 
 
 def clean() -> object:
-    return topoglot.clean("crawl.jsonl", OUT / "cleaned")
+    return topoglot.clean("crawl.warc.gz", OUT / "cleaned")
 
 
 def label() -> object:
@@ -67,6 +81,11 @@ def export() -> None:
 
 def lm_build() -> None:
     lm.train(Tokenizer().encode_documents(texts("crawl.jsonl"))).save(OUT / "crawl.lm")
+
+
+def lm_build_compact() -> None:
+    model = lm.train(Tokenizer().encode_documents(texts("crawl.jsonl")))
+    lm.write_ngrams(OUT / "compact.lm", lm.ngrams_of(model), Tokenizer(), compact=True)
 
 
 def lm_score() -> object:
@@ -109,8 +128,29 @@ def tune() -> object:
     return tune_system(topoglot.Translator.load("system", "atlas"), [document])
 
 
+def _translator() -> topoglot.Translator:
+    return topoglot.Translator.load("tuned", "atlas")
+
+
 def translate(mode: str) -> object:
-    return topoglot.Translator.load("tuned", "atlas").translate(lines("test.fr"), adapt=mode)
+    return _translator().translate(lines("test.fr"), adapt=mode)
+
+
+def translate_document(name: str, format_: DocumentFormat) -> object:
+    return _translator().translate_document(Path(name).read_text("utf-8"), format_)
+
+
+def translate_with_memory() -> object:
+    return _translator().with_memory("memory.tsv").translate(lines("test.fr"))
+
+
+def translate_short() -> object:
+    return [*map(_translator().translate, texts("short.jsonl"))]
+
+
+def translate_neural() -> object:
+    translator = topoglot.Translator.load(NEURAL_MODEL, "german-atlas")
+    return translator.translate(lines("neural.en"), src_lang="en")
 
 
 def evaluate() -> object:

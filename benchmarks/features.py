@@ -5,21 +5,28 @@ A feature may read what those above it wrote: their `--out`, or NAME.out for the
 
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks import feature_calls as calls
-from benchmarks.feature_calls import NGRAMS_KEPT, OUT, WORDS_SELECTED, lines, texts
+from benchmarks.feature_calls import NEURAL_MODEL, NGRAMS_KEPT, OUT, WORDS_SELECTED, lines, texts
 from topoglot.adapt.settings import MODES
+from topoglot.translate.settings import DocumentFormat
 
 
 class Feature(NamedTuple):
     command: str
     library: Callable[[], object] | None = None  # None: it exists only as a job.
-    # Over HTTP: "job", a request that is given references to its `models`, or None for no way.
+    # Over HTTP: "job", a request that is given references to its `uploads`, or None for no way.
     http: str | Callable[..., object] | None = "job"
-    models: tuple[str, ...] = ()
+    uploads: tuple[str, ...] = ()
     also_reads: tuple[str, ...] = ()  # Besides what its command names.
     is_timed: bool = True
+
+    @property
+    def out(self) -> str:
+        return self.command.partition(" --out ")[2]
 
     def writing_aside(self) -> list[str]:
         """The command's words, with an --out that leaves the first result alone."""
@@ -34,16 +41,49 @@ def _translation(mode: str) -> Feature:
     return Feature(command, partial(calls.translate, mode), request, ("tuned", "atlas"))
 
 
+def _document(name: str, format_: DocumentFormat) -> Feature:
+    def request(client: Any, system: str, atlas: str) -> object:
+        return client.translate(Path(name).read_text("utf-8"), system, atlas=atlas, format=format_)
+
+    call = partial(calls.translate_document, name, format_)
+    return Feature(f"translate tuned {name} --atlas atlas", call, request, ("tuned", "atlas"))
+
+
 FEATURES = {
-    "build": Feature("build crawl.jsonl --out atlas"),
-    "update": Feature("build more.jsonl --from atlas --out updated"),
+    "build": Feature("build crawl.jsonl --out atlas", calls.build),
+    "build-no-lms": Feature(
+        "build crawl.jsonl --no-lms --out domains", partial(calls.build, lms=False)
+    ),
+    "update": Feature(
+        "build more.jsonl --from atlas --out updated",
+        calls.edit(lambda atlas: atlas.update("more.jsonl")),
+    ),
+    "remove": Feature(
+        "build --from atlas --remove-ids removed.txt --out smaller",
+        calls.edit(lambda atlas: atlas.update(remove_ids=lines("removed.txt"))),
+    ),
+    "domains-rename": Feature(
+        "domains rename atlas 1 First --out renamed",
+        calls.edit(lambda atlas: atlas.rename_domain(1, "First")),
+    ),
+    # By default, a tiny crawl has only one domain.
+    "eight-domains": Feature("build crawl.jsonl --clusters 8 --out eight", is_timed=False),
+    "domains-merge": Feature(
+        "domains merge eight 1 2 --out merged",
+        calls.edit(lambda atlas: atlas.merge_domains([1, 2]), "eight"),
+    ),
+    "domains-drop": Feature(
+        "domains drop eight 2 --out fewer",
+        calls.edit(lambda atlas: atlas.drop_domains([2]), "eight"),
+    ),
+    "share": Feature("share atlas --out shared", calls.edit(lambda atlas: atlas.share())),
     "route": Feature(
         "route atlas crawl.jsonl",
         calls.route,
         lambda client, atlas: client.route(texts("crawl.jsonl"), atlas),
         ("atlas",),
     ),
-    "clean": Feature("clean crawl.jsonl --out cleaned", calls.clean),
+    "clean": Feature("clean crawl.warc.gz --out cleaned", calls.clean),
     "label": Feature("label atlas cleaned --out labelled", calls.label),
     "sample": Feature(f"sample labelled --words {WORDS_SELECTED} --out sampled", calls.sample),
     "select": Feature(
@@ -52,6 +92,9 @@ FEATURES = {
     "export": Feature("export atlas --for dev.en --out exported", calls.export),
     "classify": Feature("classify --train labelled.jsonl --test unseen.jsonl"),
     "lm-build": Feature("lm build crawl.jsonl --out crawl.lm", calls.lm_build),
+    "lm-build-compact": Feature(
+        "lm build crawl.jsonl --compact --out compact.lm", calls.lm_build_compact
+    ),
     "lm-score": Feature(
         "lm score crawl.lm train.en",
         calls.lm_score,
@@ -71,6 +114,33 @@ FEATURES = {
     "import": Feature("import moses/moses.ini --out imported", calls.import_moses),
     "tune": Feature("tune system --src dev.fr --tgt dev.en --atlas atlas --out tuned", calls.tune),
     **{f"translate-{mode}": _translation(mode) for mode in MODES},
+    "translate-short": Feature(
+        "translate tuned short.jsonl --atlas atlas",
+        calls.translate_short,
+        lambda client, *models: client.translate_documents(texts("short.jsonl"), *models),
+        ("tuned", "atlas"),
+    ),
+    "translate-po": _document("test.po", "po"),
+    "translate-html": _document("test.html", "html"),
+    "translate-markdown": _document("test.md", "markdown"),
+    "translate-memory": Feature(
+        "translate tuned test.fr --atlas atlas --tm memory.tsv",
+        calls.translate_with_memory,
+        lambda client, system, atlas, tm: client.translate(
+            lines("test.fr"), system, atlas=atlas, tm=tm
+        ),
+        ("tuned", "atlas", "memory.tsv"),
+    ),
+    "german-atlas": Feature("build german.jsonl --lang de --out german-atlas", is_timed=False),
+    "translate-neural": Feature(
+        f"translate {NEURAL_MODEL} neural.en --src-lang en --atlas german-atlas",
+        calls.translate_neural,
+        lambda client, system, atlas: client.translate(
+            lines("neural.en"), system, atlas=atlas, src_lang="en"
+        ),
+        (NEURAL_MODEL, "german-atlas"),
+        is_timed=bool(find_spec("torch") and find_spec("transformers")),
+    ),
     "n-best": Feature("translate system test.fr --n-best 20", is_timed=False),
     "rescore": Feature("rescore atlas n-best.out", calls.rescore, None),
     "evaluate": Feature("evaluate --ref test.en translate-mix.out", calls.evaluate, None),
@@ -82,12 +152,13 @@ FEATURES = {
 }
 
 
-def with_sources(names: list[str]) -> list[str]:
-    """The features, and those whose results they read, in the order in which they can run."""
-    chosen, read = [], set()
+def sources_of(names: list[str]) -> set[str]:
+    """The features whose results these read, directly or through others."""
+    sources, read = set(), set()
     for name, feature in reversed(FEATURES.items()):
-        arguments, _, out = feature.command.partition(" --out ")
-        if name in names or {out, f"{name}.out"} & read:
-            chosen.append(name)
-            read |= {word.partition("/")[0] for word in (*arguments.split(), *feature.also_reads)}
-    return chosen[::-1]
+        if {feature.out, f"{name}.out"} & read:
+            sources.add(name)
+        if name in names or name in sources:
+            words = (*feature.command.partition(" --out ")[0].split(), *feature.also_reads)
+            read |= {word.partition("/")[0] for word in words}
+    return sources

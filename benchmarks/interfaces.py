@@ -1,10 +1,6 @@
 """Times features through the library, the command line and HTTP, at three sizes.
 
-A command is timed whole, with an empty home. The library and the server are each a new process for
-every feature, and have done it once before on other input. A feature that exists only as a job has
-that job, run in the warm process, in the library's place (†). Over HTTP a job is its command with
---server, transfers included; translate, route and score are requests to a model that has been
-uploaded but not loaded. Memory is the peak of the process that computes, mapped files included.
+It prints the tables of docs/performance/interfaces.md, which describes the method.
 """
 
 import os
@@ -18,10 +14,10 @@ from pathlib import Path
 
 import orjson
 
-from benchmarks.feature_calls import OUT
+from benchmarks.feature_calls import NEURAL_MODEL, OUT
 from benchmarks.feature_inputs import SIZES, WARM_UP, Size, write_inputs
-from benchmarks.features import FEATURES, Feature, with_sources
-from benchmarks.measure import TOPOGLOT, Cost, cost_of, parser, print_table, run, timed
+from benchmarks.features import FEATURES, sources_of
+from benchmarks.measure import TOPOGLOT, Cost, cost_of, parser, print_table, run
 from tests.cluster import Service
 from tests.servers import free_port
 from topoglot_api import Client
@@ -29,47 +25,65 @@ from topoglot_api import Client
 _TOKEN = os.urandom(16).hex()
 
 
-def as_command(name: str, folder: Path) -> Cost:
-    with tempfile.TemporaryDirectory(dir=folder) as home:
-        command = [*TOPOGLOT, *FEATURES[name].command.split()]
-        done = run(command, stdout=folder / f"{name}.out", env={"TOPOGLOT_HOME": home}, cwd=folder)
-    return done.seconds, done.peak_mb
-
-
 def in_library(name: str, folders: list[Path]) -> list[Cost]:
     command = [sys.executable, "-m", "benchmarks.library_costs", name, *folders]
-    return orjson.loads(run(command).stdout)
+    return [Cost(*cost) for cost in orjson.loads(run(command).stdout)[1:]]
 
 
-def over_http(feature: Feature, folders: list[Path]) -> list[Cost]:
-    def seconds(folder: Path) -> Callable[[], float]:
+def run_command(name: str, folder: Path) -> Cost:
+    with tempfile.TemporaryDirectory(dir=folder) as home:
+        command = [*TOPOGLOT, *FEATURES[name].command.split()]
+        done = run(command, stdout=Path(home, "out"), env={"TOPOGLOT_HOME": home}, cwd=folder)
+        Path(home, "out").replace(folder / f"{name}.out")
+    return Cost(done.seconds, done.cpu_seconds, done.peak_mb)
+
+
+def as_command(name: str, folders: list[Path]) -> list[Cost]:
+    return [run_command(name, folder) for folder in folders[1:]]
+
+
+def over_http(name: str, folders: list[Path]) -> list[Cost]:
+    def reference(path: str) -> str:
+        if path == NEURAL_MODEL:  # A server takes these only from its own machine.
+            run([*TOPOGLOT, "models", "add", "neural", path], env=env)
+            return "neural"
+        return client.upload(path, model=path.endswith(".lm"))
+
+    def work(folder: Path) -> Callable[[], object]:
         if callable(feature.http):
-            models = [client.upload(model, model=True) for model in feature.models]
-            return lambda: timed(partial(feature.http, client, *models))[1]
+            return partial(feature.http, client, *map(reference, feature.uploads))
         command = [*TOPOGLOT, *feature.writing_aside(), "--server", url]
-        return lambda: run(command, env=env | {"TOPOGLOT_HOME": folder / OUT / "home"}).seconds
+        return partial(run, command, env=env | {"TOPOGLOT_HOME": folder / OUT / "home"})
 
-    costs, port = [], free_port()
+    feature, costs, port = FEATURES[name], [], free_port()
+    if feature.http is None:
+        return []
     url = f"http://127.0.0.1:{port}"
     with tempfile.TemporaryDirectory(dir=folders[0]) as home, Client(url, _TOKEN) as client:
         env = os.environ | {"TOPOGLOT_HOME": home, "TOPOGLOT_TOKEN": _TOKEN}
-        command = [*TOPOGLOT, "serve", "--port", port]
+        command = [*TOPOGLOT, "serve", "--port", port, "--max-text", 250_000]
         with Service(command, Path(home, "log"), url, env=env) as server:
             for folder in folders:
                 with chdir(folder):
                     OUT.mkdir()
-                    costs.append(cost_of(server.process.pid, seconds(folder)))
+                    costs.append(cost_of(server.process.pid, work(folder)))
                     shutil.rmtree(OUT)
-    return costs
+    return costs[1:]
 
 
-def row_of(name: str, commands: list[Cost], folders: list[Path]) -> list[str]:
-    feature = FEATURES[name]
-    columns = [in_library(name, folders), commands]
-    columns.append(over_http(feature, folders) if feature.http else [])
-    seconds = [" / ".join(f"{s:.{2 if s < 1 else 3}g}" for s, _ in each[1:]) for each in columns]
-    memory = [" / ".join(f"{mb:,.0f}" for _, mb in each[1:]) for each in columns]
-    return [f"`{name}`{'' if feature.library else ' †'}", *seconds, *memory]
+# Each is given the warm-up's folder first. The library's turn compiles the kernels for all three.
+WAYS = {"library": in_library, "command": as_command, "HTTP": over_http}
+
+
+def cells(name: str, costs: dict[str, list[Cost]], field: str, sizes: int) -> list[str]:
+    def figure(cost: Cost) -> str:
+        value = getattr(cost, field)
+        return f"{value:,.{0 if field == 'peak_mb' else 3 if value < 0.1 else 2}f}"
+
+    figures = [
+        figure(each[size]) if each else "" for size in range(sizes) for each in costs.values()
+    ]
+    return [f"`{name}`{'' if FEATURES[name].library else ' †'}", *figures]
 
 
 def main() -> None:
@@ -77,24 +91,40 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("features", nargs="*", help=f"default: {', '.join(timed_features)}")
     arguments.add_argument("--sizes", nargs="+", choices=[*SIZES][1:], default=[*SIZES][1:])
+    arguments.add_argument("--ways", nargs="+", choices=[*WAYS], default=[*WAYS])
     arguments.add_argument("--scale", type=int, default=1, help="multiplies all sizes but tiny")
+    arguments.add_argument("--cpu", action="store_true", help="give CPU time, not elapsed time")
+    arguments.add_argument("--work", type=Path, help="keep inputs and models here, and reuse them")
     options = arguments.parse_args()
     wanted = options.features or timed_features
     if unknown := set(wanted) - set(timed_features):
         arguments.error(f"there is no feature {min(unknown)}")
-    rows = []
-    with tempfile.TemporaryDirectory() as work:
-        folders = [Path(work, size) for size in (WARM_UP, *options.sizes)]
+    sources, clock = sources_of(wanted), "cpu_seconds" if options.cpu else "seconds"
+    results: dict[str, dict[str, list[Cost]]] = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        work = (options.work or Path(temporary)).absolute() / f"scale-{options.scale}"
+        folders = [work / size for size in (WARM_UP, *options.sizes)]
         for folder in folders:
+            shutil.rmtree(folder / OUT, ignore_errors=True)
             scale = 1 if folder.name in (WARM_UP, "tiny") else options.scale
-            write_inputs(options.data, folder, Size(*(scale * n for n in SIZES[folder.name])))
-        for name in with_sources(wanted):
-            commands = [as_command(name, folder) for folder in folders]
+            if not folder.exists():
+                write_inputs(options.data, folder, Size(*(scale * n for n in SIZES[folder.name])))
+        for name in FEATURES:
             if name in wanted:
-                rows.append(row_of(name, commands, folders))
-                print(*rows[-1], sep=" | ", file=sys.stderr)
-    ways = ("Library", "Command", "HTTP")
-    print_table(["Feature", *(f"{way}, {unit}" for unit in ("s", "MB") for way in ways)], rows)
+                results[name] = {way: WAYS[way](name, folders) for way in options.ways}
+                row = cells(name, results[name], clock, len(options.sizes))
+                print(*row, sep=" | ", file=sys.stderr)
+            for folder in folders:
+                if name in sources and not (folder / f"{name}.out").exists():
+                    run_command(name, folder)
+    header = [f"{size.capitalize()}, {way}" for size in options.sizes for way in options.ways]
+    for title, field in (
+        ("CPU seconds" if options.cpu else "Seconds", clock),
+        ("Peak MB", "peak_mb"),
+    ):
+        print(f"### {title}\n")
+        rows = [cells(name, costs, field, len(options.sizes)) for name, costs in results.items()]
+        print_table(["Feature", *header], rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import orjson
 
 from benchmarks.feature_calls import OUT
 from benchmarks.features import FEATURES
-from benchmarks.measure import cost_of, timed
+from benchmarks.measure import cost_of
 from topoglot_api import cli
 
 
@@ -24,9 +24,9 @@ def main(name: str, *folders: str) -> None:
     for folder in folders:
         os.chdir(folder)
         OUT.mkdir()
-        costs.append(cost_of(os.getpid(), lambda: timed(FEATURES[name].library or as_job)[1]))
+        costs.append(cost_of(os.getpid(), FEATURES[name].library or as_job))
         shutil.rmtree(OUT)
-    print(orjson.dumps(costs).decode())
+    print(orjson.dumps(costs, default=list).decode())
 
 
 if __name__ == "__main__":

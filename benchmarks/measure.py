@@ -14,7 +14,6 @@ from typing import NamedTuple, TypeVar
 from topoglot.runtime import allowed_cpus
 
 T = TypeVar("T")
-Cost = tuple[float, float]  # Seconds, and peak MB.
 
 TOPOGLOT = [sys.executable, "-m", "topoglot_api"]
 
@@ -30,6 +29,12 @@ with open(sys.argv[1], "w") as report:
     print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss, file=report)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
 
 
 class Run(NamedTuple):
@@ -78,12 +83,17 @@ def timed(function: Callable[[], T], repeats: int = 1) -> tuple[T, float]:
     return result, best
 
 
-def cost_of(pid: int, seconds: Callable[[], float]) -> Cost:
-    """It needs Linux, which can reset the peak of a running process."""
+def cost_of(pid: int, work: Callable[[], object]) -> Cost:
+    """What `work` costs the running process `pid`. It needs Linux, which can reset a peak."""
+
+    def cpu_seconds() -> float:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
     Path(f"/proc/{pid}/clear_refs").write_text("5")
-    taken = seconds()
-    status = Path(f"/proc/{pid}/status").read_text()
-    return taken, int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    before, (_, seconds) = cpu_seconds(), timed(work)
+    peak = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
+    return Cost(seconds, cpu_seconds() - before, int(peak) / 1024)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
