@@ -94,7 +94,7 @@ def _workers(backend: Backend) -> tuple[str, str]:
         return "unused", "jobs run inside their command"
     workers = Dispatch(backend.database).workers()
     detail = f"{len(workers)} with {sum(worker.cores for worker in workers)} cores"
-    if others := [w.id.partition("@")[0] for w in workers if w.code != code_digest()]:
+    if others := [w.name for w in workers if w.code != code_digest()]:
         return "warning", f"{detail}; topoglot or its libraries differ on {', '.join(others)}"
     if unserved := [q for q in QUEUES[1:] if not any(q in worker.queues for worker in workers)]:
         return "warning", f"{detail}; none takes {', '.join(unserved)}"

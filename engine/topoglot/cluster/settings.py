@@ -5,7 +5,7 @@ from typing import Literal
 
 from topoglot.options import Settings, option
 
-Rule = Literal["auto", "knee", "knee2"]
+CountRule = Literal["auto", "knee", "knee2"]
 Linkage = Literal["ward", "single", "complete", "average", "weighted", "centroid", "median"]
 Direct = Literal["kmeans", "bisection"]
 Method = Literal[Linkage, Direct]
@@ -25,7 +25,7 @@ class ClusterSettings(Settings):
     cluster documents instead of units; a rule then takes their number from Ward's tree.
     """
 
-    clusters: int | Rule = option(
+    clusters: int | CountRule = option(
         "auto", "The number of clusters, or a rule that chooses it.", limits=(1, MAX_CLUSTERS)
     )
     method: Method = option("ward", "How clusters are formed.")

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from topoglot.options import option
 from topoglot.planning import File
+from topoglot.text.languages import UNDETERMINED
 from topoglot_tasks.spec import LanguageTag, Spec
 
 
@@ -19,5 +20,5 @@ class ImportSpec(Spec):
         min_length=2,
         description="The phrase tables, then the language models, then any reordering table.",
     )
-    src_lang: LanguageTag = option("und", "The source language, for dictionaries.", "CODE")
+    src_lang: LanguageTag = option(UNDETERMINED, "The source language, for dictionaries.", "CODE")
     tgt_lang: LanguageTag = option("en", "The target language, for atlases too.", "CODE")

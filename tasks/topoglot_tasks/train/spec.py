@@ -9,7 +9,7 @@ from pydantic import model_validator
 from topoglot.errors import InputError
 from topoglot.mt.alignment.settings import Symmetrisation
 from topoglot.mt.settings import TrainingSettings
-from topoglot.mt.training.inputs import ParallelFiles, paired
+from topoglot.mt.training.inputs import ParallelFiles, paired, require_tokenised
 from topoglot.options import option, option_like
 from topoglot.planning import File
 from topoglot.text.files import language_of, plain_name
@@ -101,7 +101,6 @@ class TrainSpec(ParallelSpec, with_fields_of(TrainingSettings)):  # type: ignore
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         self.extract(TrainingSettings)
-        if self.alignment and not self.pretokenized:
-            fix = "give the tokenised text that was aligned, with --pretokenized"
-            raise InputError("--alignment counts the words of text that is already tokenised", fix)
+        if self.alignment:
+            require_tokenised(self.pretokenized)
         return self

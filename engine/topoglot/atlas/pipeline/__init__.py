@@ -1,7 +1,7 @@
 """The planners and tasks that make and use atlases. See `topoglot.planning` for how they run.
 
     build ──┐
-            ├─▶ reading ─▶ domains (vectors ─▶ maps ─▶ clusters) ─▶ assembly (models ─▶ folder)
+            ├─▶ reading ─▶ repeats ─▶ domains ─▶ models ─▶ assembly
     update ─┘
 
 `Atlas.build` and `topoglot build` run the same planner. Planning loads no compiled code, so tasks

@@ -12,6 +12,7 @@ from topoglot.mt.moses.reading import convert_table, read_reordering
 from topoglot.mt.moses.toolkits import read_model
 from topoglot.mt.phrases.table import PhraseTable
 from topoglot.mt.system import FEATURE_NAMES, System, lm_file, table_file
+from topoglot.text.languages import UNDETERMINED
 from topoglot.text.tokenizer import Tokenizer
 
 
@@ -23,7 +24,7 @@ def load_system(ini: str | Path) -> System:
 
 
 def import_system(
-    config: Config, folder: Path, languages: tuple[str, str] = ("und", "en")
+    config: Config, folder: Path, languages: tuple[str, str] = (UNDETERMINED, "en")
 ) -> System:
     """Convert the model's files into a system in `folder`, which exists."""
     source, target = map(Tokenizer.whitespace, languages)

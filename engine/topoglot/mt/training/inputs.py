@@ -22,9 +22,8 @@ class ParallelFiles:
         n_corpora = len(self.pairs) + len(self.corpora)
         if not n_corpora:
             raise InputError("there is no parallel text", "give sources and targets, or a corpus")
-        if self.alignments and not self.tokenizers[0].pretokenized:
-            fix = "give the tokenised text that was aligned, with --pretokenized"
-            raise InputError("--alignment counts the words of text that is already tokenised", fix)
+        if self.alignments:
+            require_tokenised(self.tokenizers[0].pretokenized)
         if self.alignments and len(self.alignments) != n_corpora:
             cause = f"--alignment names {len(self.alignments)} files for {n_corpora} corpora"
             raise InputError(cause, "give one for each, in the same order")
@@ -42,3 +41,10 @@ def paired(sources: list[File], targets: list[File], *options: str) -> list[tupl
         cause = f"{options[0]} names {len(sources)} files, but {options[1]} names {len(targets)}"
         raise InputError(cause, "give one of each for every corpus, in the same order")
     return list(zip(sources, targets, strict=True))
+
+
+def require_tokenised(pretokenized: bool) -> None:
+    """Refuse the user's own links for text that would be tokenised anew."""
+    if not pretokenized:
+        fix = "give the tokenised text that was aligned, with --pretokenized"
+        raise InputError("--alignment counts the words of text that is already tokenised", fix)

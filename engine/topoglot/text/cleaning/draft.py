@@ -30,7 +30,7 @@ class Draft:
 
     @classmethod
     def of(cls, texts: Iterable[str], tokenizer: Tokenizer, settings: CleanSettings) -> "Draft":
-        """Tokenise the texts of documents that `screening.screened` has passed."""
+        """Tokenise the texts of documents that `Screen.passed` has yielded."""
         n_lines = []
 
         def counted() -> Iterator[str]:

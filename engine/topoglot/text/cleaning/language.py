@@ -11,9 +11,7 @@ from typing import Any
 
 from resiliparse.parse.lang import detect_fast, supported_langs
 
-from topoglot.text.languages import primary_code
-
-UNDETERMINED = "und"  # This is the code of ISO 639 for a language that is not known.
+from topoglot.text.languages import UNDETERMINED, primary_code
 
 _SHORTEST = 40  # This length is in characters.
 _WINDOW = 500

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from topoglot.text.cleaning.language import UNDETERMINED, can_identify, language_code
+from topoglot.text.cleaning.language import can_identify, language_code
 from topoglot.text.cleaning.repair import repaired
 from topoglot.text.cleaning.settings import CleanSettings
 from topoglot.text.documents import Document
 from topoglot.text.documents.dropped import Dropped, note_dropped
+from topoglot.text.languages import UNDETERMINED
 from topoglot.text.tokenizer import Tokenizer
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import polib
 
 from topoglot.errors import InputError
-from topoglot.text.languages import primary_code
+from topoglot.text.languages import UNDETERMINED, primary_code
 from topoglot.text.parallel.gettext import parse_po
 from topoglot.translate.engine import Segment, Span
 from topoglot.translate.formats.document import Document, Languages, Template, Unit
@@ -128,7 +128,7 @@ def _plurals(
 def _completed(block: str, language: str, plural_rule: str | None) -> str:
     """Fill in what a template's header leaves open. The text is now in UTF-8."""
     block = re.sub(r"charset=(?!(?i:utf-8))[\w-]+", "charset=UTF-8", block)
-    tag = language.replace("-", "_") if primary_code(language) != "und" else ""
+    tag = language.replace("-", "_") if primary_code(language) != UNDETERMINED else ""
     block = re.sub(r'"Language: *\\n"', lambda _: f'"Language: {tag}\\n"', block)
     if plural_rule and not re.search(r"nplurals\s*=\s*\d", block):
         line = f'"Plural-Forms: {plural_rule}\\n"'
