@@ -9,14 +9,18 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.fuzz import uses
+from tests.fuzz import curation_uses, uses
 from tests.fuzz.damage import damaged
 from topoglot.errors import InputError
 from topoglot_api import cli
 
 TRIALS = int(os.environ.get("TOPOGLOT_FUZZ_TRIALS", 20))
+USES = uses.USES | curation_uses.USES
 
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Arithmetic on damaged scores
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),  # Arithmetic on damaged scores
+    pytest.mark.filterwarnings("ignore::UserWarning"),  # Updates and samples that come out empty
+]
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +30,7 @@ def folder(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("sound")
     uses.write_sound_files(folder, run)
+    curation_uses.write_sound_files(folder, run)
     return folder
 
 
@@ -40,14 +45,14 @@ def replaced(path, content):
         aside.replace(path)
 
 
-@pytest.mark.parametrize("name", uses.USES)
+@pytest.mark.parametrize("name", USES)
 def test_damage_gives_a_result_or_a_message(folder, tmp_path_factory, name):
     sound, refused = (folder / name).read_bytes(), 0
-    for use in uses.USES[name]:
+    for use in USES[name]:
         use(folder, tmp_path_factory.mktemp("use"))
     for seed in range(TRIALS):
         with replaced(folder / name, damaged(sound, random.Random(seed))):
-            for use in uses.USES[name]:
+            for use in USES[name]:
                 try:
                     use(folder, tmp_path_factory.mktemp("use"))
                 except InputError as error:
@@ -57,10 +62,12 @@ def test_damage_gives_a_result_or_a_message(folder, tmp_path_factory, name):
     assert refused
 
 
-@pytest.mark.parametrize("name", [name for name in uses.USES if name.endswith((".bin", ".lm"))])
+@pytest.mark.parametrize(
+    "name", [name for name in USES if name.endswith((".bin", ".lm", ".shard"))]
+)
 def test_a_stored_file_that_is_cut_short_is_named(folder, tmp_path, name):
     sound = (folder / name).read_bytes()
     for size in (0, 12, 100, len(sound) - 1):
         with replaced(folder / name, sound[:size]), pytest.raises(InputError) as raised:
-            uses.USES[name][0](folder, tmp_path)
+            USES[name][0](folder, tmp_path)
         assert raised.value.path == str(folder / name)
