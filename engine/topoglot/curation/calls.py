@@ -88,7 +88,7 @@ def sample(
     Args:
         labelled: The result of `label`, or its rows in any form that `clean` takes.
         out: The folder for `documents/` and `dropped.jsonl`. An earlier result there is replaced.
-        words: The most words to take, counted between whitespace.
+        words: The most words to take, counted between whitespace if the language has spaces.
         weights: The weight of each domain by its id or name, or a file of them. The name `*`
             stands for each other domain. By default all domains have the same weight.
         **options: The options of `topoglot sample`, such as `min_fluency=0` or `fill=True`.

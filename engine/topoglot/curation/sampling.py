@@ -25,7 +25,8 @@ from topoglot.text.documents.dropped import DROPPED_FILE, DropLog, Dropped
 from topoglot.text.documents.records import Record, as_text
 from topoglot.text.documents.rows import LANGUAGE
 from topoglot.text.documents.writing import ShardFormat
-from topoglot.text.languages import primary_code
+from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
+from topoglot.text.tokenizer import Tokenizer
 
 _REASONS = ("", "not sampled", "no weight", "no domain", "empty", "other language", "low fluency")
 _INDEX = "index.bin"
@@ -112,7 +113,7 @@ def index_rows(ctx: TaskContext, *, inputs: list[InputShard], settings: SampleSe
     for shard, document, row in shards.read_rows(ctx, inputs, settings.reading, Counter()):
         runtime.checkpoint()
         _check_labelled(row, document, shard, settings)
-        domain, size = _domain_of(row), len(document.text.split())
+        domain, size = _domain_of(row), _count_words(document.text, row)
         reason = "no domain" if not domain else "empty" if not size else ""
         reason = reason or _objection(row, languages, settings.min_fluency)
         if domain:
@@ -176,6 +177,15 @@ def write_sample(
 def _domain_of(row: Record) -> str:
     """Return the id of a row's domain as text. pandas turns ids into floats where one is null."""
     return (as_text(row[DOMAIN]) or "").removesuffix(".0")
+
+
+def _count_words(text: str, row: Record) -> int:
+    """Count as `select` does, so a row in a language without spaces has as many as its tokens."""
+    if (language := primary_code(str(row.get(LANGUAGE)))) not in UNSPACED_LANGUAGES:
+        return len(text.split())
+    from topoglot.atlas.selection import count_words
+
+    return int(count_words([text], Tokenizer(language))[0])
 
 
 def _objection(row: Record, languages: set[str], min_fluency: float | None) -> str:

@@ -11,11 +11,13 @@ import orjson
 
 from topoglot.errors import InputError
 from topoglot.text.files import read_lines
+from topoglot.text.tables import HEADER_ROWS, first_rows
 
 OTHERS = "*"  # This name stands for each domain that is not listed.
 _FIX = "give a domain's id or name and then its weight on each line, or one JSON object"
 _LINE_FIX = f"{_FIX}; a title needs the header domain,weight below it"
-_HEADER = re.compile(r"(?i)\W*(domain|id|name|cluster)\D*(weight|share|percent|proportion)\D*")
+_DOMAIN, _WEIGHT = "(domain|id|name|cluster)", "(weight|share|percent|proportion)"
+_HEADER = re.compile(rf"(?i)\W*{_DOMAIN}\D*{_WEIGHT}\D*")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _END = r"\s*%?\"?[\s,;]*"
 # A comma is a decimal mark where a tab, a semicolon or quotes show that it is no separator.
@@ -104,9 +106,36 @@ def _from_json(text: str, path: Path) -> Iterator[Weight]:
         yield Weight(domain.strip(), float(value), None)
 
 
+def _two_columns(lines: list[str]) -> list[str]:
+    """Narrow a table whose header has more columns, or another order, to domains and weights."""
+    for at, line in enumerate(lines[:HEADER_ROWS]):
+        for separator in "\t;,":
+            header = _cells(line, separator)
+            domain, weight = _column(header, _DOMAIN), _column(header, _WEIGHT)
+            if domain is None or weight is None or domain == weight:
+                continue
+            if (domain, weight, len(header)) == (0, 1, 2):
+                return lines
+            rows = (_cells(below, separator) + [""] * len(header) for below in lines[at + 1 :])
+            return [""] * at + ["domain\tweight", *(f"{r[domain]}\t{r[weight]}" for r in rows)]
+    return lines
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell for _, cells in first_rows([line], separator) for cell in cells]
+
+
+def _column(header: list[str], names: str) -> int | None:
+    """Find the first of the names, which are tried in turn, as a word of a heading."""
+    order = names.strip("()").split("|")
+    found = (at for name in order for at, cell in enumerate(header) if name in _words(cell))
+    return next(found, None)
+
+
 def _from_lines(lines: list[str], path: Path) -> Iterator[Weight]:
     """Titles may stand above a header. Without a header, every line must hold a weight."""
-    lines = [unicodedata.normalize("NFKC", line.strip()[:_LONGEST_LINE]) for line in lines]
+    lines = _two_columns([unicodedata.normalize("NFKC", line[:_LONGEST_LINE]) for line in lines])
+    lines = [line.strip() for line in lines]
     start = next((at for at, line in enumerate(lines, 1) if _HEADER.fullmatch(line)), 0)
     for number, line in enumerate(lines[start:], start + 1):
         if not line.strip('\t ,;"') or line.startswith(("#", "sep=")) or _HEADER.fullmatch(line):

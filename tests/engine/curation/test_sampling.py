@@ -114,3 +114,21 @@ def test_rows_must_be_labelled(tmp_path):
         topoglot.sample(["a text"], tmp_path, words=10)
     with pytest.raises(InputError, match="has no fluency"):
         topoglot.sample([{"text": "a", "domain": 1}], tmp_path, words=10, min_fluency=0)
+
+
+def test_words_are_counted_in_a_language_without_spaces(tmp_path):
+    row = {"text": "東京の銀行", "language": "ja", "domain": 1}
+    summary = topoglot.sample([row | {"id": at} for at in range(9)], tmp_path / "mix", words=6)
+    assert (summary["documents"], summary["words"]) == (2, 6)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "weight,domain\n3,1\n0.5,2\n",
+        "Mix\n;Domain;Share;Weight;Note\n;1;40;3;a, b\n;;;;\n;2;60;0,5;9\n",
+    ],
+)
+def test_a_header_names_the_columns_of_weights(tmp_path, text):
+    (path := tmp_path / "weights.csv").write_text(text)
+    assert [weight[:2] for weight in read_weights(path)] == [("1", 3), ("2", 0.5)]
