@@ -169,8 +169,8 @@ class Store(ABC):
         """Make an artifact missing, without harm to those that share its files."""
         self.delete(key)
 
-    def make_room(self) -> None:  # noqa: B027
-        """Free disk space by dropping local copies of what is stored elsewhere."""
+    def make_room(self, older_than_s: float = 0.0) -> None:  # noqa: B027
+        """Drop the local copies of what is stored elsewhere that have gone unused for so long."""
 
     def check(self) -> None:
         """Raise unless artifacts can be written, read and deleted."""

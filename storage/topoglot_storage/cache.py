@@ -67,8 +67,8 @@ class FileCache:
         if self._added_bytes >= self.limit_bytes // 16:
             self.trim(self.limit_bytes)
 
-    def trim(self, limit_bytes: int) -> None:
-        """Evict the least recently used files until the rest fit."""
+    def trim(self, limit_bytes: int, used_since: float = 0.0) -> None:
+        """Evict the least recently used files until the rest fit and were used since that time."""
         self._added_bytes = 0
         if len(self._sound) > _REMEMBERED_FILES:
             self._sound.clear()
@@ -79,8 +79,8 @@ class FileCache:
                     found = entry.stat()
                     entries.append((found.st_atime_ns, found.st_size, entry))
         total = sum(size for _, size, _ in entries)
-        for _, size, entry in sorted(entries):
-            if total <= limit_bytes:
+        for used_at_ns, size, entry in sorted(entries):
+            if total <= limit_bytes and used_at_ns >= used_since * 1e9:
                 break
             entry.unlink(missing_ok=True)
             entry.with_suffix(".time").unlink(missing_ok=True)

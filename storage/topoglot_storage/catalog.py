@@ -100,6 +100,7 @@ class Catalog:
         freed = self.collect(older_than_s=older_than_s, dry_run=dry_run)
         if dry_run:
             return freed
+        self.store.make_room(max(older_than_s, GRACE_S))
         with self.database.write() as connection:
             forgotten = jobs.c.finished_at < NOW - max(older_than_s, HISTORY_S)
             # Without its record, such a job would seem to have taken its schedule's files.

@@ -200,8 +200,8 @@ class BucketStore(Store):
             times[key] = max(times.get(key, 0.0), item.written_at)
         return times
 
-    def make_room(self) -> None:
-        self.cache.trim(0)
+    def make_room(self, older_than_s: float = 0.0) -> None:
+        self.cache.trim(self.cache.limit_bytes if older_than_s else 0, time.time() - older_than_s)
 
     def _read_manifest(self, key: str) -> Manifest:
         for _ in range(_DOWNLOADS):

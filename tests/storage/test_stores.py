@@ -93,6 +93,16 @@ def test_the_cache_is_bounded_and_survives_edits(s3, tmp_path):
     assert content(store, "00") == {"a": LARGE}
 
 
+def test_a_cached_file_goes_once_it_is_unused(s3, tmp_path):
+    store = open_store(s3.new_url(), tmp_path, 1 << 30)
+    publish(store, "00", {"a": LARGE})
+    for file in store.cache.files.iterdir():
+        os.utime(file, ns=(0, file.stat().st_mtime_ns))
+    publish(store, "11", {"a": LARGE[:50_000]})
+    store.make_room(older_than_s=3600)
+    assert [f.stat().st_size for f in store.cache.files.iterdir() if not f.suffix] == [50_000]
+
+
 def test_gc_spares_what_a_running_job_has_found(new_store, tmp_path, monkeypatch):
     monkeypatch.setattr(catalog, "GRACE_S", -5.0)
     store, database = new_store(), Database(f"sqlite:///{tmp_path}/jobs.sqlite")

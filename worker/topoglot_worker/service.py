@@ -29,6 +29,8 @@ from topoglot_worker.logs import configure_logging
 _UPKEEP_EVERY_S = 1.0
 _CODE_CHECK_EVERY_S = 5.0  # It reads all the source. Each task makes sure for itself besides.
 _MAX_DRAIN_S = 600.0
+# A cache may hold the text of removed documents. Its files outlast the gap between weekly updates.
+_CACHE_AGE_S, _CACHE_CHECK_EVERY_S = 8 * 86400.0, 3600.0
 _CODE_CHANGED = "its code was changed on disk"
 
 log = logging.getLogger("topoglot.worker")
@@ -130,6 +132,7 @@ class _Supervisor(threading.Thread):
         self._closed = threading.Event()
         self._busy_at = 0.0
         self._code_checked_at = time.monotonic()
+        self._cache_check_at = 0.0
         self._idle = False
 
     def run(self) -> None:
@@ -168,6 +171,9 @@ class _Supervisor(threading.Thread):
                 self._busy_at = time.time()
             self._idle = time.time() > self._busy_at + self.idle_exit_s
         self.dispatcher.reconcile()
+        if time.monotonic() >= self._cache_check_at:
+            self._cache_check_at = time.monotonic() + _CACHE_CHECK_EVERY_S
+            self.dispatcher.coordinator.backend.store.make_room(_CACHE_AGE_S)
 
     def _reason_to_leave(self) -> str | None:
         if self.drain_at is not None and time.time() > self.drain_at:

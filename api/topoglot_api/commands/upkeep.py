@@ -31,6 +31,8 @@ def gc(
         run.backend.keep_reserve()
     verb = "Would free" if dry_run else "Freed"
     text = f"{verb} {format_size(freed.size_bytes)} in {freed.artifacts + freed.strays} artifacts."
+    if not (older_than_s or freed.artifacts):
+        text += " Whatever a job has used is spared until it has been over for 30 s."
     run.show(vars(freed), text)
 
 
