@@ -32,8 +32,9 @@ def describe_atlas(summary: dict[str, Any]) -> str:
         if counts:
             listed = ", ".join(f"{count:,} {reason}" for reason, count in counts.items())
             lines.append(f"Documents {label}: {listed}.")
-    if changes.get("unknown_ids"):
-        lines.append(f"Ids that the atlas does not have: {changes['unknown_ids']:,}.")
+    if absent := summary.get("not_found"):
+        some = ", ".join(absent[:5]) + (", ..." if absent[5:] else "")
+        lines.append(f"Ids that the atlas does not have: {len(absent):,} ({some}).")
     if bars := summary.get("bars"):
         lines.append(
             "Bars: {hosts:,} on hosts, {pages:,} on pages, {lifted:,} lifted.".format(**bars)

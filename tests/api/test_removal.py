@@ -7,6 +7,7 @@ import pytest
 
 from tests.api.crawls import documents, write
 from topoglot import Atlas
+from topoglot.atlas.page_lists import read_page_list
 from topoglot.atlas.sources import barring_hosts, host_name
 from topoglot.errors import InputError
 
@@ -112,8 +113,23 @@ def test_a_url_removes_every_crawl_of_its_page_until_it_is_lifted(atlas):
     both = atlas.update([second | {"url": BASE[1]["url"]}])
     removed = both.update(remove_ids=[url, later])
     assert ids(both) - ids(removed) == {BASE[1]["id"], second["id"]}
+    assert removed.summary["not_found"] == [later]
     returning = [second, third | {"url": BASE[1]["url"]}, other | {"url": later}]
     with pytest.warns(UserWarning, match="3 removed page"):
         assert ids(removed.update(returning)) == ids(removed)
     lifted = removed.update(returning, lift_bars=url)
     assert ids(lifted) - ids(removed) == {second["id"], third["id"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("plain.txt", "\ufeffa,1\r\n\r\n b \r\n"),
+        ("assignments.tsv", "a,1\t3\nb\t0\n"),
+        ("sheet.csv", 'Takedowns;\nReason;URL\nlaw, EU;a,1\n;\nother;"b"\n'),
+        ("column.csv", 'id\n"a,1"\nb\n'),
+    ],
+)
+def test_a_list_of_pages_may_be_a_table(tmp_path, name, text):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert read_page_list(tmp_path / name) == ["a,1", "b"]

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from topoglot.atlas import layout
+from topoglot.atlas.page_lists import read_page_list
 from topoglot.atlas.settings import WORD_LISTS
 from topoglot.errors import InputError
 from topoglot.options import options_of
@@ -20,7 +21,9 @@ def build(
     run: Run,
     ids_file: Annotated[
         str | None,
-        typer.Option("--remove-ids", metavar="FILE", help="Remove these documents, one id a line."),
+        typer.Option(
+            "--remove-ids", metavar="FILE", help="Remove these pages, an id or URL a line."
+        ),
     ] = None,
     **options: Any,
 ) -> None:
@@ -29,7 +32,7 @@ def build(
     With --from, the options that are not given keep the atlas's values.
     """
     if ids_file:
-        listed = filter(None, map(str.strip, _lines(run, ids_file)))
+        listed = [name for path in run.files([ids_file]) for name in read_page_list(path)]
         options["remove_ids"] = [*options.get("remove_ids", ()), *listed]
     if "base" not in options:
         if "crawl" not in options:

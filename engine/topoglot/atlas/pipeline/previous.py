@@ -73,7 +73,7 @@ class PreviousAtlas:
     kept_labels: list[Ref]  # Each of `kept_parts` has a file of `Labels`.
     sources: Sources  # Its dates are those of `kept_parts`.
     removed: dict[str, int]  # This counts the documents removed for each reason.
-    unknown_ids: int  # So many of the ids to remove were not in the atlas.
+    unknown_ids: list[str]  # These ids and URLs to remove were not in the atlas.
     has_bars: bool
     barred_topics: list[int]  # The rule still knows these topics of dropped domains.
 
@@ -213,7 +213,7 @@ def open_base(ctx: TaskContext, *, base: Model, removal: Removal, edits: Edits) 
         "small_files": small_files,
         "larger_files": larger_files,
         "removed": dict(removed),
-        "unknown_ids": len(missing),
+        "unknown_ids": sorted(missing),
         "has_bars": bool(bars.names()),
         "manifest": manifest.to_json(),
         "digests": sources.digests,

@@ -89,6 +89,8 @@ def plan_update(
     if not parts:
         raise InputError("no document would be left", "remove fewer, or add a crawl", base.name)
     summary = totals(parts) | read.figures() | barring.figures() | {"left_out": left_out}
+    if previous.unknown_ids:
+        summary["not_found"] = previous.unknown_ids
     is_same = not (read.parts or previous.removed or previous.edits or barring.changed)
     if is_same and settings == previous.manifest.settings:
         return Result(plan.add(keep_base, base=base), summary | _unchanged(previous, read))
@@ -152,7 +154,7 @@ def _details(
         added=count_documents(read.parts),
         dropped=read.dropped,
         removed=previous.removed,
-        unknown_ids=previous.unknown_ids,
+        unknown_ids=len(previous.unknown_ids),
         date=date,
         kept_share=max(1 - moved / max(count_documents(previous.kept_parts), 1), 0),
         events=events,
