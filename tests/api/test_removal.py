@@ -133,3 +133,14 @@ def test_a_url_removes_every_crawl_of_its_page_until_it_is_lifted(atlas):
 def test_a_list_of_pages_may_be_a_table(tmp_path, name, text):
     (tmp_path / name).write_text(text, encoding="utf-8")
     assert read_page_list(tmp_path / name) == ["a,1", "b"]
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_removed_words_leave_the_names_of_domains_and_their_history(shared):
+    secret = documents("art" if shared else "secret", 25, seed=1, host="gone.example")
+    secret = [r | {"text": r["text"].replace("art1 ", "secret ")} for r in secret]
+    before = Atlas.build(BASE[20:] + secret, lms=False)
+    assert any("secret" in domain.name for domain in before.clusters)
+    after = before.update(remove_hosts="gone.example")
+    files = (file for file in after.path.rglob("*") if file.is_file())
+    assert not [file.name for file in files if b"secret" in file.read_bytes()]

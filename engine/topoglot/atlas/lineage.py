@@ -1,6 +1,6 @@
 """How the domains and topics of an updated atlas descend from the old ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,12 +13,17 @@ C = TypeVar("C", bound=Cluster)
 _LEADING_TERMS = 6  # A name still fits if most of its terms are among so many of the best.
 
 
-def inherit_names(groups: Sequence[C], previous: Sequence[Cluster]) -> list[C]:
-    """Give freshly named groups their old names, unless their content has moved away from them."""
+def inherit_names(
+    groups: Sequence[C], previous: Sequence[Cluster], remaining: Container[str] | None = None
+) -> list[C]:
+    """Give freshly named groups their old names, unless their content has moved away from them.
+
+    After a removal, a name must also consist of words that are `remaining`.
+    """
     old = {group.id: group for group in previous}
     return [
         replace(group, name=was.name, named_by_user=was.named_by_user)
-        if (was := old.get(group.id)) and _still_fits(was, group)
+        if (was := old.get(group.id)) and _still_fits(was, group, remaining)
         else group
         for group in groups
     ]
@@ -41,12 +46,13 @@ def events_between(
     return events
 
 
-def _still_fits(old: Cluster, new: Cluster) -> bool:
-    if (
-        old.named_by_user
-        or not new.terms
-        or (old.documents, old.words) == (new.documents, new.words)
-    ):
+def _still_fits(old: Cluster, new: Cluster, remaining: Container[str] | None) -> bool:
+    if old.named_by_user:
+        return True
+    doubtful = {*old.name.replace(", ", " ").split()} - {*" ".join(new.terms).split()}
+    if remaining is not None and not all(word in remaining for word in doubtful):
+        return False
+    if not new.terms or (old.documents, old.words) == (new.documents, new.words):
         return True
     # A term of the name may since have become part of a phrase, or have lost one of its words.
     leading = {word for term in new.terms[:_LEADING_TERMS] for word in term.split()}

@@ -41,6 +41,7 @@ def describe_domains(
     guide: Guide | None,
     language: str,
     outline: Ref | None = None,
+    after_removal: bool = False,
 ) -> Summary:
     """Write the atlas's labels, map, partition and rule, and describe its domains and topics.
 
@@ -81,8 +82,9 @@ def describe_domains(
     domains = _domains(topics, namer.describe(sampled.domains))
     if outline:
         previous = Manifest.load(ctx.path(outline))
-        domains = inherit_names(domains, previous.clusters)
-        topics = inherit_names(topics, previous.topics)
+        remaining = set(text.vocabulary.words()) if after_removal else None
+        domains = inherit_names(domains, previous.clusters, remaining)
+        topics = inherit_names(topics, previous.topics, remaining)
     scores |= _external_scores(ctx, parts, labels.domains)
     return _write_descriptions(ctx, domains, topics, labels) | {"scores": scores}
 

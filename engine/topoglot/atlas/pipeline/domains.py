@@ -148,6 +148,7 @@ def plan_domains(
         guide=guide,
         language=settings.tokenizer.language,
         outline=previous.outline if previous else None,
+        after_removal=bool(previous and previous.has_erased),
     )
     files = {layout.RULE: described / layout.RULE, layout.FLUENCY: fluency}
     used = {topic for own in plan.summaries(placed) for topic in own["topics"]}

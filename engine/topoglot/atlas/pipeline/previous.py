@@ -82,6 +82,11 @@ class PreviousAtlas:
         """The domain of each topic, after the edits."""
         return self.edits.owners(self.manifest.owners)
 
+    @property
+    def has_erased(self) -> bool:
+        """Whether documents were removed of whose text nothing may stay."""
+        return bool(self.removed.keys() - {DROPPED})
+
     def map_settings(self, options: MapOptions, n_documents: int) -> SomSettings:
         """Settings for a short training that goes on from the previous map.
 

@@ -149,6 +149,13 @@ def _details(
     before, after = ({c["id"]: c["documents"] for c in clusters} for clusters in (old, new))
     old_names, names = ({c["id"]: c["name"] for c in clusters} for clusters in (old, new))
     events = events_between(old_names, names, previous.edits)
+    history = past.history
+    if previous.has_erased:  # Former names may consist of the words of removed documents.
+        old_names = dict.fromkeys(old_names, "(removed)")
+        events, history = (
+            [{key: value for key, value in event.items() if key != "was"} for event in own]
+            for own in (events, history)
+        )
     moved = sum(before[id_] for id_ in previous.edits.merges)
     changes = Changes(
         added=count_documents(read.parts),
@@ -169,7 +176,7 @@ def _details(
         recent=0 if has_new_domain else past.recent + changes.added,
         dropped=dict(Counter(past.dropped) + Counter(read.dropped)),
         changes=changes,
-        history=[*past.history, *({"date": date} | event for event in events)],
+        history=[*history, *({"date": date} | event for event in events)],
     )
 
 
