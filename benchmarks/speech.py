@@ -87,6 +87,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--atlas", type=Path, required=True, help="of crawl-en")
     arguments.add_argument("--model", default="openai/whisper-base")
+    arguments.add_argument("--split", default="test")
     arguments.add_argument("--sentences", type=int, default=200, help="of each domain")
     arguments.add_argument("--beams", type=int, default=3)
     arguments.add_argument("--dtype", default="float32")
@@ -96,7 +97,8 @@ def main():
     model = WhisperForConditionalGeneration.from_pretrained(options.model, dtype=options.dtype)
     rows = []
     for domain in ("medical", "law", "tatoeba"):
-        said = sentences_of(options.data / f"parallel/de-en/{domain}/test.en.gz", options.sentences)
+        path = options.data / f"parallel/de-en/{domain}/{options.split}.en.gz"
+        said = sentences_of(path, options.sentences)
         states = encode(model, processor, voice, said)
         start = time.process_time()
         plain = transcribe(model, processor, states, options.beams)

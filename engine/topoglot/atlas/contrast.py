@@ -16,9 +16,11 @@ from topoglot.atlas.stored import StoredAtlas
 from topoglot.lm.mixture_weights import fit_weights, perplexity
 from topoglot.text.corpus import Corpus
 
-# The strength rises from 0 to 1 between these gains over the total model, in nats per token.
-_GAINS = (0.18, 0.28)
-_CHANCE_GAIN = 1.0  # A mixture gains about this many nats on any text that it was fitted to.
+# Each of two factors of the strength rises from 0 to 1 between these gains of the domains, in nats
+# per token. A domain that fills much of an atlas gains little over the total model, so that gain
+# need only be real. General text, such as news, gains little over the background.
+_GAINS_OVER_TOTAL, _GAINS_OVER_BACKGROUND = (0.05, 0.12), (0.45, 0.8)
+_CHANCE_GAIN = 2.0  # A mixture gains about this many nats on any text that it was fitted to.
 _OWN_WEIGHT = 0.03  # A domain with this weight in the mixture loses most of its background share.
 
 
@@ -28,7 +30,7 @@ class Contrast:
 
     domain: NDArray[np.float64]
     background: NDArray[np.float64]
-    strength: float  # It is 0 where no domain fits clearly better than the total model.
+    strength: float  # It is 0 where no domain fits clearly better than the rest of the atlas.
 
     @classmethod
     def of(cls, atlas: StoredAtlas, text: Corpus) -> "Contrast":
@@ -46,12 +48,15 @@ class Contrast:
         # Topics are left out here, since their gain grows with their number on any text.
         coarse = probabilities[:, [*range(n_domains), total]]
         weights = fit_weights(coarse, n_domains)
-        gain = np.log(perplexity(coarse[:, -1:], [1]) / perplexity(coarse, weights))
-        strength = float(np.interp(gain - _CHANCE_GAIN / len(coarse), _GAINS, (0, 1)))
         shares = np.sqrt([cluster.words + 1 for cluster in atlas.clusters])
         shares *= np.exp(-weights[:-1] / _OWN_WEIGHT)
         background[:n_domains], background[total] = shares / shares.sum(), 0
-        return cls(domain, background, strength)
+        fitted = np.log(perplexity(coarse, weights)) + _CHANCE_GAIN / len(coarse)
+        over_total = np.log(perplexity(coarse[:, -1:], [1])) - fitted
+        over_background = np.log(perplexity(probabilities, background)) - fitted
+        strength = np.interp(over_total, _GAINS_OVER_TOTAL, (0, 1))
+        strength *= np.interp(over_background, _GAINS_OVER_BACKGROUND, (0, 1))
+        return cls(domain, background, float(strength))
 
 
 def bonus(domain: NDArray[np.floating], background: NDArray[np.floating]) -> NDArray[np.floating]:
