@@ -11,6 +11,7 @@ from topoglot.atlas.contrast import Contrast
 from topoglot.atlas.rescoring import Hypothesis, rescore
 from topoglot.neural import spelling
 from topoglot.neural.lookahead import Lookahead, score_candidates
+from topoglot.text.corpus import Corpus
 
 
 def piece_scores(model, weights, pieces):
@@ -74,9 +75,8 @@ def test_the_background_leaves_out_the_domain_and_mixed_text_gets_no_strength(at
     own = found.domain[:3].argmax()
     assert found.strength == 1 and found.background[own] < 1e-4
     assert found.background.sum() == pytest.approx(1)
-    others = "Den Teig in heißem Öl anbraten. Die Fans feierten den Trainer im Stadion."
-    like_the_atlas = "\n".join([law, *[others] * 6])  # Legal text is as rare in it.
-    assert fitted(like_the_atlas).strength == fitted("").strength == 0
+    everything = Corpus.concatenate([*atlas.corpora()])
+    assert Contrast.of(atlas, everything).strength == fitted("").strength == 0
 
 
 @pytest.mark.parametrize("totals", [(-0.3, -0.5), (-4, -7)], ids=["means", "sums"])

@@ -19,7 +19,7 @@ from topoglot.text.corpus import Corpus
 # Each of two factors of the strength rises from 0 to 1 between these gains of the domains, in nats
 # per token. A domain that fills much of an atlas gains little over the total model, so that gain
 # need only be real. General text, such as news, gains little over the background.
-_GAINS_OVER_TOTAL, _GAINS_OVER_BACKGROUND = (0.05, 0.12), (0.45, 0.8)
+_GAINS_OVER_TOTAL, _GAINS_OVER_BACKGROUND = (0.05, 0.12), (0.45, 0.7)
 _CHANCE_GAIN = 2.0  # A mixture gains about this many nats on any text that it was fitted to.
 _OWN_WEIGHT = 0.03  # A domain with this weight in the mixture loses most of its background share.
 

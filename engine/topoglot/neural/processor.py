@@ -30,6 +30,8 @@ _MARGIN, _GAIN_MARGIN = 7.0, 5.0
 # This share of a step's common gain or loss is taken back. With none, beams drift to whatever the
 # atlas likes; with all, they cannot be compared by how well they fit the domain.
 _NORMALISED = 0.4
+# A transcript cannot be paraphrased as a translation can, so it bears a larger bonus.
+_SPEECH_FACTOR = 2.5
 
 _SORTED: WeakKeyDictionary[Atlas, SortedWords] = WeakKeyDictionary()
 
@@ -44,7 +46,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
 
     Args:
         atlas: An atlas in the language that the model writes, or its folder.
-        tokenizer: The model's tokenizer.
+        tokenizer: The model's tokenizer. With Whisper's, the bonus is larger.
         sample: Text of the wanted domain in that language, such as the model's own first output.
         weight: A factor for the bonus. With 0 the scores pass through unchanged.
 
@@ -64,6 +66,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
         weight: float = 1.0,
     ) -> None:
         self._atlas = atlas if isinstance(atlas, Atlas) else Atlas.load(Path(atlas))
+        self._factor = _SPEECH_FACTOR if "<|transcribe|>" in tokenizer.get_added_vocab() else 1.0
         self._table = PieceTable(tokenizer, self._atlas.tokenizer)
         texts = [sample] if isinstance(sample, str) else sample
         self._adapt(Contrast.of(self._atlas, self._atlas.tokenizer.encode_documents(texts)), weight)
@@ -118,7 +121,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
         domain, background = np.empty((2, *candidates.shape), np.float32)
         score_candidates(self._models[0], readings, domain)
         score_candidates(self._models[1], readings, background)
-        added = self.weight * bonus(domain, background)
+        added = self.weight * self._factor * bonus(domain, background)
         added = np.where(before > before[:, :1] - _GAIN_MARGIN, added, np.minimum(added, 0))
         finite = np.maximum(before, -1e9)  # Other processors forbid tokens with minus infinity.
         common = np.logaddexp.reduce(finite + added, axis=1) - np.logaddexp.reduce(finite, axis=1)
