@@ -13,6 +13,7 @@ from topoglot.errors import TopoglotError
 from topoglot.neural import folder
 from topoglot.neural.letters import GAP, MissingLetters
 from topoglot.translate.engine import Segment
+from topoglot.translate.pieces import pieces_of
 
 SOURCE = "Member States inform the Commission immediately under Article 3."
 PLAIN = "Die Mitgliedstaaten informieren die Kommission gemäß Artikel 3 umgehend."
@@ -178,6 +179,15 @@ def test_the_atlas_supplies_a_letter_that_the_model_cannot_write(t5, atlas):
     given = "?ffnen, ?FFNEN, ?ffnenfunktion, ?nbekannt, 5 ?g, ?l und ??ffnen"
     wanted = "Öffnen, ÖFFNEN, Öffnenfunktion, ?nbekannt, 5 ?g, ?l und ??ffnen"
     assert letters.filled(given.replace("?", GAP)) == wanted.replace("?", GAP)
+
+
+def test_a_numbered_paragraph_reaches_the_model_whole_but_an_item_of_a_list_does_not():
+    def texts(line):
+        return [piece.segment.text for piece in pieces_of(Segment(line), with_number=True)]
+
+    assert texts(f"2. {SOURCE}") == [f"2. {SOURCE}"]
+    assert texts("2. Open the file.") == ["Open the file."]
+    assert texts(f"  2. {SOURCE}") == [SOURCE]
 
 
 def test_threads_can_load_models_at_once(t5):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from copy import copy
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,11 +27,17 @@ CANDIDATES = 16  # So many of the likeliest tokens of a step can get a bonus.
 # A token this many nats below the model's best is not rescored, and one that is further below than
 # the second margin can only lose. Otherwise the domain's stock phrases could replace the source.
 _MARGIN, _GAIN_MARGIN = 7.0, 5.0
-# This share of a step's common gain or loss is taken back. With none, beams drift to whatever the
-# atlas likes; with all, they cannot be compared by how well they fit the domain.
-_NORMALISED = 0.4
+
+
+class _Tuning(NamedTuple):
+    factor: float  # The bonus is multiplied by this.
+    # This share of a step's common gain or loss is taken back. With none, beams drift to whatever
+    # the atlas likes; with all, they cannot be compared by how well they fit the domain.
+    normalised: float
+
+
 # A transcript cannot be paraphrased as a translation can, so it bears a larger bonus.
-_SPEECH_FACTOR = 2.5
+_TRANSLATION, _SPEECH = _Tuning(1.0, 0.4), _Tuning(2.5, 0.7)
 
 _SORTED: WeakKeyDictionary[Atlas, SortedWords] = WeakKeyDictionary()
 
@@ -66,7 +72,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
         weight: float = 1.0,
     ) -> None:
         self._atlas = atlas if isinstance(atlas, Atlas) else Atlas.load(Path(atlas))
-        self._factor = _SPEECH_FACTOR if "<|transcribe|>" in tokenizer.get_added_vocab() else 1.0
+        self._tuning = _SPEECH if "<|transcribe|>" in tokenizer.get_added_vocab() else _TRANSLATION
         self._table = PieceTable(tokenizer, self._atlas.tokenizer)
         texts = [sample] if isinstance(sample, str) else sample
         self._adapt(Contrast.of(self._atlas, self._atlas.tokenizer.encode_documents(texts)), weight)
@@ -121,9 +127,9 @@ class AtlasLogitsProcessor(LogitsProcessor):
         domain, background = np.empty((2, *candidates.shape), np.float32)
         score_candidates(self._models[0], readings, domain)
         score_candidates(self._models[1], readings, background)
-        added = self.weight * self._factor * bonus(domain, background)
+        added = self.weight * self._tuning.factor * bonus(domain, background)
         added = np.where(before > before[:, :1] - _GAIN_MARGIN, added, np.minimum(added, 0))
         finite = np.maximum(before, -1e9)  # Other processors forbid tokens with minus infinity.
         common = np.logaddexp.reduce(finite + added, axis=1) - np.logaddexp.reduce(finite, axis=1)
-        added -= _NORMALISED * common[:, None]
+        added -= self._tuning.normalised * common[:, None]
         return scores.new_tensor(added)

@@ -77,8 +77,9 @@ class Layer:
             )
             stored = [repairs.get(line, found) for line, found in enumerate(stored)]
 
+        cut = partial(pieces_of, with_number=not phrases)
         pieces = [
-            [] if found else pieces_of(segment) if is_raw else [Piece(segment, 0, 0, [])]
+            [] if found else cut(segment) if is_raw else [Piece(segment, 0, 0, [])]
             for segment, found in zip(segments, stored, strict=True)
         ]
         # A line without pieces gives the engine an empty one, so that it belongs to a passage.

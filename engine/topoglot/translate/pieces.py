@@ -20,6 +20,7 @@ _LONGEST = 4000  # This is in characters.
 _WRAPPED_FROM = 40  # A shorter line was not broken for want of room.
 _NO_MONTH = r"(?![ ](?:Jan|Feb|März|Apr|Mai\b|Ju[nl]i|Aug|Sep|Okt|Nov|Dez|Jahrh))"
 _BULLET = rf"(?:(?:[-–*•·>]|\#{{1,6}}|\d{{1,2}}[.)]{_NO_MONTH})[ \t]+)"
+_NUMBERED_PARAGRAPH = re.compile(r"\d{1,2}\. \w.{60}")  # A shorter line is an item of a list.
 _ORNAMENT = "[\u2600-\u27bf\U0001f000-\U0001faff\u200d\ufe0f]"  # These are notes and emoji.
 _WALL = re.compile(
     rf"""\A\s*(?:{_BULLET}|\ufffc{{1,200}}:[ ]+|{_ORNAMENT}\s*)*      # What opens a segment
@@ -64,10 +65,16 @@ def icu_frame(text: str) -> list[Span]:
     return [Span(*match.span(), "argument", (match[0],)) for match in found]
 
 
-def pieces_of(segment: Segment) -> list[Piece]:
-    """Return the pieces that hold words. The text between them needs no engine."""
+def pieces_of(segment: Segment, with_number: bool = False) -> list[Piece]:
+    """Return the pieces that hold words. The text between them needs no engine.
+
+    `with_number` leaves a numbered paragraph whole, for an engine that can write the number in the
+    target's style. The `1.` of an English statute is `(1)` in a German one.
+    """
     text, starts, pieces = hidden(segment), [span.start for span in segment.spans], []
     walls = [wall.span() for wall in _WALL.finditer(text) if not _is_soft(text, wall)]
+    if with_number and _NUMBERED_PARAGRAPH.match(text):
+        walls[0] = 0, 0
     if frames := [
         s[:2] for s in segment.spans if s.kind == "argument" and _ICU_FRAME.fullmatch(s.targets[0])
     ]:
