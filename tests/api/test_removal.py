@@ -10,6 +10,7 @@ from topoglot import Atlas
 from topoglot.atlas.page_lists import read_page_list
 from topoglot.atlas.sources import barring_hosts, host_name
 from topoglot.errors import InputError
+from topoglot_api.summaries import describe_atlas
 
 CARS = documents("car", 10, host="www.cars.example")
 BASE = documents("art", 40) + documents("bio", 40) + CARS
@@ -142,5 +143,6 @@ def test_removed_words_leave_the_names_of_domains_and_their_history(shared):
     before = Atlas.build(BASE[20:] + secret, lms=False)
     assert any("secret" in domain.name for domain in before.clusters)
     after = before.update(remove_hosts="gone.example")
+    assert "secret" not in describe_atlas(after.summary)
     files = (file for file in after.path.rglob("*") if file.is_file())
     assert not [file.name for file in files if b"secret" in file.read_bytes()]

@@ -28,6 +28,7 @@ from topoglot.atlas.sources import Edits, Removal, Sources
 from topoglot.errors import InputError
 from topoglot.planning import File, Model, Plan, Ref, Result, Summary, TaskContext, task
 
+_FORGOTTEN = "(removed)"  # This stands for a former name after a removal.
 _NO_NEW_TEXT: Summary = {"promote": True, "verdict": "no text was added", "held_out": None}
 
 
@@ -151,9 +152,9 @@ def _details(
     events = events_between(old_names, names, previous.edits)
     history = past.history
     if previous.has_erased:  # Former names may consist of the words of removed documents.
-        old_names = dict.fromkeys(old_names, "(removed)")
+        old_names = dict.fromkeys(old_names, _FORGOTTEN)
         events, history = (
-            [{key: value for key, value in event.items() if key != "was"} for event in own]
+            [event | {"was": _FORGOTTEN} if "was" in event else event for event in own]
             for own in (events, history)
         )
     moved = sum(before[id_] for id_ in previous.edits.merges)
