@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from topoglot.planning.inputs import Input, Model, encode
 from topoglot_api.server.limits import Busy, Limits, TooLarge
+from topoglot_api.server.warm import WarmModels
 from topoglot_storage.errors import Unavailable
 from topoglot_tasks.backend import Backend
 from topoglot_tasks.coordinator import Coordinator
@@ -29,9 +30,15 @@ class Runner:
     """Jobs advance from entering the `with` block until leaving it."""
 
     def __init__(
-        self, backend: Backend, *, threads: int, memory_bytes: int, limits: Limits
+        self,
+        backend: Backend,
+        models: WarmModels,
+        *,
+        threads: int,
+        memory_bytes: int,
+        limits: Limits,
     ) -> None:
-        self._backend, self._limits = backend, limits
+        self._backend, self._models, self._limits = backend, models, limits
         self._coordinator = Coordinator(backend)
         self._size: dict[str, Any] = {"cores": threads, "memory_bytes": memory_bytes}
         self._scheduler = Scheduler(backend)
@@ -106,18 +113,23 @@ class Runner:
                     self._look_after_home()
                 else:
                     self._dispatcher.reconcile()
+                if time.monotonic() > self._trimmed_at + _TRIM_EVERY_S:
+                    self._trimmed_at = time.monotonic()
+                    self._free_space()
             except Exception as error:
                 log.warning("%s", error, exc_info=not isinstance(error, Unavailable))
 
     def _look_after_home(self) -> None:
-        """Clear abandoned jobs, fire schedules and free space, as beat does for a cluster."""
+        """Clear abandoned jobs and fire schedules, as beat does for a cluster."""
         self._coordinator.clear_abandoned()
         self._scheduler.fire_due(partial(self._coordinator.submit, **self._size))
+
+    def _free_space(self) -> None:
         settings = self._backend.settings
-        if not settings.database_url and time.monotonic() > self._trimmed_at + _TRIM_EVERY_S:
-            self._trimmed_at = time.monotonic()
+        if self.embedded and not settings.database_url:
             keep_bytes = max(settings.cache_bytes, 1)
             self._backend.catalog.collect(keep_bytes=keep_bytes, older_than_s=_KEEP_S)
+        self._models.unload_freed()
 
 
 def _most_ranks(data: Any) -> int:

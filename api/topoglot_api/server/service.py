@@ -47,7 +47,10 @@ def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iter
     admission = Admission(backend, uploads, Roots(roots, token_path(settings)))
     memory_bytes = runtime.current().memory_bytes
     executor = RequestExecutor(threads, limits)
-    with Runner(backend, threads=threads, memory_bytes=memory_bytes, limits=limits) as runner:
+    models = WarmModels(backend.store, limits.warm_models)
+    with Runner(
+        backend, models, threads=threads, memory_bytes=memory_bytes, limits=limits
+    ) as runner:
         try:
             yield Service(
                 backend=backend,
@@ -56,7 +59,7 @@ def open_service(backend: Backend, roots: Sequence[str], limits: Limits) -> Iter
                 uploads=uploads,
                 admission=admission,
                 runner=runner,
-                models=WarmModels(backend.store, limits.warm_models),
+                models=models,
                 executor=executor,
                 metrics=CollectorRegistry(),
             )

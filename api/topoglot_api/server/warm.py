@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from topoglot.errors import InputError, TopoglotError
 from topoglot.neural.folder import is_neural
+from topoglot.planning import Ref
 from topoglot_api.server.admission import Stored, unregistered
 from topoglot_storage.artifacts import Store
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from topoglot.translate.translator import Translator
 
 T = TypeVar("T")
+_Key = tuple[Hashable, ...]
 
 
 class _Slot:
@@ -37,7 +39,7 @@ class WarmModels:
 
     def __init__(self, store: Store, capacity: int) -> None:
         self._store, self._capacity = store, capacity
-        self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
+        self._slots: OrderedDict[_Key, _Slot] = OrderedDict()
         self._lock = threading.Lock()
 
     def translators(
@@ -127,7 +129,7 @@ class WarmModels:
 
         return self._cached((kind, stored.ref), open_and_load)
 
-    def _cached(self, key: Hashable, load: Callable[[], T]) -> T:
+    def _cached(self, key: _Key, load: Callable[[], T]) -> T:
         with self._lock:
             slot = self._slots.setdefault(key, _Slot())
             self._slots.move_to_end(key)
@@ -137,10 +139,20 @@ class WarmModels:
                     import_module("topoglot.jit")  # Threads that import Numba at once can deadlock.
                     slot.value = load()
                 finally:
-                    self._evict(key if slot.value is None else None)
+                    self._evict(key if slot.value is None else ())
             return slot.value
 
-    def _evict(self, failed: Hashable) -> None:
+    def unload_freed(self) -> None:
+        """Let go of the models that `gc` has freed, whose text may have been taken down."""
+        with self._lock:
+            keys = list(self._slots)
+        refs = {part for key in keys for part in key if isinstance(part, Ref)}
+        freed = {ref for ref in refs if not self._store.manifest(ref.key)}
+        with self._lock:
+            for key in filter(freed.intersection, keys):
+                self._slots.pop(key, None)
+
+    def _evict(self, failed: _Key) -> None:
         with self._lock:
             self._slots.pop(failed, None)
             while len(self._slots) > self._capacity:
