@@ -174,7 +174,7 @@ class Jobs:
             if status == "running":
                 running.append(task_name(function))
         fraction = 1.0 if state == "done" else min(done_s / total_s, 1.0) if total_s else 0.0
-        known = state == "running" and fraction > 0.01
+        known = state == "running" and fraction > 0.05  # Before that, starting up swamps the rate.
         return Progress(
             state=state,
             fraction=fraction,

@@ -112,6 +112,8 @@ def index_rows(ctx: TaskContext, *, inputs: list[InputShard], settings: SampleSe
     languages = {primary_code(code.strip()) for code in (settings.lang or "").split(",") if code}
     for shard, document, row in shards.read_rows(ctx, inputs, settings.reading, Counter()):
         runtime.checkpoint()
+        if DOMAIN not in row:  # A spreadsheet's headings may have capitals or spaces.
+            row = {name.strip().lower(): value for name, value in row.items()}
         _check_labelled(row, document, shard, settings)
         domain, size = _domain_of(row), _count_words(document.text, row)
         reason = "no domain" if not domain else "empty" if not size else ""
@@ -207,4 +209,7 @@ def _check_labelled(
         except (KeyError, TypeError, ValueError):
             cause = f"the document {document.id} has no {FLUENCY}"
             fix = "label it without --no-fluency, or leave out --min-fluency"
+            if value := row.get(FLUENCY):
+                cause = f"the document {document.id} has the {FLUENCY} {str(value)[:40]!r}"
+                fix = "write it as a number such as -0.25"
             raise InputError(cause, fix, name) from None

@@ -39,6 +39,8 @@ class VectorSettings:
         check_range("the largest share of documents per term", self.max_share, 1e-9, 1)
         if self.max_terms is not None:
             check_range("the number of terms", self.max_terms, 1, 1e9)
+        for flag in ("words_only", "normalize"):  # Kernels take these, and files may be damaged.
+            object.__setattr__(self, flag, bool(getattr(self, flag)))
         object.__setattr__(self, "stop_words", tuple(self.stop_words))
         if self.terms is not None:
             terms = tuple(dict.fromkeys(" ".join(term.split()) for term in self.terms))

@@ -132,3 +132,10 @@ def test_words_are_counted_in_a_language_without_spaces(tmp_path):
 def test_a_header_names_the_columns_of_weights(tmp_path, text):
     (path := tmp_path / "weights.csv").write_text(text)
     assert [weight[:2] for weight in read_weights(path)] == [("1", 3), ("2", 0.5)]
+
+
+def test_labels_that_went_through_a_spreadsheet_are_read_or_named(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("Text;Domain;Fluency\nTwo words;1;0,5\n")
+    assert topoglot.sample(path, tmp_path / "mix", words=2)["documents"] == 1
+    with pytest.raises(InputError, match="has the fluency '0,5'"):
+        topoglot.sample(path, tmp_path / "mix", words=2, min_fluency=0)
