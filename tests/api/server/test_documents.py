@@ -10,6 +10,7 @@ from topoglot import Translator
 from topoglot.errors import InputError
 from topoglot_api.commands import translation
 from topoglot_api.commands.demo import EXAMPLE
+from topoglot_api.commands.translated_files import destinations
 from topoglot_storage.errors import NotFound
 
 PAGE = Path(__file__).parents[2] / "engine" / "translate" / "documents" / "page.de.html"
@@ -42,6 +43,32 @@ def test_every_interface_gives_the_same_document(stocked, system, topoglot, tmp_
         assert "with unknown words" in run.err
 
 
+def test_a_folder_is_translated_into_a_folder(system, topoglot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("docs/guide").mkdir(parents=True)
+    Path("docs/guide/a.md").write_text(f"# {GERMAN[0]}\n")
+    Path("docs/app.pot").write_text(f'msgid "{GERMAN[1]}"\nmsgstr ""\n')
+    Path("docs/logo.png").write_bytes(b"\x89PNG")
+    for short_bytes in (1 << 20, 0):  # The second run must not translate the first one's files.
+        monkeypatch.setattr(translation, "_SHORT_BYTES", short_bytes)
+        assert "end in .png" in topoglot("translate", system, "docs", "--out", "docs/en").err
+        written = {str(p): p.read_text() for p in Path("docs/en").rglob("*.*")}
+        assert written == {
+            "docs/en/guide/a.md": topoglot("translate", system, "docs/guide/a.md").out,
+            "docs/en/app.po": topoglot("translate", system, "docs/app.pot").out,
+        }
+
+
+def test_only_a_file_that_keeps_its_source_may_be_written_over(tmp_path):
+    for name in ("a.md", "a.po", "a.pot"):
+        (tmp_path / name).touch()
+    catalogue = tmp_path / "a.po"
+    assert destinations([str(catalogue)], catalogue, "auto") == {str(catalogue): catalogue}
+    for names, out in ((["a.md"], "a.md"), (["."], "."), (["a.po", "a.pot"], "new")):
+        with pytest.raises(InputError, match=r"would replace|would both"):
+            destinations([str(tmp_path / name) for name in names], tmp_path / out, "auto")
+
+
 def test_records_and_columns_tell_which_lines_to_check(system, topoglot, tmp_path):
     record = json.loads(topoglot("translate", system, PAGE, "--jsonl").out)
     assert record["segments"][0] == "Preise und Hilfe"
@@ -58,7 +85,7 @@ def test_records_and_columns_tell_which_lines_to_check(system, topoglot, tmp_pat
         ("a.yaml", "a: b", [], "YAML files cannot be translated"),
         ("a.json", '{\n"title": "Haus"\n}', [], "JSON (other than"),
         ("a.md", "Haus", ["--scores"], "add --jsonl"),
-        ("a.md", "Haus", [PAGE], "one file at a time"),
+        ("a.md", "Haus", [PAGE], "add --out FOLDER"),
         ("a.txt", "Haus", ["--draft", PAGE], "give --atlas"),
     ],
 )

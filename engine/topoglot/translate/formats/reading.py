@@ -55,6 +55,11 @@ def document_format(name: str, given: DocumentFormat = "auto") -> DocumentFormat
     return _BY_SUFFIX.get(suffix, "auto") if given == "auto" else given
 
 
+def is_translatable(name: str) -> bool:
+    """Whether a file that was found in a folder is a document or plain text, going by its name."""
+    return plain_name(Path(name)).suffix in (*_BY_SUFFIX, ".txt", ".jsonl")
+
+
 def unsupported(format_name: str, name: str) -> InputError:
     fix = "convert it to XLIFF, PO, HTML or Markdown; --format text would treat it as plain lines"
     return InputError(f"{format_name} files cannot be translated with their structure", fix, name)
