@@ -85,7 +85,10 @@ class Tuned:
             stored = orjson.loads(path.read_bytes())
             if stored["version"] > _VERSION:
                 raise InputError("this is from a newer release", "upgrade topoglot", path)
-            return cls(str(stored["src_lang"]), str(stored["tgt_lang"]), float(stored["weight"]))
+            source, target, weight = (stored[key] for key in ("src_lang", "tgt_lang", "weight"))
+            if not (0 <= weight <= 10 and str.isalpha(source[:2]) and str.isalpha(target[:2])):
+                raise ValueError("a value is out of range")
+            return cls(source, target, float(weight))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError("this file is damaged", "tune the model again", path) from error
 
