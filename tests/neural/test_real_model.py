@@ -36,6 +36,13 @@ def test_the_command_adapts_and_without_weight_does_not(topoglot, t5, atlas, sou
     assert topoglot(*command, "--atlas", atlas.path, "--weight", 0).out == f"{PLAIN}\n"
 
 
+def test_no_sentence_or_character_of_the_source_is_lost(t5):
+    lines = ["Use a value < 10 in the café. Really? Yes.", "Søren needs ≥ 4 GB and ~5 minutes."]
+    first, second = Translator.load(t5).translate(lines, src_lang="en", tgt_lang="de", beams=2)
+    assert first.endswith("< 10 im Café. Wirklich? Ja.")
+    assert all(each in second for each in ("Søren", "≥ 4 GB", "~5"))
+
+
 def test_the_processor_works_in_generate_and_scores_are_those_of_transformers(t5, atlas):
     import transformers as hf
 

@@ -1,5 +1,6 @@
 """A sequence-to-sequence model of transformers, decoding sentences in batches of like length."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ _BATCH_SENTENCES, _BATCH_TOKENS = 64, 9000  # The tokens are the source's, times
 _SEARCH = {"do_sample": False, "use_cache": True, "cache_implementation": "dynamic"}
 _SEARCH |= {"num_return_sequences": 1}
 _SEARCH |= {"encoder_no_repeat_ngram_size": 0, "encoder_repetition_penalty": 1}
+_WORDS = re.compile(r"\w+|\S")
 _LOCAL: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 # While transformers loads a model, it patches classes for the whole process. A model that another
 # thread loads meanwhile can be left without its tied weights.
@@ -102,6 +104,11 @@ class NeuralModel:
                     ]
             return [found[index] for index in range(len(encoded))]
 
+    def can_write(self, character: str) -> bool:
+        with self._lock:
+            tokens = self.tokenizer.convert_tokens_to_ids(self.tokenizer.tokenize(character))
+        return self.tokenizer.unk_token_id not in tokens
+
     def _text(self, tokens: list[int]) -> str:
         tokenizer = self.tokenizer
         text = tokenizer.decode(tokens, skip_special_tokens=True)
@@ -110,7 +117,8 @@ class NeuralModel:
             shown = tokenizer.decode([token for token in tokens if token not in hidden])
             marked = shown.replace(tokenizer.unk_token, GAP)
             # Some tokenizers put spaces around the unknown token, which would change the text.
-            text = marked if marked.replace(GAP, "").strip() == text.strip() else text + GAP
+            is_same = _WORDS.findall(marked.replace(GAP, "")) == _WORDS.findall(text)
+            text = marked if is_same else text + GAP
         return " ".join(text.splitlines()).strip()
 
     def _load(self, device: str, dtype: str) -> Any:

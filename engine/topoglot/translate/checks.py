@@ -8,6 +8,7 @@ from topoglot.text.languages import primary_code
 from topoglot.text.lemmas import stop_words_of
 from topoglot.text.negation import loses_negation
 from topoglot.translate.engine import Segment
+from topoglot.translate.lengths import has_odd_length
 from topoglot.translate.protection.finding import hidden
 from topoglot.translate.protection.literals import placeholders_in
 from topoglot.translate.protection.quantities import digit_runs
@@ -18,6 +19,7 @@ _FEWEST_WORDS = 4  # The language of a shorter line cannot be told.
 # Each failed check leaves this share of the confidence. The engine has counted unknown words.
 # A line in another language, such as an address, is copied, and that is usually right.
 _TRUST: dict[Flag, float] = {"number": 0.7, "placeholder": 0.5, "negation": 0.7, "term": 0.7}
+_TRUST |= {"length": 0.7}
 
 
 def failed_checks(segment: Segment, text: str, languages: tuple[str, str]) -> list[Flag]:
@@ -42,6 +44,9 @@ def failed_checks(segment: Segment, text: str, languages: tuple[str, str]) -> li
 def checked(segment: Segment, candidate: Candidate, languages: tuple[str, str]) -> Candidate:
     """Return the candidate with its flags, and with less confidence for each."""
     flags = failed_checks(segment, candidate.text, languages)
+    if not candidate.from_memory and has_odd_length(segment.text, candidate.text, languages):
+        flags.append("length")
+    flags += candidate.flags
     if candidate.unknown:
         flags.append("unknown")
     if not candidate.from_memory and _is_foreign(segment, candidate, languages):

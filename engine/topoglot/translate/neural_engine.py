@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice, pairwise
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Self
@@ -24,6 +26,8 @@ from topoglot.neural.letters import GAP, MissingLetters
 from topoglot.text.languages import UNSPACED_LANGUAGES, primary_code
 from topoglot.text.tokenizer import Tokenizer
 from topoglot.translate.engine import Segment, encoded_sample
+from topoglot.translate.lengths import has_odd_length
+from topoglot.translate.lost_characters import with_lost_characters
 from topoglot.translate.results import Candidate, Passage
 
 if TYPE_CHECKING:
@@ -35,6 +39,7 @@ _WHOLE_CHARACTERS = 300
 _MOST_CHARACTERS = 800  # A longer sentence is cut between words.
 # The draft is the beginning of every eighth segment, or of more where that gives too few.
 _DRAFT_STEP, _DRAFT_SEGMENTS, _DRAFT_TOKENS = 8, 12, 24
+_WORD = re.compile(r"[^\W\d_]{2}")
 
 
 class NeuralEngine:
@@ -50,6 +55,7 @@ class NeuralEngine:
         self._sample: Contrast | None = None
         self._processor = neural.AtlasLogitsProcessor(atlas, model.tokenizer, ()) if atlas else None
         self._letters = MissingLetters(atlas, model.tokenizer) if atlas else None
+        self._can_write = lru_cache(4096)(model.can_write)
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -87,7 +93,7 @@ class NeuralEngine:
         mode = resolve_mode(settings.adapt, self.atlas is not None, has_clusters=False)
         if mode not in ("mix", "none"):
             raise InputError(f"a neural model has no --adapt {mode}", "use mix or none")
-        weight = self.model.tuned.weight if settings.weight is None else settings.weight
+        weight = self._weight(settings)
         sentences = [self._sentences(segment.text) for segment in segments]
         if mode == "none" or not weight or self._processor is None:
             return [Passage(self._lines(sentences, settings), {}, {})]
@@ -144,24 +150,49 @@ class NeuralEngine:
     def _lines(
         self, sentences: list[list[str]], settings: TranslationSettings, processor: Any = None
     ) -> list[list[Candidate]]:
-        """Translate each segment's sentences. A repeated sentence is decoded once."""
-        distinct = list(dict.fromkeys(chain(*sentences)))
+        """Translate each segment's parts. A part that lost a sentence is cut, and done again."""
         options = {"beams": settings.beams, "n_best": settings.n_best, "processor": processor}
+        distinct = list(dict.fromkeys(chain(*sentences)))
         found = dict(zip(distinct, self._decode(distinct, settings, **options), strict=True))
+        cut = {part: self._cut_if_incomplete(part, found[part][0].text) for part in distinct}
+        rest = [part for part in dict.fromkeys(chain(*cut.values())) if part not in found]
+        with runtime.use(on_progress=None):
+            found.update(zip(rest, self._decode(rest, settings, **options), strict=True))
+        lines = []
+        for own in sentences:
+            parts = [each for part in own for each in cut[part]]
+            ranked = zip(*map(found.__getitem__, parts), strict=True)
+            lines.append([self._joined(parts, r, settings) for r in ranked] or [Candidate("", 0.0)])
+        return lines
+
+    def _cut_if_incomplete(self, text: str, output: str) -> list[str]:
+        parts = _split(text, self.languages[0])
+        is_incomplete = len(parts) > 1 and (
+            len(_split(output, self.languages[1])) < len(parts)
+            or has_odd_length(text, output, self.languages)
+        )
+        return parts if is_incomplete else [text]
+
+    def _joined(
+        self, sources: list[str], parts: Sequence[Hypothesis], settings: TranslationSettings
+    ) -> Candidate:
+        own, score = fmean(part.log_prob for part in parts), fmean(part.score for part in parts)
+        features = {"Neural": [own], "Atlas": [score - own]} if settings.details else None
+        texts, unknown = [], []
+        for source, part in zip(sources, parts, strict=True):
+            text, lost = with_lost_characters(source, part.text, self._can_write)
+            if self._letters and self._weight(settings):
+                text = self._letters.filled(text)
+            unknown += lost + ["<unk>"] * (GAP in text)
+            if not (text := text.replace(GAP, "").strip()):
+                text, unknown = source, [*unknown, source]
+            texts.append(text)
         space = "" if primary_code(self.languages[1]) in UNSPACED_LANGUAGES else " "
+        missed = tuple(dict.fromkeys(unknown))
+        return Candidate(space.join(texts), score, features, None, math.exp(own), missed)
 
-        def joined(parts: Sequence[Hypothesis]) -> Candidate:
-            texts, log_probs, scores = zip(*parts, strict=True)
-            own, score = fmean(log_probs), fmean(scores)
-            features = {"Neural": [own], "Atlas": [score - own]} if settings.details else None
-            if processor and self._letters:
-                texts = tuple(map(self._letters.filled, texts))
-            text = space.join(each.replace(GAP, "").strip() for each in texts)
-            unknown = ("<unk>",) * any(GAP in each for each in texts)
-            return Candidate(text, score, features, confidence=math.exp(own), unknown=unknown)
-
-        ranked = (zip(*map(found.__getitem__, own), strict=True) for own in sentences)
-        return [[*map(joined, ranks)] or [Candidate("", 0.0)] for ranks in ranked]
+    def _weight(self, settings: TranslationSettings) -> float:
+        return self.model.tuned.weight if settings.weight is None else settings.weight
 
     def _decode(
         self, sentences: list[str], settings: TranslationSettings, **options: Any
@@ -173,8 +204,18 @@ class NeuralEngine:
     def _sentences(self, text: str) -> list[str]:
         if len(text := text.strip()) <= _WHOLE_CHARACTERS:
             return [text] if text else []
-        _, edges, is_start = Tokenizer(self.languages[0]).spans([text])
-        encoded = text.encode(errors="replace")
-        cuts = [0, *islice(edges[is_start, 0], 1, None), len(encoded)]
-        sentences = (encoded[start:stop].decode().strip() for start, stop in pairwise(cuts))
+        sentences = _split(text, self.languages[0])
         return [part for each in sentences for part in textwrap.wrap(each, _MOST_CHARACTERS)]
+
+
+def _split(text: str, language: str) -> list[str]:
+    """Return the sentences. What has no word, such as a paragraph's number, joins a neighbour."""
+    _, edges, is_start = Tokenizer(language).spans([text])
+    encoded = text.encode(errors="replace")
+    cuts = [0]
+    for start in islice(edges[is_start, 0], 1, None):
+        if all(
+            _WORD.search(side.decode()) for side in (encoded[cuts[-1] : start], encoded[start:])
+        ):
+            cuts.append(start)
+    return [encoded[a:b].decode().strip() for a, b in pairwise([*cuts, len(encoded)])]

@@ -183,4 +183,5 @@ def _whole(segment: Segment, pieces: Sequence[Piece], chosen: Sequence[Candidate
     confidence = sum(n * value for n, value in sizes) / sum(n for n, _ in sizes) if sizes else None
     unknown = tuple(dict.fromkeys(word for candidate in chosen for word in candidate.unknown))
     score = sum((candidate.score for candidate in chosen), 0.0)
-    return Candidate(text, score, features or None, links, confidence, unknown, places)
+    flags = tuple(dict.fromkeys(flag for candidate in chosen for flag in candidate.flags))
+    return Candidate(text, score, features or None, links, confidence, unknown, places, flags)

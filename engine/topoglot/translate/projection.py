@@ -15,6 +15,7 @@ from topoglot.translate.protection.finding import hidden
 
 _WORD = re.compile(r"\w+(?:['’-]\w+)*|\S")
 _ALIKE = 0.7
+_SHORT = 3
 _LONGEST_PHRASE = 60  # A longer stretch is placed well enough by its position.
 
 
@@ -33,6 +34,24 @@ def without_markup(segment: Segment) -> str:
 def marked_phrases(segment: Segment) -> list[str]:
     """Return the short stretches of plain text that lie between the first tag and the last."""
     return [phrase for phrase, _, _ in _stretches(segment)]
+
+
+def unplaced_phrases(
+    segment: Segment, translation: str, hints: Mapping[str, str]
+) -> Iterator[tuple[str, int, int]]:
+    """Yield each phrase that a pair of tags encloses, unless its hint shows where it has gone."""
+    words = f" {' '.join(_WORD.findall(translation.lower()))} "
+    whole = without_markup(segment)
+    for phrase, start, stop in _enclosed(segment):
+        hint = " ".join(_WORD.findall(hints.get(phrase, "").lower()))
+        if phrase != whole and f" {hint} " not in words:
+            yield phrase, start, stop
+
+
+def _enclosed(segment: Segment) -> list[tuple[str, int, int]]:
+    closing = {span.start for span in segment.spans if segment.text.startswith("</", span.start)}
+    opened = {s.stop for s in segment.spans if s.kind == "markup" and s.start not in closing}
+    return [each for each in _stretches(segment) if each[1] in opened and each[2] in closing]
 
 
 def _stretches(segment: Segment) -> Iterator[tuple[str, int, int]]:
@@ -61,9 +80,11 @@ def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Par
 
     free, linked = set(range(len(keys))), dict[int, list[int]]()
 
-    def link(sources: range, wanted: str) -> None:
+    def link(sources: range, wanted: str, may_be_part: bool = False) -> None:
         goal = sources[0] * len(keys) / len(source)
         alike = [j for j in free if _is_alike(keys[j], wanted.lower())]
+        if not alike and may_be_part and len(wanted) >= _SHORT:
+            alike = [j for j in free if keys[j].endswith(wanted)]  # As `schalten` in `ausschalten`.
         if alike:
             free.remove(best := min(alike, key=lambda j: (abs(j - goal), j)))
             for i in sources:
@@ -72,7 +93,8 @@ def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Par
     for i, (_, word) in enumerate(source):
         if word.startswith("\ufffc"):
             link(range(i, i + 1), word)
-    for phrase, start, stop in _stretches(segment):
+    # What a pair of tags encloses chooses its words before the text between the pairs does.
+    for phrase, start, stop in dict.fromkeys([*_enclosed(segment), *_stretches(segment)]):
         sources = range(bisect_left(starts, start), bisect_left(starts, stop))
         hint = _WORD.findall(hints.get(phrase, "").lower())
         runs = (range(j, j + len(hint)) for j in sorted(free) if keys[j : j + len(hint)] == hint)
@@ -84,16 +106,21 @@ def with_markup(segment: Segment, parts: Parts, hints: Mapping[str, str]) -> Par
             for i in sources:
                 linked.setdefault(i, []).extend(run)
         else:
-            for word in filter(str.isalnum, hint):
-                link(sources, word)
+            # A short word, such as an article, may well belong to another part of the sentence.
+            for word in [w for w in hint if len(w) > _SHORT] or filter(str.isalnum, hint):
+                link(sources, word, may_be_part=True)
     for i, (_, word) in enumerate(source):
         if i not in linked:
             link(range(i, i + 1), word)
-    # The other words are taken to keep their relative position.
-    rest, lone = sorted(free), [i for i in range(len(source)) if i not in linked]
+    # The other words are taken to keep their relative position. No word becomes punctuation.
+    rest = [j for j in sorted(free) if keys[j][0].isalnum()]
+    lone = [i for i, (_, word) in enumerate(source) if i not in linked and word[0].isalnum()]
     steps = max(len(rest), len(lone)) if rest and lone else 0
     links = [(i, j) for i, targets in linked.items() for j in targets]
-    links += [(lone[k * len(lone) // steps], rest[k * len(rest) // steps]) for k in range(steps)]
+    for k in range(steps):
+        i, j = lone[k * len(lone) // steps], rest[k * len(rest) // steps]
+        if not k or links[-1][0] != i or links[-1][1] == j - 1:  # One word's share has no holes.
+            links.append((i, j))
     tags = tags_of(segment, (bisect_left(starts, s.start) for s in spans if s.kind == "markup"))
     placed = place_tags(tags, np.array(links, np.int64).reshape(-1, 2), len(source), len(words))
     return with_tags(words, gaps, placed)

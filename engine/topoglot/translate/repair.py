@@ -99,7 +99,8 @@ def _applied(
     for start, stop, written in sorted(changes, reverse=True):
         text = _joined(_joined(text[:start], written), text[stop:])
     # On the development sets, a stored translation's BLEU is about the square of its similarity.
-    return Candidate(text.strip(), 0.0, confidence=match.similarity**2, unknown=tuple(unknown))
+    trust = match.similarity**2
+    return Candidate(text.strip(), 0.0, confidence=trust, unknown=tuple(unknown), is_repair=True)
 
 
 def _joined(left: str, right: str) -> str:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Flag = Literal["number", "placeholder", "negation", "term", "unknown", "language"]
+Flag = Literal[
+    "number", "placeholder", "negation", "term", "length", "fragments", "unknown", "language"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,19 @@ class Candidate:
     places: list[tuple[int, int]] | None = None
     flags: tuple[Flag, ...] = ()  # These are the checks that it failed.
     from_memory: bool = False  # Whether it is a stored translation.
+    is_repair: bool = False  # Whether it was made from the stored translation of a similar line.
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether it should not be shipped unread.
+
+        A memory is trusted but for its placeholders. Copying a word or a foreign line does little
+        harm, unlike the loss of a character.
+        """
+        if self.from_memory:
+            return "placeholder" in self.flags
+        has_failed = not {"unknown", "language"}.issuperset(self.flags)
+        return self.is_repair or has_failed or not all(map(str.isalpha, self.unknown))
 
 
 @dataclass(frozen=True, slots=True)

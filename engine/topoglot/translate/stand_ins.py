@@ -10,13 +10,15 @@ Each attempt constrains the engine more, and only the segments that failed get t
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Literal
 
 from topoglot.translate.engine import WORDLIKE, Segment, Span
 from topoglot.translate.parts import Parts, Placed, assembled, parts_of, text_of
-from topoglot.translate.projection import marked_phrases, with_markup
+from topoglot.translate.projection import marked_phrases, unplaced_phrases, with_markup
 from topoglot.translate.protection.finding import hidden, with_spans
 from topoglot.translate.protection.literals import placeholders_in
 from topoglot.translate.protection.quantities import digit_runs, find_quantities
@@ -28,6 +30,7 @@ _Attempt = Literal["loose", "target terms", "strict"]
 
 _COUNT = re.compile(r"%(?:\d+\$|\(\w+\))?'?[lzj]{0,2}[diu]|\{\{? ?(?:count|n|num\w*) ?\}?\}")
 _COUNTED = re.compile(r" [^\W\d_]{2}")
+_MOST_BRACKETED = 4  # Each costs a translation of the whole segment.
 _SOME_NUMBERS = ("17", "23", "38", "46", "59", "64")
 
 
@@ -68,8 +71,9 @@ def translate_with_stand_ins(
             break
     phrases = list({p: 0 for i, s in enumerate(segments) if results[i] for p in marked_phrases(s)})
     hints = dict(zip(phrases, _best_texts(again, phrases), strict=True))
-    for segment, candidates in zip(segments, results, strict=True):
-        candidates[:] = [_with_markup(segment, candidate, hints) for candidate in candidates]
+    better = _hints_in_context(segments, results, hints, languages, again)
+    for segment, candidates, own in zip(segments, results, better, strict=True):
+        candidates[:] = [_with_markup(segment, each, ChainMap(own, hints)) for each in candidates]
     apart = translate_apart([segments[index] for index in pending], languages, again)
     for index, candidate in zip(pending, apart, strict=True):
         results[index] = [candidate]
@@ -109,7 +113,7 @@ def translate_apart(
                     Placed(numbers[span], span.targets[0]) if span in numbers else span.targets[0]
                 )
         text, places = assembled(result)
-        candidates.append(Candidate(text, 0.0, confidence=0.0, places=places))
+        candidates.append(Candidate(text, 0.0, confidence=0.0, places=places, flags=("fragments",)))
     return candidates
 
 
@@ -117,7 +121,34 @@ def _best_texts(translate: Translate, texts: list[str]) -> list[str]:
     return [found[0].text for found in translate([*map(Segment, texts)])] if texts else []
 
 
-def _with_markup(segment: Segment, candidate: Candidate, hints: dict[str, str]) -> Candidate:
+def _hints_in_context(
+    segments: Sequence[Segment],
+    results: list[list[Candidate]],
+    hints: dict[str, str],
+    languages: tuple[str, str],
+    translate: Translate,
+) -> list[dict[str, str]]:
+    """Translate the phrases that came out otherwise alone than in their sentences.
+
+    The sentence is translated once more with the phrase in brackets, which models carry over.
+    Brackets make a translation worse, so it serves only to find the words.
+    """
+    asked = []
+    for index, (segment, candidates) in enumerate(zip(segments, results, strict=True)):
+        if candidates and "[" not in segment.text:
+            unplaced = unplaced_phrases(segment, candidates[0].text, hints)
+            for phrase, start, stop in islice(unplaced, _MOST_BRACKETED):
+                text = _Mask(segment, languages, "loose", bracketed=(start, stop)).text
+                asked.append((index, phrase, text))
+    found: list[dict[str, str]] = [{} for _ in segments]
+    outputs = _best_texts(translate, [text for _, _, text in asked])
+    for (index, phrase, _), output in zip(asked, outputs, strict=True):
+        if inside := re.search(r"\[([^][]*\w[^][]*)\]", output):
+            found[index][phrase] = inside[1]
+    return found
+
+
+def _with_markup(segment: Segment, candidate: Candidate, hints: Mapping[str, str]) -> Candidate:
     """Complete a candidate whose `places` leave out the markup."""
     others = [index for index, span in enumerate(segment.spans) if span.kind != "markup"]
     if len(others) == len(segment.spans):
@@ -131,7 +162,13 @@ def _with_markup(segment: Segment, candidate: Candidate, hints: dict[str, str]) 
 class _Mask:
     """A segment as the engine is to see it, and the way back from the engine's output."""
 
-    def __init__(self, segment: Segment, languages: tuple[str, str], attempt: _Attempt) -> None:
+    def __init__(
+        self,
+        segment: Segment,
+        languages: tuple[str, str],
+        attempt: _Attempt,
+        bracketed: tuple[int, int] = (-1, -1),
+    ) -> None:
         self._segment, self._spans = segment, list(segment.spans)
         is_strict = attempt == "strict"
         if is_strict:
@@ -149,7 +186,9 @@ class _Mask:
             if isinstance(part, str):
                 pieces.append(part)
             elif (kind := self._spans[part.span].kind) == "markup":
-                pieces.append(" " * part.text.endswith("/>"))
+                tag = self._spans[part.span]
+                bracket = "[" * (tag.stop == bracketed[0]) + "]" * (tag.start == bracketed[1])
+                pieces.append(bracket or " " * part.text.endswith("/>"))
             elif kind == "term" and attempt == "target terms":
                 pieces.append(self._spans[part.span].targets[0])
             elif kind in WORDLIKE and not is_strict:

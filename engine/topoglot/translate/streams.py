@@ -30,6 +30,8 @@ _FLAG_NAMES = {
     "placeholder": "a changed placeholder",
     "negation": "a lost negation",
     "term": "a lost term",
+    "length": "a length that suggests an omission or a repetition",
+    "fragments": "parts that were translated apart",
     "unknown": "unknown words",
     "language": "a source in another language",
 }
@@ -88,7 +90,7 @@ def check_output(
         raise InputError(cause, "add --jsonl, which gives them beside the document", structured[0])
     if len(names) > 1:
         cause = "a document cannot share the output with another file"
-        raise InputError(cause, "translate one file at a time, or add --jsonl", structured[0])
+        raise InputError(cause, "add --out FOLDER, or --jsonl", structured[0])
 
 
 def read_windows(

@@ -204,6 +204,7 @@ def random_po(rng):
 
 
 def po_structure(text):
+    text = re.sub(r"#, fuzzy\r?\n| fuzzy,", "", text)
     return re.sub(r'(?m)^msgstr.*\s*(^".*\s*)*', "", text), polib.pofile(text).metadata
 
 

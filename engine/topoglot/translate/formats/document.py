@@ -11,7 +11,7 @@ from topoglot.translate.results import Candidate
 
 Languages = tuple[str, str]
 # A function stands for what depends on the languages, such as the number of plural forms.
-Template = list["str | Unit | Callable[[Languages], Template]"]
+Template = list["str | Unit | IfDoubtful | Callable[[Languages], Template]"]
 # From a translation and the source's characters for each of its spans, to the file's characters.
 Writer = Callable[[Parts, Sequence[str]], str]
 
@@ -30,6 +30,15 @@ class Unit:
 
 
 @dataclass(frozen=True, eq=False)
+class IfDoubtful:
+    """Characters that depend on whether the translation of one of the units needs a review."""
+
+    units: Sequence[Unit]
+    then: str
+    otherwise: str
+
+
+@dataclass(frozen=True, eq=False)
 class Document:
     template: Template
     units: list[Unit]
@@ -44,6 +53,9 @@ class Document:
             for item in template:
                 if isinstance(item, str):
                     yield item
+                elif isinstance(item, IfDoubtful):
+                    is_doubtful = any(chosen[unit].needs_review for unit in item.units)
+                    yield item.then if is_doubtful else item.otherwise
                 elif not isinstance(item, Unit):
                     yield from written(item(languages))
                 elif item.original and chosen[item].text.strip() in ("", item.segment.text):

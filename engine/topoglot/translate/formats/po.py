@@ -12,7 +12,7 @@ from topoglot.errors import InputError
 from topoglot.text.languages import UNDETERMINED, primary_code
 from topoglot.text.parallel.gettext import parse_po
 from topoglot.translate.engine import Segment, Span
-from topoglot.translate.formats.document import Document, Languages, Template, Unit
+from topoglot.translate.formats.document import Document, IfDoubtful, Languages, Template, Unit
 from topoglot.translate.formats.plurals import plural_forms, singular_index
 from topoglot.translate.parts import Parts
 
@@ -25,6 +25,9 @@ _OTHER_ESCAPE = re.compile(r"\\(?:a|[0-7]{1,3}|x[0-9a-fA-F]{1,2})")
 # In a message that is marked as a format, `% d` is a directive and not a percentage.
 _SPACE_FLAG = re.compile(r"%%|(% [-+#0]*[\d*]*(?:\.[\d*]+)?[hlLzjt]*[diouxXeEfFgGaAcsp])")
 _PERCENT_FORMATS = {f"{name}-format" for name in ("c", "objc", "python", "perl", "php", "awk")}
+_FUZZY = re.compile(r"^#, fuzzy\n", re.MULTILINE)
+_FLAGS_PLACE = re.compile(r"^[ \t]*(?:(#,)|#\||msgctxt|msgid)", re.MULTILINE)
+_OBSOLETE = re.compile(r"(?s).*^#~[^\n]*\n", re.MULTILINE)
 _HEADER = "Content-Type: text/plain; charset=UTF-8\n"
 
 
@@ -55,25 +58,38 @@ def parse(text: str, path: Path) -> Document:
         template = ['msgid ""\n', partial(header, f"msgstr {_quoted(_HEADER)}"), "\n\n"]
     for block, entry in zip(blocks, [None] * n_headers + entries, strict=True):
         before, cursor = text[cursor : block.start()], block.end()
-        template.append(before)
         if entry is None:
+            # Babel compiles no catalogue whose header is fuzzy, as that of a template is.
+            is_template = not metadata.get("Language")
+            template += [_FUZZY.sub("", before) if is_template else before]
             template.append(partial(header, block[0]))
             continue
         given = entry.msgstr_plural or {0: entry.msgstr}
         if all(given.values()):
-            template.append(block[0])
+            template += [before, block[0]]
             continue
         escapes = set(_OTHER_ESCAPE.findall(before.replace("\\\\", "")))
         own = [
             _unit(source, entry, escapes) for source in (entry.msgid, entry.msgid_plural) if source
         ]
         units += own
+        template.append(before if entry.fuzzy else IfDoubtful(own, _as_fuzzy(before), before))
         template += (
             [partial(_plurals, own, given, rule)]
             if own[1:]
             else ["msgstr ", own[0] if own else '""']
         )
     return Document([*template, text[cursor:]], units, ("", metadata.get("Language", "")))
+
+
+def _as_fuzzy(before: str) -> str:
+    """Add the flag to the text between the last entry's translation and this one's."""
+    obsolete = _OBSOLETE.match(before)
+    place = _FLAGS_PLACE.search(before, obsolete.end() if obsolete else 0)
+    if place is None:
+        return before
+    at, mark = (place.end(), " fuzzy,") if place[1] else (place.start(), "#, fuzzy\n")
+    return before[:at] + mark + before[at:]
 
 
 def _unit(source: str, entry: Any, escapes: set[str]) -> Unit:
