@@ -4,9 +4,7 @@ import threading
 from collections.abc import Iterable
 from functools import cache
 
-import simplemma
 import stop_words
-from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
 from topoglot.text.languages import primary_code
 from topoglot.text.marks import JOINER
@@ -18,6 +16,10 @@ def lemmas_of(words: Iterable[str], language: str) -> list[str]:
     """Lower-case lemmas. A hyphenated word's parts are spaced, and a hyphen alone is empty."""
     code = primary_code(language)
     with _LOADING:
+        # Most commands want only the stop words, and this import compiles many patterns.
+        import simplemma
+        from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
         lemma = simplemma.Lemmatizer(cache_max_size=0).lemmatize
         if code not in SUPPORTED_LANGUAGES:
             return [" ".join(_parts(word)) for word in words]
