@@ -91,7 +91,7 @@ def print_perplexities(bench: Bench, atlas: Atlas) -> None:
             for part in ("dev", "test")
         )
         totals.append(perplexity(test.rows()[:, -1:], [1]))
-        mixed.append(perplexity(test.rows(), dev.route().weights))
+        mixed.append(perplexity(test.rows(), dev.weights()))
     cuts = [100 * (1 - low / high) for low, high in zip(mixed, totals, strict=True)]
     rows = [
         ["Total", *totals, ""],

@@ -75,7 +75,7 @@ def rescore() -> object:
 def export() -> None:
     atlas = topoglot.Atlas.load("atlas")
     sample = atlas.tokenizer.encode_documents(texts("dev.en"))
-    ngrams = lm.ngrams_of(atlas.mixture, route_documents(atlas.mixture, sample)[0].weights)
+    ngrams = lm.ngrams_of(atlas.mixture, route_documents(atlas.mixture, sample)[0])
     lm.write_ngrams(OUT / "mixture.arpa", ngrams, atlas.tokenizer)
 
 

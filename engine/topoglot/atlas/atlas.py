@@ -185,7 +185,7 @@ class Atlas(StoredAtlas):
         weights: list[dict[str, float]] = [{} for _ in ids]
         if self.components:
             routes = route_documents(self.mixture, corpus)
-            weights = [named_weights(found.weights, self.components) for found in routes]
+            weights = [named_weights(found, self.components) for found in routes]
         names = {domain.id: domain.name for domain in self.clusters}
         columns = labels.domains, labels.topics, scores.perplexity, scores.fluency
         return [

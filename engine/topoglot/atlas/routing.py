@@ -8,24 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topoglot.kernels.ragged import offsets_of
-from topoglot.lm.mixture_weights import fit_weights, nearest_model, perplexity
+from topoglot.lm.mixture_weights import fit_weights
 from topoglot.lm.model import LanguageModel
 from topoglot.runtime import parallel_map
 from topoglot.text.corpus import Corpus
 from topoglot.text.vocabulary import UNK
 
 _BATCH_TOKENS = 100_000
-
-
-@dataclass(frozen=True, eq=False)
-class Route:
-    weights: NDArray[np.float64]  # There is one for each cluster, then one for the total model.
-    # This is the cluster's component with the lowest perplexity or, without evidence, the total's.
-    nearest: int
-    perplexity: float  # Only known words count. It is NaN if there are none.
-
-    def named_weights(self, components: Sequence[object]) -> dict[str, float]:
-        return named_weights(self.weights, components)
 
 
 def named_weights(weights: NDArray[np.float64], components: Sequence[object]) -> dict[str, float]:
@@ -47,30 +36,30 @@ class Evidence:
     def of(cls, model: LanguageModel, corpus: Corpus) -> "Evidence":
         known = model.token_ids(corpus) != UNK
         offsets = corpus.sentence_offsets + np.arange(corpus.n_sentences + 1)
-        return cls(model.component_probs(corpus)[known], offsets_of(known)[offsets])
+        probabilities = model.component_probs(corpus)
+        if not known.all():
+            probabilities = probabilities.compress(known, axis=0)
+        return cls(probabilities, offsets_of(known)[offsets])
 
     def rows(self, start: int = 0, stop: int = -1) -> NDArray[np.float32]:
         """Those of the sentences from `start` to `stop`."""
         return self.probabilities[self.offsets[start] : self.offsets[stop]]
 
-    def route(self, start: int = 0, stop: int = -1) -> Route:
-        """Fit the sentences from `start` to `stop`."""
-        rows = self.rows(start, stop)
-        total = rows.shape[1] - 1
-        weights = fit_weights(rows, total)
-        return Route(weights, nearest_model(rows, total), perplexity(rows, weights))
+    def weights(self, start: int = 0, stop: int = -1) -> NDArray[np.float64]:
+        """Fit a mixture to those sentences. The total model's weight follows the clusters'."""
+        return fit_weights(self.rows(start, stop), self.probabilities.shape[1] - 1)
 
 
-def route_documents(model: LanguageModel, corpus: Corpus) -> list[Route]:
-    """Fit each document of `corpus`, in any vocabulary, to the components of an atlas's model."""
+def route_documents(model: LanguageModel, corpus: Corpus) -> list[NDArray[np.float64]]:
+    """Return the mixture weights of each document of `corpus`, which may have any vocabulary."""
     corpus = corpus.recoded(model.vocabulary)
     starts = corpus.document_bounds()[:-1]
     firsts = np.flatnonzero(np.diff(starts // _BATCH_TOKENS, prepend=-1))
 
-    def route_batch(documents: tuple[int, int]) -> list[Route]:
+    def route_batch(documents: tuple[int, int]) -> list[NDArray[np.float64]]:
         batch = corpus.take_documents(np.arange(*documents))
         evidence = Evidence.of(model, batch)
-        return [evidence.route(*sentences) for sentences in pairwise(batch.document_offsets)]
+        return [evidence.weights(*sentences) for sentences in pairwise(batch.document_offsets)]
 
     batches = parallel_map(route_batch, pairwise([*firsts, corpus.n_documents]))
-    return [route for batch in batches for route in batch]
+    return [weights for batch in batches for weights in batch]

@@ -14,6 +14,7 @@ _MIN_WEIGHT = 1e-3  # Smaller weights become 0, so that users of the mixture can
 # products clear of denormal numbers, which are a hundred times slower.
 _NEGLIGIBLE = 1e-6
 _FLOOR = 1e-30
+_BLOCK_TOKENS = 64
 
 
 def fit_weights(
@@ -59,7 +60,20 @@ def _by_model(probabilities: ArrayLike) -> NDArray[np.float32]:
         raise ValueError(f"probabilities has shape {table.shape}; expected (n_tokens, n_models)")
     if len(table) > _MAX_TOKENS:
         table = table[np.arange(_MAX_TOKENS) * len(table) // _MAX_TOKENS]
-    return np.maximum(table.T, np.float32(_FLOOR), order="C")
+    by_model = np.empty(table.shape[::-1], np.float32)
+    _transpose(np.require(table, requirements=["C", "W"]), by_model)
+    return by_model
+
+
+@kernel
+def _transpose(table: NDArray[np.float32], out: NDArray[np.float32]) -> None:
+    """Also raise each value to the floor. A block of tokens stays in the cache for all models."""
+    for start in range(0, len(table), _BLOCK_TOKENS):
+        block = table[start : start + _BLOCK_TOKENS]
+        for model in range(len(out)):
+            row = out[model, start:]
+            for token in range(len(block)):
+                row[token] = max(block[token, model], np.float32(_FLOOR))
 
 
 def _expectation_maximisation(

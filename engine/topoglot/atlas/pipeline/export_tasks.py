@@ -48,6 +48,7 @@ def choose_models(
 
     from topoglot.atlas.routing import Evidence, named_weights
     from topoglot.atlas.stored import StoredAtlas
+    from topoglot.lm.mixture_weights import perplexity
 
     loaded, mixture = StoredAtlas.load(ctx.path(atlas)), _mixture(ctx, atlas, model)
     found: Summary = {}
@@ -58,12 +59,12 @@ def choose_models(
         if not (known := np.count_nonzero(corpus.recoded(mixture.vocabulary).tokens)):
             fix = f"give text in the atlas's language ({loaded.tokenizer.language})"
             raise InputError("the atlas knows none of the sample's words", fix, sample[0].name)
-        route = Evidence.of(mixture, corpus).route()
-        models = {"mixture": route.weights}
+        evidence = Evidence.of(mixture, corpus)
+        models = {"mixture": evidence.weights()}
         found["sample"] = {
             "words": len(corpus.tokens),
             "oov": len(corpus.tokens) - known,
-            "perplexity": route.perplexity,
+            "perplexity": perplexity(evidence.rows(), models["mixture"]),
         }
     else:
         models = {f"cluster-{i}": loaded.weights_of(i) for i in clusters or loaded.cluster_ids}
