@@ -5,7 +5,7 @@ For a longer search, set TOPOGLOT_FUZZ_TRIALS and NUMBA_BOUNDSCHECK=1.
 
 import os
 import random
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -13,6 +13,8 @@ from tests.fuzz import curation_uses, uses
 from tests.fuzz.damage import damaged
 from topoglot.errors import InputError
 from topoglot_api import cli
+from topoglot_storage.artifacts import Manifest
+from topoglot_storage.errors import Damaged
 
 TRIALS = int(os.environ.get("TOPOGLOT_FUZZ_TRIALS", 20))
 USES = uses.USES | curation_uses.USES
@@ -71,3 +73,10 @@ def test_a_stored_file_that_is_cut_short_is_named(folder, tmp_path, name):
         with replaced(folder / name, sound[:size]), pytest.raises(InputError) as raised:
             USES[name][0](folder, tmp_path)
         assert raised.value.path == str(folder / name)
+
+
+def test_a_damaged_manifest_is_refused_or_means_the_same():
+    sound = Manifest({"a": 1}, {"words": 2}, {}, {"attempt": "0f"}, {}, {"a": "9" * 32})
+    for seed in range(20 * TRIALS):
+        with suppress(Damaged):
+            assert Manifest.decode(damaged(sound.encode(), random.Random(seed)), "aa") == sound
