@@ -5,7 +5,9 @@ import random
 
 import pytest
 
+import topoglot as library
 from tests.api.crawls import documents, write
+from tests.engine.curation import results
 from topoglot import Atlas
 from topoglot.atlas.page_lists import read_page_list
 from topoglot.atlas.sources import barring_hosts, host_name
@@ -146,3 +148,11 @@ def test_removed_words_leave_the_names_of_domains_and_their_history(shared):
     assert "secret" not in describe_atlas(after.summary)
     files = (file for file in after.path.rglob("*") if file.is_file())
     assert not [file.name for file in files if b"secret" in file.read_bytes()]
+
+
+@pytest.mark.parametrize("clean", [False, True])
+def test_removed_pages_do_not_return_to_a_training_set(atlas, tmp_path, clean):
+    removed = atlas.update(remove_ids=[BASE[0]["id"], BASE[1]["url"]], remove_hosts="cars.example")
+    summary = library.label(removed, BASE, tmp_path / "out", clean=clean)
+    assert {row["id"] for row in results.rows(tmp_path / "out")} == ids(removed)
+    assert summary["dropped"] == {"removed page": 2, "removed host": 10}

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,12 @@ import orjson
 
 from topoglot import arrayfile
 from topoglot.atlas import layout
-from topoglot.atlas.sources import host_of
+from topoglot.atlas.sources import barring_hosts, host_of
 from topoglot.errors import InputError
+from topoglot.text.urls import public_url, without_url_secrets
 
 FORMAT = arrayfile.Format("list of bars", 1)
+REMOVED_HOST, REMOVED_PAGE = "removed host", "removed page"  # These are reasons to drop a document.
 ALL = "all"  # Given as a bar to lift, this stands for every bar.
 
 _POSITION = re.compile(r"\.\w+(@[0-9a-f]{8})?:\d+$")  # An id of the form FILE:LINE ends like this.
@@ -46,9 +48,18 @@ class Bars:
         """Return the barred hosts and ids."""
         return {*self.hosts, *self.pages}
 
-    def barred_ids(self) -> set[str]:
-        """Return the ids that no new document may have. A place in a file identifies no page."""
-        return {id_ for id_ in self.pages if not _POSITION.search(id_)}
+    def screen(self) -> Callable[[str, str | None], str]:
+        """Return a function from a document's id and URL to why it is barred, or else to ""."""
+        hosts, urls = frozenset(self.hosts), {marks.url for marks in self.pages.values()} - {""}
+        ids = {id_ for id_ in self.pages if not _POSITION.search(id_)}  # A place is not a page.
+
+        def reason(id_: str, url: str | None) -> str:
+            if barring_hosts(url, hosts):
+                return REMOVED_HOST
+            has_url = urls and url and {url_mark(public_url(url)), address_mark(url)} & urls
+            return REMOVED_PAGE if has_url or (ids and without_url_secrets(id_) in ids) else ""
+
+        return reason
 
     def without(self, given: Collection[str], atlas_name: str) -> "Bars":
         """Return the bars that are left once those on the given hosts and ids are lifted."""

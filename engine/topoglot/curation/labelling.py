@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from topoglot import runtime
 from topoglot.atlas import layout
+from topoglot.atlas.bars import Bars
 from topoglot.atlas.manifest import Manifest
 from topoglot.atlas.pipeline.reading_tasks import ReadingRules
 from topoglot.curation import shards
@@ -16,7 +17,7 @@ from topoglot.curation.shards import InputShard
 from topoglot.kernels.batching import batched
 from topoglot.planning import File, Model, Needs, Plan, Ref, Result, Summary, TaskContext, task
 from topoglot.text.documents import Document, ReadSettings
-from topoglot.text.documents.dropped import DROPPED_FILE, DropLog
+from topoglot.text.documents.dropped import DROPPED_FILE, DropLog, Dropped
 from topoglot.text.documents.records import Record
 from topoglot.text.documents.rows import LANGUAGE, set_aside
 from topoglot.text.documents.writing import Block
@@ -90,7 +91,7 @@ def take_rule(ctx: TaskContext, *, atlas: Model, fluency: bool) -> Summary:
         ctx.path(atlas, layout.MANIFEST).parent if is_atlas else ctx.path(atlas)
     )
     for name in members:
-        if name == layout.MANIFEST or (name.endswith(".bin") and "/" not in name):
+        if name in (layout.MANIFEST, layout.BARS) or (name.endswith(".bin") and "/" not in name):
             ctx.include(atlas, name, name)
     if fluency and layout.FLUENCY not in members:
         from topoglot.atlas.stored import StoredAtlas
@@ -117,6 +118,7 @@ def label_rows(
     from topoglot.atlas.stored import StoredAtlas
 
     atlas = StoredAtlas.load(ctx.path(rule))
+    why_barred = Bars.load(atlas.path / layout.BARS).screen()
     writer = shards.writer_for(ctx, inputs, settings.reading, settings.to, schemas)
     folders = {domain.id: shards.folder_name(domain.id, domain.name) for domain in atlas.clusters}
     domains: Counter[str] = Counter()
@@ -142,8 +144,14 @@ def label_rows(
         done += shards.BATCH_CHARACTERS
         runtime.checkpoint(min(done / size, 0.99))
 
+    def is_allowed(document: Document) -> bool:
+        if reason := why_barred(document.id, document.url):
+            dropped.add(Dropped(document.id, reason))
+        return not reason
+
     with DropLog.writing(ctx.out) as dropped:
-        rows = shards.read_rows(ctx, inputs, settings.reading, dropped)
+        read = shards.read_rows(ctx, inputs, settings.reading, dropped)
+        rows = (row for row in read if is_allowed(row[1]))
         batches = batched(rows, lambda row: shards.row_size(row[1].text), shards.BATCH_CHARACTERS)
         runtime.parallel_stream(label, batches, keep)
     counts = {"domains": domains, "languages": languages, "dropped": dropped}

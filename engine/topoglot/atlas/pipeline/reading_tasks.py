@@ -134,6 +134,7 @@ def _write_drafts(
 
     A draft still holds duplicates and boilerplate, which only the whole crawl can reveal.
     """
+    from topoglot.atlas.bars import REMOVED_HOST
     from topoglot.atlas.parts import write_draft
     from topoglot.atlas.sources import barring_hosts
     from topoglot.text.cleaning.screening import Screen
@@ -146,7 +147,7 @@ def _write_drafts(
             runtime.checkpoint()
             if barring := barring_hosts(document.url, hosts):
                 met.update(barring)
-                dropped.add(Dropped(document.id, "removed host"))  # Its address must not stay.
+                dropped.add(Dropped(document.id, REMOVED_HOST))  # Its address must not stay.
             else:
                 yield document
 

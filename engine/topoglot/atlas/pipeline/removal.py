@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from topoglot import arrayfile
 from topoglot.atlas import bars as bar_files
 from topoglot.atlas import layout
-from topoglot.atlas.bars import Bars, PageMarks, Requests, address_mark, url_mark
+from topoglot.atlas.bars import REMOVED_PAGE, Bars, PageMarks, Requests, address_mark, url_mark
 from topoglot.atlas.pipeline.parts import Part, load_entries
 from topoglot.atlas.pipeline.reading import CleanCrawl
 from topoglot.atlas.pipeline.screening import leave_out, screened
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
     from topoglot.atlas.documents import Entry
     from topoglot.text.cleaning.fingerprints import Fingerprints
-
-REMOVED_PAGE = "removed page"
 
 
 class Barring:
@@ -130,9 +128,9 @@ def drop_barred(ctx: TaskContext, *, part: Part, bars: Ref) -> Summary:
     """Write a part without the documents that have a barred page's id, address or text."""
     loaded = Bars.load(ctx.path(bars))
     entries, prints = next(_opened(ctx, [part]))
-    ids, urls = loaded.barred_ids(), {marks.url for marks in loaded.pages.values()} - {""}
+    reason = loaded.screen()
     barred = _repeat_pages(prints, list(loaded.pages.values()), ctx.path(bars))
-    barred |= [entry.id in ids or url_mark(entry.url) in urls for entry in entries]
+    barred |= [bool(reason(entry.id, entry.url)) for entry in entries]
     return leave_out(ctx, part, barred, REMOVED_PAGE)
 
 
