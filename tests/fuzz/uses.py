@@ -170,6 +170,7 @@ USES = {
     "system/phrases-0.bin": [translate, translate_alone, export_moses, list_phrases],
     "system/lm-0.bin": [translate, translate_alone, export_moses],
     "system/clusters.bin": [translate, translate_alone],
+    "system/memory.bin": [translate],
     "system/recaser.bin": [translate],
     "system/dictionary.bin": [translate],
     "atlas/atlas.json": [translate, translate_by_map, route, export_cluster, report, reread],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from hashlib import shake_128
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
@@ -15,7 +16,7 @@ from topoglot.dictionary.near_matches import likely_rows, most_similar, postings
 from topoglot.kernels.batching import batched
 from topoglot.kernels.ragged import are_offsets, offsets_of
 
-FORMAT = arrayfile.Format("memory", 1)
+FORMAT = arrayfile.Format("memory", 2)
 _BATCH_PAIRS = 50_000
 
 
@@ -30,7 +31,8 @@ class Memory:
     """A source matches if it differs from a stored one at most in spaces and Unicode's forms.
 
     Sources are found by their 64-bit hashes. With a million pairs, about one lookup in 10^13 finds
-    another sentence's translation. Their text is kept only if near matches are wanted.
+    another sentence's translation. Their text is kept only if near matches are wanted. Otherwise
+    each translation is sealed with its source as the key, so the pairs cannot be listed.
     """
 
     keys: NDArray[np.uint64]  # These are sorted. A source has a second key for its normal form.
@@ -41,6 +43,7 @@ class Memory:
     source_offsets: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
     source_data: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
     postings: NDArray[np.uint64] = field(default_factory=lambda: np.empty(0, np.uint64))
+    is_sealed: bool = False
 
     @classmethod
     def from_pairs(
@@ -68,8 +71,9 @@ class Memory:
                 encoded = [source.encode(errors="replace") for source in sources]
                 source_lengths += [*map(len, encoded)]
                 source_data += b"".join(encoded)
-            lengths += [len(target) for _, target in batch]
-            data += b"".join(target for _, target in batch)
+            for source, target in batch:
+                data += target if near else _sealed(target, source, len(lengths))
+                lengths.append(len(target))
         exact, normal, targets = np.concatenate(columns).T
         counts = np.zeros(len(exact), np.int64)
         if by_frequency:
@@ -92,6 +96,7 @@ class Memory:
             offsets_of(source_lengths),
             np.frombuffer(source_data, np.uint8),
             index,
+            is_sealed=not near,
         )
 
     def __len__(self) -> int:
@@ -127,21 +132,25 @@ class Memory:
         keys = np.fromiter(map(_hash, sources), np.uint64, len(sources))
         places = np.searchsorted(self.keys[:-1], keys)
         rows = np.where(self.keys[places] == keys, self.rows[places], -1).tolist()
-        offsets, data = self.offsets, self.data
         return [
-            data[offsets[row] : offsets[row + 1]].tobytes().decode(errors="replace")
-            if 0 <= row < len(self)
-            else None
-            for row in rows
+            self._translation(source, row) if 0 <= row < len(self) else None
+            for source, row in zip(sources, rows, strict=True)
         ]
 
+    def _translation(self, source: str, row: int) -> str:
+        stored = self.data[self.offsets[row] : self.offsets[row + 1]].tobytes()
+        return (_sealed(stored, source, row) if self.is_sealed else stored).decode(errors="replace")
+
     def save(self, path: Path) -> None:
-        arrayfile.save(path, FORMAT, vars(self))
+        arrays = dict(vars(self))
+        meta = {"sealed": arrays.pop("is_sealed")}
+        arrayfile.save(path, FORMAT, arrays, meta)
 
     @classmethod
     def load(cls, path: Path) -> "Memory":
         with arrayfile.checking(path, FORMAT):
-            memory = cls(**arrayfile.load(path, FORMAT).arrays)
+            stored = arrayfile.load(path, FORMAT)
+            memory = cls(**stored.arrays, is_sealed=bool(stored.meta.get("sealed")))
             arrayfile.require_array(memory.keys, np.uint64, (None,))
             arrayfile.require_array(memory.rows, np.int64, memory.keys.shape)
             arrayfile.require_array(memory.data, np.uint8, (None,))
@@ -150,6 +159,12 @@ class Memory:
             arrayfile.require_array(memory.source_data, np.uint8, (None,))
             arrayfile.require(are_offsets(memory.source_offsets, len(memory.source_data)))
             return memory
+
+
+def _sealed(text: bytes, source: str, row: int) -> bytes:
+    """Encrypt or decrypt. The row keeps two translations of one source from sharing a key."""
+    key = shake_128(f"{row} {_normal(source)}".encode(errors="replace")).digest(len(text))
+    return (int.from_bytes(text) ^ int.from_bytes(key)).to_bytes(len(text))
 
 
 def _hash(text: str) -> int:

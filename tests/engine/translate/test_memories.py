@@ -130,3 +130,11 @@ def test_a_cached_memory_still_tells_what_it_skipped(tmp_path, monkeypatch, capl
         assert "7 records of the memory" in caplog.text
     with pytest.raises(InputError, match="3 columns"):
         load_memory(path, ("de", "en"))
+
+
+def test_a_memory_without_its_sources_does_not_show_its_translations(tmp_path):
+    pairs = [("Das  Geheimnis", "An older secret"), ("Das Geheimnis", "The secret café")]
+    Memory.from_pairs(pairs).save(tmp_path / "memory.bin")
+    assert b"secret" not in (tmp_path / "memory.bin").read_bytes()
+    found = Memory.load(tmp_path / "memory.bin").translations([*dict(pairs), " Das Geheimnis", "x"])
+    assert found == ["An older secret", "The secret café", " The secret café", None]
