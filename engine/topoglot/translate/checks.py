@@ -19,7 +19,7 @@ _FEWEST_WORDS = 4  # The language of a shorter line cannot be told.
 # Each failed check leaves this share of the confidence. The engine has counted unknown words.
 # A line in another language, such as an address, is copied, and that is usually right.
 _TRUST: dict[Flag, float] = {"number": 0.7, "placeholder": 0.5, "negation": 0.7, "term": 0.7}
-_TRUST |= {"length": 0.7}
+_TRUST |= {"length": 0.7, "copy": 0.5}
 
 
 def failed_checks(segment: Segment, text: str, languages: tuple[str, str]) -> list[Flag]:
@@ -51,6 +51,12 @@ def checked(segment: Segment, candidate: Candidate, languages: tuple[str, str]) 
         flags.append("unknown")
     if not candidate.from_memory and _is_foreign(segment, candidate, languages):
         flags.append("language")
+    elif (
+        not candidate.from_memory
+        and not candidate.unknown
+        and _is_copy(segment, candidate, languages)
+    ):
+        flags.append("copy")
     if not flags:
         return candidate
     confidence = candidate.confidence
@@ -67,6 +73,14 @@ def _is_foreign(segment: Segment, candidate: Candidate, languages: tuple[str, st
         return False
     n_other = len(words & others)
     return 5 * n_other >= 2 * len(words) or len(candidate.unknown) > max(4, 0.7 * len(words))
+
+
+def _is_copy(segment: Segment, candidate: Candidate, languages: tuple[str, str]) -> bool:
+    """Whether a sentence came back as it was. A title or a name has no stop word in lower case."""
+    if candidate.text != segment.text:
+        return False
+    words = _WORD.findall(hidden(segment))
+    return len(words) >= _FEWEST_WORDS and not _telling_words(languages)[0].isdisjoint(words)
 
 
 @cache

@@ -169,6 +169,7 @@ class NeuralEngine:
         parts = _split(text, self.languages[0])
         is_incomplete = len(parts) > 1 and (
             len(_split(output, self.languages[1])) < len(parts)
+            or output == text
             or has_odd_length(text, output, self.languages)
         )
         return parts if is_incomplete else [text]

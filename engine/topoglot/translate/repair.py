@@ -87,6 +87,10 @@ def _applied(
             start, stop = places[0]
             if any(start < b and a < stop for a, b, _ in changes):
                 continue
+            # A part of a compound such as `Windows-Spiel` can only give way to a word of its kind.
+            is_part = "-" in text[max(start - 1, 0) : start] + text[stop : stop + 1]
+            if is_part and (not written or written[0].islower() != text[start].islower()):
+                continue
             if start == 0 and text[0].isupper() and not new[:1].islower():
                 written = written[:1].upper() + written[1:]
             elif text[start].islower() and sought[0].isupper() and written != new:

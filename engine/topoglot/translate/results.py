@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 Flag = Literal[
-    "number", "placeholder", "negation", "term", "length", "fragments", "unknown", "language"
+    "number",
+    "placeholder",
+    "negation",
+    "term",
+    "length",
+    "copy",
+    "fragments",
+    "unknown",
+    "language",
 ]
 
 

@@ -31,6 +31,7 @@ _FLAG_NAMES = {
     "negation": "a lost negation",
     "term": "a lost term",
     "length": "a length that suggests an omission or a repetition",
+    "copy": "no translation",
     "fragments": "parts that were translated apart",
     "unknown": "unknown words",
     "language": "a source in another language",

@@ -35,6 +35,7 @@ def test_gaps_are_filled_from_the_source(source, output, expected, lost):
     [
         (SOURCE, "Der Download schlug fehl, und die angekommenen Dateien wurden gelöscht.", ()),
         (SOURCE, "Der Download schlug fehl.", ("length",)),
+        (SOURCE, SOURCE, ("copy",)),
         (SOURCE, "", ("length",)),
         (SOURCE, "Der Download " + "und die Dateien " * 10, ("length",)),
         ("Open %s now", "Öffnen", ("fragments",)),
@@ -72,3 +73,19 @@ def test_emphasis_finds_words_that_are_translated_otherwise_alone():
     translator = translator_of(outputs.__getitem__, ("en", "de"))
     found = translator.translate_document("This will *remove* all files.", "markdown")
     assert found == "Damit werden alle Dateien *gelöscht*."
+
+
+def test_links_to_headings_still_arrive():
+    text = "[a](#the-api_2) [b](#use-1)\n\n# The `API_2`!\n\n## Use\n\nUse\n---\n"
+    assert translator_of(str.upper).translate_document(text, "markdown").split("\n\n")[1:] == [
+        '# <a id="the-api_2"></a>THE `API_2`!',
+        "## USE",
+        '<a id="use-1"></a>USE\n---\n',
+    ]
+
+
+def test_a_repair_leaves_no_half_of_a_compound():
+    words = {"error": "Fehler", "Show the download": "Den Download zeigen"}
+    translator = translator_of(lambda text: words.get(text, "?"), ("en", "de"))
+    translator = translator.with_memory({"Show the download error": "Zeige den Download-Fehler"})
+    assert translator.translate("Show the download") == "Den Download zeigen"

@@ -1,10 +1,12 @@
 """CommonMark, with GitHub's tables, footnotes, task lists and front matter."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import pyromark
 
@@ -32,6 +34,7 @@ _HTML_CODE = ("code", "kbd", "samp", "tt", "var")
 _DIRECTIVE = re.compile(r"\s*(?::::|!!!|\{%.*%\}\s*$|\{\{.*\}\}\s*$|\[TOC\]\s*$)")
 # Within a line, these signs may be markup. An underscore inside a word is none.
 _SIGN = re.compile(r"[\\`*|\[\]~$]|(?<![^\W_])_|_(?![^\W_])|<(?=[^\s\d=])|&(?=#?\w+;)")
+_FRAGMENT = re.compile(r"""(?:\]\(<?|\]: *|href=["'])#([^\s)>"']+)""")
 _OPENS_BLOCK = re.compile(r"\A(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>#]|[-+=]+(?:\s|$)))")
 
 
@@ -66,10 +69,27 @@ class _Reader:
         self._run, self._cursor = Run(), 0
         self._run_start: int | None = None
         self._opened: list[tuple[_Event, int]] = []  # Each has the place where its content starts.
-        index = 0
+        self._linked = {unquote(name).lower() for name in _FRAGMENT.findall(text)}
+        self._anchors = Counter[str]()
+        index, heading = 0, (0, 0)
         while index < len(self._events):
-            index = self._read(index) + 1
+            event, last = self._events[index], self._read(index)
+            if event[:2] == ("Start", "Heading"):
+                heading = index, len(self.template)
+            elif event[:2] == ("End", "Heading"):
+                self._keep_anchor(self._events[heading[0] : index], self.template[heading[1] :])
+            index = last + 1
         self._finish(len(self._data))
+
+    def _keep_anchor(self, heading: list[_Event], template: Template) -> None:
+        """Give a heading that is linked to its old anchor, which GitHub makes of its words."""
+        words = "".join(event.value for event in heading if event.kind in ("Text", "Code"))
+        name = re.sub(r"[^\w -]", "", words.lower()).replace(" ", "-")
+        self._anchors[name] += 1
+        name += f"-{self._anchors[name] - 1}" * (self._anchors[name] > 1)
+        if name in self._linked and not heading[0].value["id"] and (units := units_of(template)):
+            write = units[0].write
+            units[0].write = lambda parts, markup: f'<a id="{name}"></a>{write(parts, markup)}'
 
     def _take(self, stop: int) -> str:
         start, self._cursor = self._cursor, max(stop, self._cursor)
