@@ -71,7 +71,7 @@ def main() -> None:
             for e, t, k in zip(entries, ours, kept, strict=True)
             if Counter(KEPT.findall(t)) != k
         ]
-        command = ["msgfmt", "-c", "-o", "/dev/null", "-"]
+        command = ["msgfmt", "-c", "--use-fuzzy", "-o", "/dev/null", "-"]
         checked = subprocess.run(command, input=text, text=True, capture_output=True, check=False)
         print(
             f"en-{language}: {len(entries)} messages, {sum(map(bool, kept))} with placeholders or"

@@ -301,7 +301,9 @@ def test_msgfmt_accepts_translated_catalogues_and_templates():
     for translator, text in cases:
         found = translator.translate_document(text, "po")
         run = subprocess.run(
-            ["msgfmt", "-c", "-o", "-", "-"], input=found.encode(), capture_output=True
+            ["msgfmt", "-c", "--use-fuzzy", "-o", "-", "-"],
+            input=found.encode(),
+            capture_output=True,
         )
         assert run.returncode == 0, (run.stderr, found)
         assert not polib.pofile(found).untranslated_entries()
