@@ -94,7 +94,9 @@ def main():
     options = arguments.parse_args()
     atlas, voice = Atlas.load(options.atlas), load_voice()
     processor = AutoProcessor.from_pretrained(options.model)
-    model = WhisperForConditionalGeneration.from_pretrained(options.model, dtype=options.dtype)
+    model = WhisperForConditionalGeneration.from_pretrained(
+        options.model, dtype=options.dtype, attn_implementation="eager"
+    )
     rows = []
     for domain in ("medical", "law", "tatoeba"):
         path = options.data / f"parallel/de-en/{domain}/{options.split}.en.gz"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.api.server.conftest import running_server
-from topoglot import Translator
+from topoglot import Translator, runtime
 from topoglot.adapt.settings import TranslationSettings
 from topoglot.errors import TopoglotError
 from topoglot.neural import folder
@@ -195,6 +195,20 @@ def test_a_numbered_paragraph_reaches_the_model_whole_but_an_item_of_a_list_does
     assert texts(f"2. {SOURCE}") == [f"2. {SOURCE}"]
     assert texts("2. Open the file.") == ["Open the file."]
     assert texts(f"  2. {SOURCE}") == [SOURCE]
+
+
+def test_the_output_does_not_depend_on_the_number_of_threads(t5, atlas, monkeypatch):
+    monkeypatch.setattr("topoglot.neural.model._BATCH_SENTENCES", 1)
+    translator = Translator.load(t5, atlas, [PLAIN])
+    lines = [SOURCE.replace("3", str(number)) for number in range(3, 7)]
+
+    def translated(threads):
+        with runtime.use(threads=threads):
+            [passage] = translator.passages(lines, TranslationSettings(src_lang="en", beams=2))
+        return [(best.text, best.score) for best, *_ in passage.lines]
+
+    alone = translated(1)
+    assert alone[0][0] == ADAPTED and translated(3) == alone
 
 
 def test_threads_can_load_models_at_once(t5):

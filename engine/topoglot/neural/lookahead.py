@@ -16,7 +16,7 @@ from topoglot.jit import kernel, subroutine
 from topoglot.lm.keys import extend_key
 from topoglot.lm.model import LanguageModel
 from topoglot.lm.stepping import Stepper, new_stepper, restart, take_steps
-from topoglot.lm.table import LN_10
+from topoglot.lm.table import LN_10, Scorer
 from topoglot.neural.spelling import SortedWords
 from topoglot.text.vocabulary import BOS, UNK
 
@@ -42,16 +42,21 @@ class Lookahead(NamedTuple):
 
     @classmethod
     def of(cls, model: LanguageModel, weights: NDArray[Any], words: SortedWords) -> "Lookahead":
-        lm = cls(
-            new_stepper(model.scorer(weights), _BATCH, _NGRAMS),
-            np.zeros((_FIRST_STEP + _BATCH) * model.state_width, np.uint64),
-            model.state_width,
-            words.ids,
-            np.zeros(len(words.ids) + 1),
-            np.zeros(_OPEN_WORDS, _OPEN_WORD),
-        )
+        mass = np.zeros(len(words.ids) + 1)
+        lm = cls._with_scratch(model.scorer(weights), model.state_width, words.ids, mass)
         _add_up_unigrams(lm)
         return lm
+
+    def for_another_thread(self) -> "Lookahead":
+        return self._with_scratch(self.stepper.lm, self.width, self.ids, self.mass)
+
+    @classmethod
+    def _with_scratch(
+        cls, scorer: Scorer, width: int, ids: NDArray[np.int32], mass: NDArray[np.float64]
+    ) -> "Lookahead":
+        stepper = new_stepper(scorer, _BATCH, _NGRAMS)
+        states = np.zeros((_FIRST_STEP + _BATCH) * width, np.uint64)
+        return cls(stepper, states, width, ids, mass, np.zeros(_OPEN_WORDS, _OPEN_WORD))
 
 
 @kernel

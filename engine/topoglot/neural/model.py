@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from topoglot.errors import InputError
 from topoglot.neural.folder import Tuned, gist
 from topoglot.neural.letters import GAP
 from topoglot.neural.prompts import Prompt, prompt_for, stated_languages
-from topoglot.neural.search import beam_search
+from topoglot.neural.search import Output, beam_search
 
 _BEAMS = 4  # For a model whose own settings name none.
 _BATCH_SENTENCES, _BATCH_TOKENS = 64, 9000  # The tokens are the source's, times the beams.
@@ -67,7 +68,7 @@ class NeuralModel:
         """Return the `n_best` translations of each sentence, cut after `most_tokens` if given."""
         if not sentences:
             return []
-        with self._lock, _threads(), torch.inference_mode():
+        with self._lock, _restoring_threads():
             network, tokenizer = self._network(device, dtype), self.tokenizer
             own_beams = network.generation_config.num_beams or 1
             beams = max(beams or (own_beams if own_beams > 1 else _BEAMS), n_best)
@@ -82,27 +83,36 @@ class NeuralModel:
             options = {"num_beams": beams, **_SEARCH}
             if prompt.first_token is not None:
                 options["forced_bos_token_id"] = prompt.first_token
-            found: dict[int, list[Hypothesis]] = {}
-            for batch in _batches(encoded, beams):
-                inputs = tokenizer.pad(
-                    {"input_ids": [encoded[i] for i in batch]}, return_tensors="pt"
-                )
-                limit = min(most_tokens or 2 * len(encoded[batch[0]]) + 16, positions - 1)
+            batches, done = list(_batches(encoded, beams)), list[int]()
+
+            def decode(batch: list[int]) -> list[list[Output]]:
+                rows = [encoded[index] for index in batch]
+                inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(device)
+                limit = min(most_tokens or 2 * len(rows[0]) + 16, positions - 1)
                 search = partial(
                     beam_search,
                     processor=processor if processor and processor.weight else None,
-                    on_step=partial(runtime.checkpoint, len(found) / len(encoded)),
+                    on_step=lambda: runtime.checkpoint(len(done) / len(encoded)),
                 )
-                finished = network.generate(
-                    **inputs.to(device), **options, max_new_tokens=limit, custom_generate=search
-                )
-                start = int(prompt.first_token is not None)  # That token was forced.
-                for index, outputs in zip(batch, finished, strict=True):
-                    found[index] = [
-                        Hypothesis(self._text(tokens[start:]), log_prob, log_prob + bonus)
-                        for _, tokens, log_prob, bonus in outputs[:n_best]
-                    ]
-            return [found[index] for index in range(len(encoded))]
+                with torch.inference_mode():
+                    torch.set_num_threads(1)  # This is set for each thread.
+                    finished = network.generate(
+                        **inputs, **options, max_new_tokens=limit, custom_generate=search
+                    )
+                done.extend(batch)
+                return finished
+
+            # Each thread takes whole batches, so that the output does not depend on their number.
+            decoded = (runtime.parallel_map if device == "cpu" else map)(decode, batches)
+            found = dict(zip(chain(*batches), chain(*decoded), strict=True))
+            start = int(prompt.first_token is not None)  # That token was forced.
+            return [
+                [
+                    Hypothesis(self._text(tokens[start:]), log_prob, log_prob + bonus)
+                    for _, tokens, log_prob, bonus in found[index][:n_best]
+                ]
+                for index in range(len(encoded))
+            ]
 
     def can_write(self, character: str) -> bool:
         with self._lock:
@@ -164,10 +174,9 @@ def _batches(encoded: list[list[int]], beams: int) -> Iterator[list[int]]:
 
 
 @contextmanager
-def _threads() -> Iterator[None]:
-    """Hold PyTorch to the threads that `--threads` or the worker allows."""
+def _restoring_threads() -> Iterator[None]:
+    """Give the caller's own PyTorch code its number of threads back."""
     before = torch.get_num_threads()
-    torch.set_num_threads(min(before, runtime.thread_count()))
     try:
         yield
     finally:

@@ -1,6 +1,7 @@
 """`AtlasLogitsProcessor`: an atlas inside `generate` of transformers."""
 
 import math
+import threading
 from collections.abc import Iterable
 from copy import copy
 from os import PathLike
@@ -47,8 +48,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
 
     The likeliest tokens of each step get a bonus from the ratio of the domain's n-gram mixture to
     that of the other domains. A step with only one likely token is left alone, and so is every step
-    if no domain fits the sample better than general text. A processor serves one `generate` call at
-    a time.
+    if no domain fits the sample better than general text. Threads may share a processor.
 
     Args:
         atlas: An atlas in the language that the model writes, or its folder.
@@ -93,6 +93,7 @@ class AtlasLogitsProcessor(LogitsProcessor):
             if atlas not in _SORTED:
                 _SORTED[atlas] = SortedWords.of(atlas.vocabulary)
             self._words = _SORTED[atlas]
+            self._own = threading.local()
             self._models = [
                 Lookahead.of(atlas.mixture, weights, self._words)
                 for weights in (contrast.domain, contrast.background)
@@ -125,8 +126,10 @@ class AtlasLogitsProcessor(LogitsProcessor):
             readings,
         )
         domain, background = np.empty((2, *candidates.shape), np.float32)
-        score_candidates(self._models[0], readings, domain)
-        score_candidates(self._models[1], readings, background)
+        if not hasattr(self._own, "models"):
+            self._own.models = [model.for_another_thread() for model in self._models]
+        for model, out in zip(self._own.models, (domain, background), strict=True):
+            score_candidates(model, readings, out)
         added = self.weight * self._tuning.factor * bonus(domain, background)
         added = np.where(before > before[:, :1] - _GAIN_MARGIN, added, np.minimum(added, 0))
         finite = np.maximum(before, -1e9)  # Other processors forbid tokens with minus infinity.
