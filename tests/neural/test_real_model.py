@@ -182,7 +182,7 @@ def test_the_atlas_supplies_a_letter_that_the_model_cannot_write(t5, atlas):
     assert passage.lines[0][0].text == "Öffnen Sie die Datei."
     assert not passage.lines[0][0].unknown
 
-    letters = MissingLetters(atlas, Translator.load(t5).engine.model.tokenizer)
+    letters = MissingLetters(atlas, Translator.load(t5).engine.model.can_write)
     given = "?ffnen, ?FFNEN, ?ffnenfunktion, ?nbekannt, 5 ?g, ?l und ??ffnen"
     wanted = "Öffnen, ÖFFNEN, Öffnenfunktion, ?nbekannt, 5 ?g, ?l und ??ffnen"
     assert letters.filled(given.replace("?", GAP)) == wanted.replace("?", GAP)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from itertools import filterfalse, islice
 
 from topoglot.atlas import Atlas
 from topoglot.text.vocabulary import UNK
@@ -19,11 +20,11 @@ class MissingLetters:
 
     Args:
         atlas: An atlas in the language that the model writes.
-        tokenizer: The model's tokenizer.
+        can_write: Tells whether the model has a token for a character.
     """
 
-    def __init__(self, atlas: Atlas, tokenizer: Any) -> None:
-        self._model, self._tokenizer = atlas.mixture, tokenizer
+    def __init__(self, atlas: Atlas, can_write: Callable[[str], bool]) -> None:
+        self._model, self._can_write = atlas.mixture, can_write
         self._letters: list[str] | None = None
 
     def filled(self, text: str) -> str:
@@ -44,13 +45,10 @@ class MissingLetters:
         return match[0]
 
     def _missing(self) -> list[str]:
-        """Return the commonest letters of the atlas that the model's tokenizer does not know."""
+        """Return the commonest letters of the atlas that the model cannot write."""
         if self._letters is None:
             counts = Counter("".join(self._model.vocabulary.words()))
             own = [each for each, _ in counts.most_common() if each.isalpha()]
             forms = [form for each in own for form in (each, each.upper()) if len(form) == 1]
-            encoded = self._tokenizer(text_target=forms, add_special_tokens=False)["input_ids"]
-            unknown = self._tokenizer.unk_token_id
-            lost = (form for form, tokens in zip(forms, encoded, strict=True) if unknown in tokens)
-            self._letters = list(lost)[:_MOST_MISSING]
+            self._letters = [*islice(filterfalse(self._can_write, forms), _MOST_MISSING)]
         return self._letters

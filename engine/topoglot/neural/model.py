@@ -39,10 +39,11 @@ class Hypothesis(NamedTuple):
 
 
 class NeuralModel:
-    """A model's folder, whose weights are read on first use. Threads take turns with it."""
+    """A model's folder, whose weights are read on first use. Threads may share it."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.tuned, self._lock = folder, Tuned.load(folder), threading.Lock()
+        self._device_lock = threading.Lock()  # A GPU's memory is to hold one batch at a time.
         with self._reading():
             self._config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
             if type(self._config) not in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
@@ -68,51 +69,50 @@ class NeuralModel:
         """Return the `n_best` translations of each sentence, cut after `most_tokens` if given."""
         if not sentences:
             return []
-        with self._lock, _restoring_threads():
-            network, tokenizer = self._network(device, dtype), self.tokenizer
-            own_beams = network.generation_config.num_beams or 1
-            beams = max(beams or (own_beams if own_beams > 1 else _BEAMS), n_best)
+        tokenizer, prompts = self.tokenizer, [prompt.prefix + sentence for sentence in sentences]
+        with self._lock:
+            network = self._network(device, dtype)
             if prompt.source_code:
                 tokenizer.src_lang = prompt.source_code
-            positions = getattr(self._config, "max_position_embeddings", 4096)
-            prompts = [prompt.prefix + sentence for sentence in sentences]
             encoded = tokenizer(prompts, verbose=False)["input_ids"]
-            if (longest := max(map(len, encoded))) > positions:
-                cause = f"a sentence has {longest:,} tokens, and the model takes {positions:,}"
-                raise InputError(cause, "break it into several lines")
-            options = {"num_beams": beams, **_SEARCH}
-            if prompt.first_token is not None:
-                options["forced_bos_token_id"] = prompt.first_token
-            batches, done = list(_batches(encoded, beams)), list[int]()
+        own_beams = network.generation_config.num_beams or 1
+        beams = max(beams or (own_beams if own_beams > 1 else _BEAMS), n_best)
+        positions = getattr(self._config, "max_position_embeddings", 4096)
+        if (longest := max(map(len, encoded))) > positions:
+            cause = f"a sentence has {longest:,} tokens, and the model takes {positions:,}"
+            raise InputError(cause, "break it into several lines")
+        options = {"num_beams": beams, **_SEARCH}
+        if prompt.first_token is not None:
+            options["forced_bos_token_id"] = prompt.first_token
+        batches, done = list(_batches(encoded, beams)), list[int]()
 
-            def decode(batch: list[int]) -> list[list[Output]]:
-                rows = [encoded[index] for index in batch]
-                inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(device)
-                limit = min(most_tokens or 2 * len(rows[0]) + 16, positions - 1)
-                search = partial(
-                    beam_search,
-                    processor=processor if processor and processor.weight else None,
-                    on_step=lambda: runtime.checkpoint(len(done) / len(encoded)),
+        def decode(batch: list[int]) -> list[list[Output]]:
+            rows = [encoded[index] for index in batch]
+            inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(device)
+            limit = min(most_tokens or 2 * len(rows[0]) + 16, positions - 1)
+            search = partial(
+                beam_search,
+                processor=processor if processor and processor.weight else None,
+                on_step=lambda: runtime.checkpoint(len(done) / len(encoded)),
+            )
+            with torch.inference_mode(), _one_thread() if device == "cpu" else self._device_lock:
+                finished = network.generate(
+                    **inputs, **options, max_new_tokens=limit, custom_generate=search
                 )
-                with torch.inference_mode():
-                    torch.set_num_threads(1)  # This is set for each thread.
-                    finished = network.generate(
-                        **inputs, **options, max_new_tokens=limit, custom_generate=search
-                    )
-                done.extend(batch)
-                return finished
+            done.extend(batch)
+            return finished
 
-            # Each thread takes whole batches, so that the output does not depend on their number.
-            decoded = (runtime.parallel_map if device == "cpu" else map)(decode, batches)
-            found = dict(zip(chain(*batches), chain(*decoded), strict=True))
-            start = int(prompt.first_token is not None)  # That token was forced.
-            return [
-                [
-                    Hypothesis(self._text(tokens[start:]), log_prob, log_prob + bonus)
-                    for _, tokens, log_prob, bonus in found[index][:n_best]
-                ]
-                for index in range(len(encoded))
+        # Each thread takes whole batches, so that the output does not depend on their number.
+        decoded = runtime.parallel_map(decode, batches)
+        found = dict(zip(chain(*batches), chain(*decoded), strict=True))
+        start = int(prompt.first_token is not None)  # That token was forced.
+        return [
+            [
+                Hypothesis(self._text(tokens[start:]), log_prob, log_prob + bonus)
+                for _, tokens, log_prob, bonus in found[index][:n_best]
             ]
+            for index in range(len(encoded))
+        ]
 
     def can_write(self, character: str) -> bool:
         with self._lock:
@@ -174,9 +174,10 @@ def _batches(encoded: list[list[int]], beams: int) -> Iterator[list[int]]:
 
 
 @contextmanager
-def _restoring_threads() -> Iterator[None]:
-    """Give the caller's own PyTorch code its number of threads back."""
+def _one_thread() -> Iterator[None]:
+    """Keep the calling thread's PyTorch from starting threads of its own."""
     before = torch.get_num_threads()
+    torch.set_num_threads(1)
     try:
         yield
     finally:

@@ -54,7 +54,7 @@ class NeuralEngine:
         self._target = model.tuned.tgt_lang or target or (atlas and atlas.tokenizer.language)
         self._sample: Contrast | None = None
         self._processor = neural.AtlasLogitsProcessor(atlas, model.tokenizer, ()) if atlas else None
-        self._letters = MissingLetters(atlas, model.tokenizer) if atlas else None
+        self._letters = MissingLetters(atlas, model.can_write) if atlas else None
         self._can_write = lru_cache(4096)(model.can_write)
 
     @property
