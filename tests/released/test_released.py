@@ -47,8 +47,9 @@ def test_a_released_home_still_works(archive, topoglot, home, tmp_path, monkeypa
     assert (labelled["documents"], labelled["without_domain"]) == (1, 0)
 
     if "bars" in answers:  # Bars, memories and saved classifiers came with 0.3.0.
-        source, target = (Path(f"train.{side}").read_text().split("\n")[0] for side in ("de", "en"))
-        assert System.load(tmp_path / "old").memory.translations([source]) == [target]
+        sources, targets = (Path(f"train.{x}").read_text().splitlines() for x in ("de", "en"))
+        stored = System.load(tmp_path / "old").memory.translations(sources[:20])
+        assert {*zip(sources, stored, strict=False)} <= {*zip(sources, targets, strict=True)}
         assert topoglot(*ASKING["bars"].split()).json == answers["bars"]
         predictions = tmp_path / "predictions.jsonl"
         classifying = ["--model", home / "classifier", "--test", "crawl.jsonl"]
