@@ -21,6 +21,8 @@ from topoglot.neural.search import Output, beam_search
 
 _BEAMS = 4  # For a model whose own settings name none.
 _BATCH_SENTENCES, _BATCH_TOKENS = 64, 9000  # The tokens are the source's, times the beams.
+# A batch's peak memory is about that of so many states for each of those tokens in each layer.
+_STATES_PER_TOKEN = 24
 # These settings of a model are overruled. The last two need every sentence to stay in its batch.
 _SEARCH = {"do_sample": False, "use_cache": True, "cache_implementation": "dynamic"}
 _SEARCH |= {"num_return_sequences": 1}
@@ -43,7 +45,6 @@ class NeuralModel:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.tuned, self._lock = folder, Tuned.load(folder), threading.Lock()
-        self._device_lock = threading.Lock()  # A GPU's memory is to hold one batch at a time.
         with self._reading():
             self._config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
             if type(self._config) not in transformers.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING:
@@ -71,7 +72,7 @@ class NeuralModel:
             return []
         tokenizer, prompts = self.tokenizer, [prompt.prefix + sentence for sentence in sentences]
         with self._lock:
-            network = self._network(device, dtype)
+            network, turns = self._network(device, dtype)
             if prompt.source_code:
                 tokenizer.src_lang = prompt.source_code
             encoded = tokenizer(prompts, verbose=False)["input_ids"]
@@ -95,7 +96,7 @@ class NeuralModel:
                 processor=processor if processor and processor.weight else None,
                 on_step=lambda: runtime.checkpoint(len(done) / len(encoded)),
             )
-            with torch.inference_mode(), _one_thread() if device == "cpu" else self._device_lock:
+            with turns, torch.inference_mode(), _one_thread():
                 finished = network.generate(
                     **inputs, **options, max_new_tokens=limit, custom_generate=search
                 )
@@ -131,7 +132,8 @@ class NeuralModel:
             text = marked if is_same else text + GAP
         return " ".join(text.splitlines()).strip()
 
-    def _load(self, device: str, dtype: str) -> Any:
+    def _load(self, device: str, dtype: str) -> tuple[Any, threading.Semaphore]:
+        """Return the network, and a semaphore for as many batches as the memory holds at once."""
         if device != "cpu" and not getattr(torch, device).is_available():
             raise InputError(f"PyTorch finds no {device} device here", "use --device cpu")
         # With 16-bit numbers on a CPU, PyTorch's fused attention is slower than the plain one.
@@ -141,7 +143,11 @@ class NeuralModel:
                 self.folder, dtype=getattr(torch, dtype), attn_implementation=attention, **_LOCAL
             )
         network.generation_config.max_length = None  # Each batch sets its own limit.
-        return network.to(device)
+        layers = getattr(self._config, "num_hidden_layers", 24)
+        width = network.get_input_embeddings().embedding_dim
+        batch_bytes = _BATCH_TOKENS * layers * width * network.dtype.itemsize * _STATES_PER_TOKEN
+        room = (runtime.current().memory_bytes - network.get_memory_footprint()) // batch_bytes
+        return network.to(device), threading.Semaphore(max(1, room) if device == "cpu" else 1)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
