@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 from itertools import filterfalse, islice
 
 from topoglot.atlas import Atlas
@@ -25,7 +26,6 @@ class MissingLetters:
 
     def __init__(self, atlas: Atlas, can_write: Callable[[str], bool]) -> None:
         self._model, self._can_write = atlas.mixture, can_write
-        self._letters: list[str] | None = None
 
     def filled(self, text: str) -> str:
         """Return `text` with a letter in each `GAP` for which the atlas has a word."""
@@ -34,7 +34,7 @@ class MissingLetters:
     def _word(self, match: re.Match[str]) -> str:
         before, after = match.groups()
         inside = bool(before) and not (before + after).isupper()
-        letters = [each for each in self._missing() if each.islower() or not inside]
+        letters = [each for each in self._missing if each.islower() or not inside]
         for length in range(len(after), max(_LEAST_LETTERS - len(before), 0) - 1, -1):
             words = [(before + letter + after[:length]).lower() for letter in letters]
             ids = self._model.vocabulary.ids(words)
@@ -44,11 +44,10 @@ class MissingLetters:
                 return before + letters[best] + after
         return match[0]
 
+    @cached_property
     def _missing(self) -> list[str]:
-        """Return the commonest letters of the atlas that the model cannot write."""
-        if self._letters is None:
-            counts = Counter("".join(self._model.vocabulary.words()))
-            own = [each for each, _ in counts.most_common() if each.isalpha()]
-            forms = [form for each in own for form in (each, each.upper()) if len(form) == 1]
-            self._letters = [*islice(filterfalse(self._can_write, forms), _MOST_MISSING)]
-        return self._letters
+        """The commonest letters of the atlas that the model cannot write."""
+        counts = Counter("".join(self._model.vocabulary.words()))
+        own = [each for each, _ in counts.most_common() if each.isalpha()]
+        forms = [form for each in own for form in (each, each.upper()) if len(form) == 1]
+        return [*islice(filterfalse(self._can_write, forms), _MOST_MISSING)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -38,10 +37,6 @@ def open_folder(folder: Path) -> System | NeuralModel:
     if not is_neural(folder):
         return System.load(folder)
     require_extra()
-    if "OMP_WAIT_POLICY" not in os.environ:
-        # PyTorch reads this when it loads. By default its threads spin for milliseconds after each
-        # small step, which takes several times the work's own time if a core is busy.
-        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     from topoglot.neural.model import NeuralModel
 
     return NeuralModel(folder)
